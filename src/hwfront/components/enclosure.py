@@ -1,0 +1,43 @@
+"""What surrounds the silicon: its package and its cooling."""
+
+import math
+
+from hwfront.components.table import JOULES_PER_BYTE, Options, Site, Stage, Table
+
+
+def package(options: Options, site: Site) -> Table:
+    """With d dies, (1 − 1/d)(I + O + X′) of the interconnect's traffic crosses links sized for it at peak.
+
+    X′ is X for all-to-all tile traffic, and 0.3 X otherwise. Each link has an end on two dies.
+    """
+    dies = options["dies"]
+    far = 1 if site.scenario.workload.tile_pattern == "all-to-all" else site.constant("die_link_near_share")
+    crossing = (1 - 1 / dies) * (site.traffic("in", "both") + site.traffic("out", "both") + far * site.traffic("tiles"))
+    raw_gb = 2 * crossing / site.constant("die_link_share") / 1e9
+    delay = (dies > 1) * site.constant("die_link_ns") * 1e-9
+    return Table(
+        stages=(Stage("die to die", site.jitter("interconnect"), delay),),
+        joules=crossing * site.constant("die_link_pj_per_bit") * JOULES_PER_BYTE,
+        area_per_rate=raw_gb / site.constant("die_link_gb_per_s_per_mm2"),
+        edge_per_rate=raw_gb / site.constant("die_link_gb_per_s_per_mm"),
+        assembly_usd=(dies - 1) * site.constant("extra_die_usd"),
+        settings={
+            "per_die": 1 / dies,
+            "assembly_loss": site.constant("extra_die_yield_share") ** (1 - dies),
+            "interposer": (dies > 1).astype(float),
+        },
+    )
+
+
+def cooling(options: Options, site: Site) -> Table:
+    """overhead = (1 + fan share) / conversion. A limit on rack power also lowers what a rack may hold."""
+    bound = site.scenario.limits.bounds.get("rack_power")
+    rack_w = (options.figure("rack_limit_kw") * 1e3).clip(max=(bound and bound.max) or math.inf)
+    return Table(
+        settings={
+            "overhead": (1 + options.figure("fan_share")) / options.figure("conversion"),
+            "pue": options.figure("pue"),
+            "facility_usd_per_w": options.figure("facility_usd_per_w"),
+            "per_rack_w": 1 / rack_w,
+        }
+    )

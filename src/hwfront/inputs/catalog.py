@@ -1,0 +1,170 @@
+"""The catalogue: the shipped parts and constants, with the user's own laid over them."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from hwfront.inputs import fields, files, names
+from hwfront.inputs.errors import InputError, Problem, suggest
+from hwfront.inputs.fields import Document, Number, Word, Words
+from hwfront.inputs.parts import BASES, KINDS, HostLink, Part
+
+FORMAT = fields.whole(1)
+
+
+@dataclass(frozen=True)
+class Provenance:
+    basis: str
+    source: str
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """Parts by kind and name, the model's constants, and where each figure comes from."""
+
+    parts: dict[str, dict[str, Part]] = field(default_factory=lambda: {kind: {} for kind in KINDS})
+    constants: dict[str, float] = field(default_factory=dict)
+    provenance: dict[tuple[str, ...], Provenance] = field(default_factory=dict)
+    """By (kind, part, figure), or ("constants", name)."""
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes when any figure does."""
+        figures = {kind: {name: vars(part) for name, part in parts.items()} for kind, parts in self.parts.items()}
+        text = json.dumps([figures, self.constants], sort_keys=True)
+        return "sha256:" + hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _flatten(constants: Document) -> Document:
+    flat: Document = {}
+    for name, value in constants.items():
+        flat.update({f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value})
+    return flat
+
+
+def _constant_kind(name: str) -> Number:
+    """The range of a constant follows from its name."""
+    stem = name.partition(".")[0]
+    if stem.endswith("_share"):
+        return fields.SHARE
+    if stem.endswith("_loss"):
+        return Number("share", 1e-6, 0.99, zero=True)
+    if stem.startswith("most_"):
+        return Number(low=1, high=1e6 if stem in ("most_accelerators", "most_tops") else 4096, whole=True)
+    may_be_zero = "usd" in stem or stem.endswith(("_per_bit", "_us", "_ns")) or stem.startswith("defects")
+    return Number(low=1e-6, high=1e7, zero=may_be_zero and stem != "jitter_averaging_us")
+
+
+def _stated_provenance(entry: Document, otherwise: Provenance, key: str, problems: list[Problem]) -> Provenance:
+    basis = fields.read_value(Word(BASES), entry.pop("basis", otherwise.basis), f"{key}basis", problems)
+    return Provenance(basis, fields.read_value(Words(), entry.pop("source", otherwise.source), f"{key}source", problems))
+
+
+def _add_part(catalog: Catalog, kind: str, name: str, entry: Document, mark: Provenance, problems: list[Problem]) -> None:
+    """Add a part, or override figures of the part that has this name."""
+    parts, key = catalog.parts[kind], f"{kind}.{name}"
+    name = next((known for known in parts if names.plain(known) == names.plain(name)), name)
+    mark = _stated_provenance(entry, mark, f"{key}.", problems)
+    base = name if name in parts else None
+    if "like" in entry:
+        like = entry.pop("like")
+        try:
+            base = names.find(like, parts, f"{kind} part")
+        except ValueError as error:
+            problems.append(Problem(f"{key}.like", str(error), like))
+            return
+    inherited = dict(vars(parts[base])) if base else {}
+    if kind == "dram" and "usd_per_gb" in entry and (grade := (inherited | entry).get("mt_per_s")):
+        entry.setdefault("priced_at_mt_per_s", grade)  # a quote is for the grade that it names
+    found: list[Problem] = []
+    part = fields.read_table(KINDS[kind], inherited | entry, key, found)
+    if missing := [p.key.rpartition(".")[2] for p in found if p.message.startswith("is missing")]:
+        found = [p for p in found if not p.message.startswith("is missing")]
+        fix = f'give {", ".join(missing)}, or like = "<a part>"; to change a part, {suggest(name, parts)}'
+        found.append(Problem(key, f"is a new part and lacks figures: {fix}"))
+    elif not found and isinstance(part, HostLink):
+        rate = "gt_per_s" if part.kind == "pcie" else "module_gb_per_s"
+        if not getattr(part, rate):
+            found.append(Problem(f"{key}.{rate}", f"a {part.kind} link needs a rate above 0"))
+        for figure in {"pcie": ("module_gb_per_s", "efficiency"), "ucie": ("gt_per_s", "flit")}[part.kind]:
+            if figure in entry:
+                found.append(Problem(f"{key}.{figure}", f"does not apply to a {part.kind} link", entry[figure]))
+    problems += found
+    if not found:
+        parts[name] = part
+        for figure in vars(part):
+            kept = catalog.provenance.get((kind, base or name, figure)) if figure not in entry else None
+            catalog.provenance[kind, name, figure] = kept or mark
+
+
+def _add(catalog: Catalog, document: Document, label: str) -> list[Problem]:
+    """Lay one catalogue document over `catalog`, in place."""
+    problems: list[Problem] = []
+    document = fields.known_keys(document, ["schema", "basis", "source", "constants", *KINDS], "", problems)
+    fields.read_value(FORMAT, document.pop("schema", 1), "schema", problems)
+    mark = _stated_provenance(document, Provenance("assumed", label), "", problems)
+    for name, value in _flatten(fields.table(document.pop("constants", {}), "constants", problems)).items():
+        if name not in catalog.constants:
+            problems.append(Problem(f"constants.{name}", f"unknown constant; {suggest(name, catalog.constants)}", value))
+        else:
+            catalog.constants[name] = fields.read_value(_constant_kind(name), value, f"constants.{name}", problems)
+            catalog.provenance["constants", name] = mark
+    for kind, entries in document.items():
+        for name, entry in fields.table(entries, kind, problems).items():
+            if isinstance(entry, dict):
+                _add_part(catalog, kind, name, dict(entry), mark, problems)
+            else:
+                problems.append(Problem(f"{kind}.{name}", f"must be a part: put figures under [{kind}.NAME]", entry))
+    return [replace(problem, file=label) for problem in problems]
+
+
+@cache
+def shipped() -> Catalog:
+    """The catalogue in catalog/. Its files mark provenance for whole groups of figures."""
+    catalog = Catalog()
+    for path in files.shipped("catalog").values():
+        document = files.read(path)
+        for group in document.pop("figures", []):
+            for name, value in _flatten(group["constants"]).items():
+                catalog.constants[name] = _constant_kind(name).read(value)
+                catalog.provenance["constants", name] = Provenance(group["basis"], group["source"])
+        groups = document.pop("provenance", {})
+        if problems := _add(catalog, document, path.name):
+            raise InputError(*problems)
+        for kind, entries in groups.items():
+            marks = {f: Provenance(group["basis"], group["source"]) for group in entries for f in group["figures"]}
+            for key, mark in catalog.provenance.items():
+                if key[0] == kind and mark.source == path.name:
+                    catalog.provenance[key] = marks[key[2]]
+    return catalog
+
+
+def gather(sources: object, folder: Path, label: str) -> list[tuple[str, Document]]:
+    """The documents that a `catalog` key or argument names: a file, a folder, a table, or a list of these."""
+    documents: list[tuple[str, Document]] = []
+    for source in sources if isinstance(sources, list) else [sources]:
+        if isinstance(source, dict):
+            documents.append((f"{label} (catalog)", source))
+        elif isinstance(source, str):
+            path = folder / source
+            paths = sorted([*path.glob("*.toml"), *path.glob("*.json")]) if files.is_folder(path) else [path]
+            if not paths:
+                raise InputError(Problem("catalog", "this folder holds no .toml or .json file", source, label))
+            documents += [(str(p), files.read(p)) for p in paths]
+        else:
+            raise InputError(Problem("catalog", "must be a path, a table of parts, or a list of these", source, label))
+    return documents
+
+
+def extended(documents: Sequence[tuple[str, Document]]) -> Catalog:
+    """The shipped catalogue with the user's documents laid over it, in order."""
+    base = shipped()
+    if not documents:
+        return base
+    catalog = Catalog({kind: dict(parts) for kind, parts in base.parts.items()}, dict(base.constants), dict(base.provenance))
+    if problems := [problem for label, document in documents for problem in _add(catalog, document, label)]:
+        raise InputError(*problems)
+    return catalog

@@ -1,0 +1,59 @@
+"""The error for bad input, and the wording that all its messages share."""
+
+import difflib
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One thing wrong with an input: where it is, and how to mend it."""
+
+    key: str
+    message: str
+    value: object = ABSENT
+    file: str = ""
+
+    def __str__(self) -> str:
+        where = self.key if self.value is ABSENT else f"{self.key} = {quote(self.value)}"
+        return ": ".join(part for part in (self.file, where, self.message) if part)
+
+
+class InputError(ValueError):
+    """Bad input. The message has one line for each problem."""
+
+    def __init__(self, *problems: Problem | str) -> None:
+        super().__init__(*problems)
+        self.problems = tuple(Problem("", p) if isinstance(p, str) else p for p in problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+def quote(value: object) -> str:
+    """A value much as a file would spell it, cut to fit a line."""
+    try:
+        text = json.dumps(value, ensure_ascii=False, default=str)
+    except (TypeError, ValueError, RecursionError):
+        text = f"a {type(value).__name__}"
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def listing(words: Iterable[str], last: str = "and") -> str:
+    """`a, b and c`."""
+    *most, final = list(words) or [""]
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def suggest(name: object, known: Iterable[str]) -> str:
+    """The nearest valid names, or all of them where none is near and they are few."""
+    names = {k.lower(): k for k in known}
+    word = str(name).lower()
+    near = [k for k in names if len(word) > 2 and k.startswith(word)][:4]
+    near = near or difflib.get_close_matches(word, names, n=3, cutoff=0.6 if len(names) <= 30 else 0.0)
+    if near:
+        return f"did you mean {listing((names[n] for n in near), 'or')}?"
+    return f"use {listing(names.values(), 'or')}" if names else "remove it"

@@ -1,0 +1,186 @@
+"""The kinds of value that input tables hold, and validation that gathers every problem."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import core_schema
+
+from hwfront.inputs import names, units
+from hwfront.inputs.errors import Problem, listing, suggest
+
+Document = dict[str, Any]
+
+
+class Kind:
+    """A kind of value. Subclasses read it, and describe it for JSON Schema."""
+
+    def read(self, value: object) -> Any:
+        raise NotImplementedError
+
+    def json_schema(self) -> Document:
+        raise NotImplementedError
+
+    def __get_pydantic_core_schema__(self, _source: object, _handler: object) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(self.read)
+
+    def __get_pydantic_json_schema__(self, _schema: object, _handler: object) -> Document:
+        return self.json_schema()
+
+
+@dataclass(frozen=True)
+class Number(Kind):
+    """A finite quantity from `low` to `high`, or exactly zero where `zero` says that this makes sense."""
+
+    dimension: units.Dimension = "plain"
+    low: float = 1e-9
+    high: float = 1e9
+    zero: bool = False
+    whole: bool = False
+    among: tuple[int, ...] = ()
+
+    def allowed(self) -> str:
+        if self.among:
+            return listing(map(str, self.among), "or")
+        low, high = (units.spell(end, self.dimension) for end in (self.low, self.high))
+        span = "from " + " to ".join(e if isinstance(e, str) else units.figure(e, 7) for e in (low, high))
+        return ("0, or " if self.zero else "") + ("a whole number " if self.whole else "") + span
+
+    def read(self, value: object) -> float:
+        try:
+            number = units.parse(value, self.dimension)
+        except ValueError as error:
+            raise ValueError(f"{error} ({self.allowed()})") from None
+        fits = self.low <= number <= self.high or (self.zero and number == 0)
+        if not fits or (self.whole and number != int(number)) or (self.among and number not in self.among):
+            percent = self.dimension == "share" and 1 < number <= 100
+            hint = f'; for {number:g} per cent write {number / 100:g} or "{number:g}%"' if percent else ""
+            raise ValueError(f"must be {self.allowed()}{hint}")
+        return int(number) if self.whole else number + 0.0
+
+    def json_schema(self) -> Document:
+        if self.among:
+            return {"enum": list(self.among)}
+        bounds = {"minimum": 0 if self.zero else self.low, "maximum": self.high}
+        if self.dimension == "plain":
+            return {"type": "integer" if self.whole else "number", **bounds}
+        return {"type": ["number", "string"], **bounds}
+
+
+@dataclass(frozen=True)
+class Word(Kind):
+    """One of a few words, in any letter case."""
+
+    words: tuple[str, ...]
+
+    def read(self, value: object) -> str:
+        try:
+            return names.find(value, self.words, "choice")
+        except ValueError:
+            raise ValueError(f"must be {listing(self.words, 'or')}") from None
+
+    def json_schema(self) -> Document:
+        return {"enum": list(self.words)}
+
+
+@dataclass(frozen=True)
+class Switch(Kind):
+    def read(self, value: object) -> bool:
+        if isinstance(value, str) and value.strip().lower() in ("true", "false"):
+            return value.strip().lower() == "true"
+        if not isinstance(value, bool):
+            raise ValueError("must be true or false")
+        return value
+
+    def json_schema(self) -> Document:
+        return {"type": "boolean"}
+
+
+@dataclass(frozen=True)
+class Words(Kind):
+    def read(self, value: object) -> str:
+        if not isinstance(value, str):
+            raise ValueError("must be text, in quotes")
+        return value
+
+    def json_schema(self) -> Document:
+        return {"type": "string"}
+
+
+def whole(high: float, low: int = 1) -> Number:
+    return Number(low=low, high=high, whole=True)
+
+
+RATE = Number("rate", 1, 1e21)
+SIZE = Number("bytes", 1, 1e18, zero=True)
+DELAY = Number("seconds", 1e-12, 1e6, zero=True)
+POWER = Number("watts", 1e-6, 1e6, zero=True)
+PRICE = Number("usd", 1e-6, 1e9, zero=True)
+SHARE = Number("share", 0.001, 1)
+
+Text = Annotated[str, Words()]
+Flag = Annotated[bool, Switch()]
+Positive = Annotated[float, Number()]
+Amount = Annotated[float, Number(low=1e-12, zero=True)]
+Share = Annotated[float, SHARE]
+ShareOrNone = Annotated[float, Number("share", 1e-6, 1, zero=True)]
+Count = Annotated[int, whole(1e6)]
+
+
+class Table(BaseModel):
+    """A table of an input file: frozen, and strict about its keys."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=False)
+
+
+T = TypeVar("T", bound=Table)
+
+
+@cache
+def kinds(model: type[Table]) -> dict[str, Kind]:
+    """The kind of each plain field of a table."""
+    return {name: m for name, field in model.model_fields.items() for m in field.metadata if isinstance(m, Kind)}
+
+
+def table(value: object, key: str, problems: list[Problem]) -> Document:
+    """`value` if it is a table; otherwise an empty one, and a problem."""
+    if isinstance(value, dict):
+        return value
+    problems.append(Problem(key, "must be a table, such as { key = value }", value))
+    return {}
+
+
+def known_keys(data: Mapping[str, Any], known: list[str], key: str, problems: list[Problem]) -> Document:
+    """The entries of `data` whose keys are known, and a problem for each of the others."""
+    for name, value in data.items():
+        if name not in known:
+            problems.append(Problem(f"{key}.{name}".lstrip("."), f"unknown key; {suggest(name, known)}", value))
+    return {name: value for name, value in data.items() if name in known}
+
+
+def read_value(kind: Kind, value: object, key: str, problems: list[Problem]) -> Any:
+    """The value, or None and a problem."""
+    try:
+        return kind.read(value)
+    except ValueError as error:
+        problems.append(Problem(key, str(error), value))
+        return None
+
+
+def read_table(model: type[T], value: object, key: str, problems: list[Problem]) -> T:
+    """Validate a table. After a problem the result holds the fields that were good, so that checking can go on."""
+    data = known_keys(table(value, key, problems), list(model.model_fields), key, problems)
+    try:
+        return model.model_validate(data)
+    except ValidationError as failure:
+        for error in failure.errors():
+            name = str(error["loc"][0])
+            if error["type"] == "missing":
+                kind = kinds(model).get(name)
+                hint = f"; give {units.EXAMPLES[kind.dimension]}" if isinstance(kind, Number) else ""
+                problems.append(Problem(f"{key}.{name}", f"is missing{hint}"))
+            else:
+                problems.append(Problem(f"{key}.{name}", error["msg"].removeprefix("Value error, "), data.pop(name)))
+    return model.model_construct(**{name: kinds(model)[name].read(v) for name, v in data.items()})

@@ -1,0 +1,121 @@
+"""Reading TOML and JSON, finding the shipped files, and writing a file whole or not at all."""
+
+import codecs
+import json
+import os
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from hwfront.inputs.errors import InputError, Problem
+from hwfront.inputs.fields import Document
+
+MOST_BYTES = 16_000_000
+MOST_DEPTH = 16
+
+
+def shipped(folder: str) -> dict[str, Path]:
+    """The TOML files of a shipped folder by name: inside the package when installed, else at the checkout's top."""
+    package = Path(__file__).resolve().parents[1]
+    root = package / "data" if (package / "data" / folder).is_dir() else package.parents[1]
+    return {path.stem: path for path in sorted((root / folder).glob("*.toml"))}
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return data.decode("utf-16")
+    if b"\0" in data[:2]:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
+    return data.decode("utf-8-sig")
+
+
+def _no_repeats(pairs: list[tuple[str, Any]]) -> Document:
+    result: Document = {}
+    for key, value in pairs:
+        if key in result:
+            raise ValueError(f"the key '{key}' appears twice")
+        result[key] = value
+    return result
+
+
+def plain_copy(value: Any, label: str, depth: int = 0) -> Any:
+    """A copy made of dicts with text keys and lists, whatever mappings and tuples came in."""
+    if depth > MOST_DEPTH:
+        raise InputError(Problem("", f"tables nest more than {MOST_DEPTH} deep", file=label))
+    if hasattr(value, "items"):
+        return {str(key): plain_copy(item, label, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [plain_copy(item, label, depth + 1) for item in value]
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def parse(data: bytes, label: str) -> Document:
+    """A TOML or JSON document. JSON is told by its opening brace."""
+
+    def refuse(message: str) -> InputError:
+        return InputError(Problem("", message, file=label))
+
+    if len(data) > MOST_BYTES:
+        raise refuse(f"is larger than the {MOST_BYTES // 10**6} MB that an input file may be")
+    try:
+        text = _decode(data).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise refuse(f"line {line} is not UTF-8 or UTF-16 text; save the file as UTF-8") from None
+    is_json = text.lstrip().startswith("{") or label.lower().endswith(".json")
+    try:
+        document = json.loads(text, object_pairs_hook=_no_repeats) if is_json else tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = "" if is_json else '; text and quantities need quotes, as in rate = "64 GB/s"'
+        raise refuse(f"is not valid {'JSON' if is_json else 'TOML'}: {error}{hint * ('value' in str(error) or 'newline' in str(error))}") from None
+    if not isinstance(document, dict):
+        raise refuse("must hold a table of keys and values")
+    result: Document = plain_copy(document, label)
+    return result
+
+
+def read(path: Path) -> Document:
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MOST_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(Problem("", f"cannot be read: {reason}", file=str(path))) from None
+    return parse(data, str(path))
+
+
+def read_standard_input() -> Document:
+    return parse(sys.stdin.buffer.read(MOST_BYTES + 1), "standard input")
+
+
+def write(path: Path, text: str) -> None:
+    """Replace the file in one step, so that a failure leaves the earlier one whole."""
+    temporary = None
+    try:
+        if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
+            path.write_text(text, encoding="utf-8")
+            return
+        target = path.resolve()
+        handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=".hwfront-")
+        with os.fdopen(handle, "w", encoding="utf-8", newline="") as stream:
+            stream.write(text)
+            stream.flush()
+            os.fsync(stream.fileno())
+        mask = os.umask(0)
+        os.umask(mask)
+        os.chmod(temporary, target.stat().st_mode if target.exists() else 0o666 & ~mask)
+        os.replace(temporary, target)
+    except OSError as error:
+        raise InputError(Problem("", f"cannot be written: {error.strerror}", file=str(path))) from None
+    finally:
+        if temporary:
+            Path(temporary).unlink(missing_ok=True)
+
+
+def is_folder(path: Path) -> bool:
+    """As Path.is_dir, but false for a name that no file could have."""
+    return os.path.isdir(path)

@@ -1,0 +1,126 @@
+"""A scenario's layers: what it extends, the file itself, and overrides, merged into one document."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hwfront.inputs import catalog, files, names
+from hwfront.inputs.errors import InputError, Problem, suggest
+from hwfront.inputs.fields import Document
+
+MOST_EXTENDS = 32
+MISSING: Any = object()
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    label: str
+    document: Document
+    """A value of None removes its key from the layers below."""
+    catalogs: tuple[tuple[str, Document], ...] = ()
+
+
+def get(document: Document, key: str) -> Any:
+    """The value at a dotted key, or MISSING."""
+    value: Any = document
+    for part in key.split("."):
+        if not isinstance(value, dict) or part not in value:
+            return MISSING
+        value = value[part]
+    return value
+
+
+def merge(below: Document, above: Document) -> Document:
+    """Tables merge, lists replace and None removes. Neither argument changes."""
+    result = dict(below)
+    for key, value in above.items():
+        if value is None:
+            result.pop(key, None)
+        elif isinstance(value, dict):
+            inner = merge(result[key] if isinstance(result.get(key), dict) else {}, value)
+            if inner or not value or isinstance(result.get(key), dict):
+                result[key] = inner
+        else:
+            result[key] = value
+    return result
+
+
+def nest(key: str, value: Any) -> Document:
+    """The document that holds only this dotted key."""
+    first, dot, rest = key.partition(".")
+    return {first: nest(rest, value) if dot else value}
+
+
+def layer(label: str, document: Document, folder: Path) -> Layer:
+    sources = document.pop("catalog", None)
+    return Layer(label, document, tuple(catalog.gather(sources, folder, label)) if sources is not None else ())
+
+
+def _combine(first: Document, second: Document) -> Document:
+    """Like `merge`, but keeps None for the layers below."""
+    result = dict(first)
+    for key, value in second.items():
+        both = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = _combine(result[key], value) if both else value
+    return result
+
+
+def from_overrides(overrides: Mapping[str, Any], label: str) -> list[Layer]:
+    """Overrides are one layer. Removals go first, so that a table can be removed and then set anew."""
+    if not isinstance(overrides, Mapping):
+        raise InputError(Problem("overrides", 'must be a dict such as {"workload.rate": "64 GB/s"}', overrides))
+    removals: Document = {}
+    values: Document = {}
+    for key, value in files.plain_copy(overrides, label).items():
+        if key.count(".") > files.MOST_DEPTH or not all(key.split(".")):
+            raise InputError(Problem(key, "is not a dotted key such as workload.rate", file=label))
+        if key == "extends" or (key == "catalog" and value is None):
+            raise InputError(Problem(key, "can only be changed in the scenario itself", file=label))
+        if value is None:
+            removals = _combine(removals, nest(key, None))
+        else:
+            values = _combine(values, nest(key, value))
+    return [layer(label, document, Path()) for document in (removals, values) if document]
+
+
+def locate(source: str, folder: Path) -> Path | None:
+    """A file if there is one at this path, else the shipped scenario of this name."""
+    if os.path.exists(folder / source) and not files.is_folder(folder / source):
+        return folder / source
+    examples = files.shipped("scenarios")
+    return next((path for name, path in examples.items() if names.plain(name) == names.plain(source)), None)
+
+
+def read(source: object, folder: Path = Path(), seen: tuple[Path, ...] = (), parent: str = "") -> list[Layer]:
+    """The layers of a name, a path, `-` or a dict, lowest first. A saved result gives its scenario."""
+    source = files.plain_copy(source, "scenario")
+    if isinstance(source, dict) and not parent:
+        label, document = "scenario", source
+    elif source == "-" and not parent:
+        label, document = "standard input", files.read_standard_input()
+    else:
+        key = "extends" if parent else "scenario"
+        path = locate(source, folder) if isinstance(source, str) else None
+        if path is None:
+            nearest = suggest(Path(str(source)).stem, files.shipped("scenarios"))
+            fix = nearest if nearest.endswith("?") else "`hwfront examples` lists those"
+            raise InputError(Problem(key, f"is not a file or a shipped scenario; {fix}", source, parent))
+        if path.resolve() in seen or len(seen) >= MOST_EXTENDS:
+            reason = "leads back to itself" if path.resolve() in seen else f"is more than {MOST_EXTENDS} files deep"
+            raise InputError(Problem(key, f"the chain of extends {reason}", source, parent))
+        label = path.stem if path != folder / str(source) else str(path)
+        document, folder, seen = files.read(path), path.parent, (*seen, path.resolve())
+        if not is_result(document):
+            document.setdefault("name", path.stem)
+    if is_result(document):
+        document = dict(document["scenario"])
+    below = read(document.pop("extends"), folder, seen, label) if "extends" in document else []
+    if below:  # what a scenario says of itself is not inherited
+        document = {"description": None, **document}
+    return [*below, layer(label, document, folder)]
+
+
+def is_result(document: Document) -> bool:
+    return isinstance(document.get("scenario"), dict) and "version" in document

@@ -1,0 +1,45 @@
+"""Reading [limits]."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from hwfront.inputs import choices, fields
+from hwfront.inputs.choices import Span
+from hwfront.inputs.errors import Problem
+from hwfront.inputs.fields import Document, Flag, Table, Word
+from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.parts import AVAILABILITY
+
+
+class Switches(Table):
+    availability: Annotated[str, Word(AVAILABILITY)] = "announced"
+    practical: Flag = True
+    reticle: Flag = False
+    on_package: Flag = False
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    switches: Switches
+    bounds: dict[str, Span]
+
+    def to_dict(self) -> Document:
+        bounds = {name: span.max if span.min is None else span.to_dict() for name, span in self.bounds.items()}
+        return {**bounds, **vars(self.switches)}
+
+
+def read_limits(document: object, widened: Document, problems: list[Problem]) -> Limits:
+    """`widened` holds the defaults that the given design and [search] call for; what the user states beats them."""
+    known = [*Switches.model_fields, *METRICS]
+    stated = fields.known_keys(fields.table(document, "limits", problems), known, "limits", problems)
+    bounds = {}
+    for name in (name for name in stated if name in METRICS):
+        value, kind, key = stated[name], METRICS[name].kind, f"limits.{name}"
+        if isinstance(value, dict):
+            span = choices.read_span(value, kind, key, problems)
+        else:
+            span = Span(max=fields.read_value(kind, value, key, problems))
+        if span != Span():
+            bounds[name] = span
+    switches = widened | {name: value for name, value in stated.items() if name not in METRICS}
+    return Limits(fields.read_table(Switches, switches, "limits", problems), bounds)

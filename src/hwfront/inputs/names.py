@@ -1,0 +1,40 @@
+"""Matching names as people type them: `pcie gen5` is `PCIe-5.0`."""
+
+import fnmatch
+import re
+from collections.abc import Collection
+from functools import lru_cache
+
+from hwfront.inputs.errors import suggest
+
+
+@lru_cache(maxsize=8192)
+def plain(name: str) -> str:
+    """A name without its letter case, separators, `gen` or `.0`."""
+    return re.sub(r"[\s_-]+|gen(?=[\s_-]*\d)|\.0$", "", name.strip().lower())
+
+
+def is_glob(name: str) -> bool:
+    return "*" in name or "?" in name
+
+
+def find(name: object, known: Collection[str], what: str) -> str:
+    """The known name that `name` means. Raises ValueError with the nearest names."""
+    if isinstance(name, str):
+        if name in known:
+            return name
+        for candidate in known:
+            if plain(candidate) == plain(name):
+                return candidate
+    raise ValueError(f"unknown {what}; {suggest(name, known)}")
+
+
+def find_all(pattern: object, known: Collection[str], what: str) -> list[str]:
+    """The known names that a name or a glob means: at least one."""
+    if not isinstance(pattern, str) or pattern in known or not is_glob(pattern):
+        return [find(pattern, known, what)]
+    loose = re.sub(r"[\s_]+", "-", pattern.strip().lower())
+    found = [name for name in known if fnmatch.fnmatchcase(re.sub(r"[\s_]+", "-", name.lower()), loose)]
+    if not found:
+        raise ValueError(f"matches no {what}; {suggest(pattern.strip('*?'), known)}")
+    return found

@@ -1,0 +1,78 @@
+"""What `optimise` and `sweep` minimise: a metric, an order of priority, or weights."""
+
+import os
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from hwfront.inputs import fields, files, metrics, names
+from hwfront.inputs.errors import InputError, Problem, suggest
+from hwfront.inputs.fields import Document
+
+
+@dataclass(frozen=True)
+class Objective:
+    name: str
+    priority: tuple[str, ...] = ()
+    weights: tuple[tuple[str, float], ...] = ()
+    """Shares that add up to 1."""
+
+    @property
+    def metrics(self) -> tuple[str, ...]:
+        return self.priority or tuple(name for name, _ in self.weights)
+
+    def to_dict(self) -> Document:
+        form = {"weights": dict(self.weights)} if self.weights else {"priority": list(self.priority)}
+        return {"name": self.name, **form}
+
+
+def _from_document(document: Document, name: str, label: str) -> Objective:
+    problems: list[Problem] = []
+
+    def metric(word: object, key: str) -> str:
+        try:
+            return metrics.find(word).name
+        except ValueError as error:
+            problems.append(Problem(key, str(error), word))
+            return ""
+
+    document = fields.known_keys(document, ["schema", "name", "description", "priority", "weights"], "", problems)
+    fields.read_value(fields.whole(1), document.get("schema", 1), "schema", problems)
+    name = fields.read_value(fields.Words(), document.get("name", name), "name", problems)
+    order = document.get("priority", [])
+    priority = tuple(dict.fromkeys(metric(m, "priority") for m in (order if isinstance(order, list) else [order])))
+    weights = {
+        metric(m, "weights"): fields.read_value(fields.Number(zero=True), w, f"weights.{m}", problems)
+        for m, w in fields.table(document.get("weights", {}), "weights", problems).items()
+    }
+    total = sum(w or 0 for w in weights.values())
+    if not problems and bool(priority) == bool(total):
+        problems.append(Problem("", 'give either priority = ["cost", "power"] or a [weights] table with a weight above 0'))
+    if problems:
+        raise InputError(*(replace(p, file=label) for p in problems))
+    return Objective(name, priority, tuple((m, w / total) for m, w in weights.items() if w))
+
+
+@cache
+def _shipped() -> dict[str, Objective]:
+    return {name: _from_document(files.read(p), name, p.name) for name, p in files.shipped("objectives").items()}
+
+
+def load(source: object) -> Objective:
+    """From the name of a shipped objective or of a metric, the path of a file, or a dict like such a file."""
+    source = files.plain_copy(source, "objective")
+    if isinstance(source, dict):
+        return _from_document(source, "custom", "objective")
+    try:
+        return _shipped()[names.find(source, _shipped(), "objective")]
+    except ValueError:
+        pass
+    try:
+        name = metrics.find(source).name
+        return Objective(name, (name,))
+    except ValueError:
+        pass
+    if isinstance(source, str) and os.path.isfile(source):
+        return _from_document(files.read(Path(source)), Path(source).stem, source)
+    nearest = suggest(source, [*_shipped(), *metrics.METRICS])
+    raise InputError(Problem("objective", f"is not a metric, a shipped objective or a file; {nearest}", source))

@@ -1,0 +1,129 @@
+"""The figures that each kind of catalogue part has. The files in catalog/ explain them."""
+
+from typing import Annotated
+
+from hwfront.inputs.fields import (
+    DELAY,
+    POWER,
+    PRICE,
+    RATE,
+    Amount,
+    Count,
+    Flag,
+    Number,
+    Positive,
+    Share,
+    ShareOrNone,
+    Table,
+    Text,
+    Word,
+)
+
+AVAILABILITY = ("shipping", "announced", "proposed")
+BASES = ("published", "estimated", "assumed", "calibrated")
+
+
+class Part(Table):
+    availability: Annotated[str, Word(AVAILABILITY)] = "shipping"
+
+
+class Dram(Part):
+    type: Text
+    family: Annotated[str, Word(("DDR", "LPDDR", "LPDDR6", "GDDR", "HBM"))]
+    mt_per_s: Positive
+    bits: Count
+    data_share: Share = 1.0
+    unit: Annotated[str, Word(("channel", "device", "stack"))]
+    capacity_gb: Positive
+    latency_ns: Amount
+    pj_per_bit: Amount
+    standby_w: Amount
+    phy_mm2: Amount
+    edge_mm: Amount
+    signal_pins: Count
+    practical_count: Annotated[int, Number(low=1, high=1024, whole=True)]
+    extreme_count: Annotated[int, Number(low=1, high=1024, whole=True)]
+    usd_per_gb: Amount
+    priced_at_mt_per_s: Positive
+    host_only: Flag = False
+
+
+class HostLink(Part):
+    kind: Annotated[str, Word(("pcie", "ucie"))] = "pcie"
+    gt_per_s: Amount = 0.0
+    flit: Flag = False
+    module_gb_per_s: Amount = 0.0
+    efficiency: Share = 1.0
+    pj_per_bit: Amount
+    idle_w_per_lane: Amount
+    phy_mm2_per_lane: Amount
+    edge_mm_per_lane: Amount
+    round_trip_us: Amount
+    usd_per_lane: Amount
+
+
+class Interconnect(Part):
+    topology: Annotated[str, Word(("mesh", "torus", "ring", "crossbar", "axi", "stream", "bus"))]
+    efficiency: Share
+    snoop_share: Annotated[float, Number("share", 1e-6, 0.99, zero=True)] = 0.0
+    area_factor: Positive
+    max_tiles: Count
+    typical_bits: Annotated[int, Number(low=8, high=8192, whole=True)]
+    typical_ghz: Positive
+    bulk: Flag = True
+
+
+class Fabric(Part):
+    gb_per_s: Positive
+    efficiency: Share
+    pj_per_bit: Amount
+    switch_w: Amount
+    latency_us: Amount
+    max_domain: Count
+    edge_mm: Amount
+    phy_mm2: Amount
+    usd: Amount
+
+
+class Port(Part):
+    role: Annotated[str, Word(("ethernet", "ssd"))]
+    gb_per_s: Positive
+    watts: Amount
+    usd: Amount
+
+
+class Nic(Port):
+    role: Annotated[str, Word(("nic",))] = "nic"
+
+
+class Cooling(Part):
+    rack_limit_kw: Positive
+    fan_share: ShareOrNone
+    conversion: Share
+    pue: Annotated[float, Number(low=1, high=10)]
+    facility_usd_per_w: Amount
+    theta_k_per_w: Positive
+    inlet_c: Annotated[float, Number(low=-200, high=200)]
+
+
+class OwnPart(Part):
+    """An option for a component that a scenario adds to the graph."""
+
+    capacity: Annotated[float, RATE]
+    efficiency: Share = 1.0
+    latency: Annotated[float, DELAY] = 0.0
+    power: Annotated[float, POWER] = 0.0
+    pj_per_bit: Amount = 0.0
+    area: Annotated[float, Number("mm2", 1e-6, 1e4, zero=True)] = 0.0
+    price: Annotated[float, PRICE] = 0.0
+
+
+KINDS: dict[str, type[Part]] = {
+    "dram": Dram,
+    "host_link": HostLink,
+    "interconnect": Interconnect,
+    "scale_up": Fabric,
+    "scale_out": Nic,
+    "ingress": Port,
+    "cooling": Cooling,
+}

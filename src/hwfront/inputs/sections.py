@@ -1,0 +1,97 @@
+"""The plain tables of a scenario. A default here never changes once it is released."""
+
+from typing import Annotated
+
+from hwfront.inputs.fields import (
+    DELAY,
+    POWER,
+    PRICE,
+    RATE,
+    SIZE,
+    Amount,
+    Count,
+    Flag,
+    Number,
+    Share,
+    ShareOrNone,
+    Table,
+    Word,
+    whole,
+)
+
+SOURCES = ("host", "network", "network-direct", "ssd", "ssd-direct", "on-card")
+
+
+class Stream(Table):
+    """Blocks of data that pass through accelerators. Traffic is in bytes for each byte processed."""
+
+    kind: Annotated[str, Word(("stream",))] = "stream"
+    rate: Annotated[float, RATE]
+    block: Annotated[float, Number("bytes", 1, 1e15)] = 4e6
+    ops_per_byte: Amount = 2.0
+    ops_per_block: Annotated[float, Number(low=1e-3, high=1e21, zero=True)] = 0.0
+    link_in: Amount = 1.0
+    link_out: Amount = 1.0
+    dram_read: Amount = 1.0
+    dram_write: Amount = 0.0
+    stage_in: Flag = False
+    stage_out: Flag = False
+    resident: Annotated[float, SIZE] = 0.0
+    sharded: Annotated[float, SIZE] = 0.0
+    host_resident: Annotated[float, SIZE] = 0.0
+    access: Annotated[str, Word(("stream", "block", "random"))] = "stream"
+    source: Annotated[str, Word(SOURCES)] = "host"
+    sink: Annotated[str, Word(("host", "network", "none"))] = "host"
+    mtu: Annotated[int, whole(65535, low=68)] = 1500
+    tile_traffic: Amount = 1.0
+    tile_pattern: Annotated[str, Word(("local", "neighbour", "all-to-all"))] = "local"
+    host_time_per_block: Annotated[float, DELAY] = 4e-6
+    peer_up: Amount = 0.0
+    peer_out: Amount = 0.0
+    peer_group: Count = 1
+
+    @property
+    def output(self) -> float:
+        """Bytes that leave the accelerator for each byte processed."""
+        return 0.0 if self.sink == "none" else self.link_out
+
+    @property
+    def staged(self) -> float:
+        """s: bytes written to DRAM and read back on the way in or out, for each byte processed."""
+        return self.link_in * self.stage_in + self.output * self.stage_out
+
+    @property
+    def has_peers(self) -> bool:
+        return self.peer_up > 0 or self.peer_out > 0
+
+
+class Requirements(Table):
+    latency: Annotated[float | None, Number("seconds", 1e-12, 1e9)] = None
+    deadline: Annotated[str, Word(("soft", "hard"))] = "soft"
+    percentile: Annotated[float, Number("percentile", 50, 99.99999)] = 99.0
+    ceiling: Share = 0.8
+    peak_to_average: Annotated[float, Number(low=1, high=1e4)] = 1.0
+    arrival_cv: Annotated[float, Number(low=0.001, high=30, zero=True)] = 1.0
+    jitter: Annotated[str, Word(("low", "typical", "high"))] = "typical"
+    correlation: ShareOrNone = 0.3
+
+
+class Technology(Table):
+    compute_share: Share = 0.6
+    pj_per_op: Annotated[float, Number(low=1e-6, high=1e6)] = 0.6
+    tops_per_mm2: Annotated[float, Number(low=1e-6, high=1e6)] = 3.0
+    leakage_w_per_mm2: Annotated[float, Number(low=1e-9, high=100, zero=True)] = 0.02
+    host_core_w: Annotated[float, POWER] = 6.0
+    host_base_w: Annotated[float, POWER] = 0.0
+    hop_ns: Annotated[float, Number(low=1e-3, high=1e6, zero=True)] = 1.5
+
+
+class Economics(Table):
+    years: Annotated[float, Number(low=0.01, high=100)] = 4.0
+    facility_years: Annotated[float, Number(low=0.01, high=1000)] = 15.0
+    usd_per_kwh: Annotated[float, Number("usd", 1e-6, 1000, zero=True)] = 0.08
+    duty: Share = 1.0
+    margin: Annotated[float, Number("share", 1e-6, 0.99, zero=True)] = 0.75
+    host_usd: Annotated[float | None, PRICE] = None
+    """In place of the catalogue's price, as is `core_usd`."""
+    core_usd: Annotated[float | None, PRICE] = None

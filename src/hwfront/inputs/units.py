@@ -1,0 +1,156 @@
+"""Quantities as people write them, to and from base units. Prefixes are decimal unless they say `Gi`."""
+
+import math
+import re
+from decimal import Decimal, DecimalException
+from typing import Literal
+
+Dimension = Literal["bytes", "rate", "seconds", "watts", "joules", "mm2", "usd", "share", "percentile", "plain"]
+
+EXAMPLES: dict[Dimension, str] = {
+    "bytes": 'a size such as "4 MB"',
+    "rate": 'a rate such as "64 GB/s" or "400 Gb/s"',
+    "seconds": 'a time such as "50 us"',
+    "watts": 'a power such as "300 W"',
+    "joules": 'an energy such as "2 MJ"',
+    "mm2": 'an area such as "600 mm2"',
+    "usd": 'dollars, such as 5000 or "$5k"',
+    "share": 'a share such as 0.8 or "80%"',
+    "percentile": 'a percentile such as 99.9 or "p99.9"',
+    "plain": "a number",
+}
+
+_POWERS = {"p": -12, "n": -9, "µ": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_NUMBER = re.compile(r"([-+]?(?:\d[\d,_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?)\s*(.*)", re.ASCII | re.DOTALL)
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
+_DATA = re.compile(r"(?:([kKMGTPEmgtpe])(i)?)?(B|b|[bB]its?|[bB]ytes?)")
+
+
+def _prefixed(symbol: str, prefixes: str) -> dict[str, Decimal]:
+    return {p + symbol: Decimal(10) ** _POWERS[p] for p in ("", *prefixes)}
+
+
+_UNITS: dict[Dimension, dict[str, Decimal]] = {
+    "seconds": {**_prefixed("s", "pnµm"), "sec": Decimal(1), "min": Decimal(60), "h": Decimal(3600)},
+    "watts": {**_prefixed("W", "µmkMG"), "w": Decimal(1), "kw": Decimal(1000), "KW": Decimal(1000)},
+    "joules": {**_prefixed("J", "pnµmkMGT"), "Wh": Decimal(3600), "kWh": Decimal(3_600_000)},
+    "mm2": {"mm2": Decimal(1), "mm²": Decimal(1), "mm^2": Decimal(1), "cm2": Decimal(100), "cm²": Decimal(100)},
+    "usd": {**_prefixed("", "kM"), **_prefixed("USD", "kM")},
+    "share": {"%": Decimal("0.01")},
+    "percentile": {"%": Decimal(1)},
+    "plain": {},
+}
+_SHOWN: dict[Dimension, tuple[str, str]] = {
+    "bytes": ("B", "kMGTPE"),
+    "rate": ("B/s", "kMGTPE"),
+    "seconds": ("s", "nµm"),
+    "watts": ("W", "mkMG"),
+    "joules": ("J", "µmkMGT"),
+}
+
+
+def _data_factor(unit: str) -> Decimal | None:
+    """Bytes in one `unit`."""
+    match = _DATA.fullmatch(unit)
+    if not match:
+        return None
+    prefix, binary, base = match.groups()
+    if prefix and prefix.islower() and base == "b":
+        big = prefix.upper().replace("K", "k")
+        raise ValueError(f"'{unit}' could be bits or bytes; write {big}B for bytes or {big}bit for bits")
+    steps = "KMGTPE".index(prefix.upper()) + 1 if prefix else 0
+    bits = base == "b" or "it" in base
+    return Decimal(1024 if binary else 1000) ** steps / (8 if bits else 1)
+
+
+def _factor(unit: str, dimension: Dimension) -> Decimal | None:
+    unit = re.sub(r"(?<![A-Za-z])[uμ](?=[sWJ]$)", "µ", unit.replace(" ", ""))
+    if dimension == "bytes":
+        return _data_factor(unit)
+    if dimension == "rate":
+        data, _, time = re.sub(r"ps$", "/s", unit).partition("/") if "/" not in unit else unit.partition("/")
+        size, seconds = _data_factor(data), _UNITS["seconds"].get(time)
+        return size / seconds if size and seconds else None
+    return _UNITS[dimension].get(unit)
+
+
+def parse(value: object, dimension: Dimension) -> float:
+    """A number in base units, from a bare number or a string with a unit. Raises ValueError with the fix."""
+    expected = f"expected {EXAMPLES[dimension]}"
+    if isinstance(value, bool) or not (isinstance(value, str) or hasattr(value, "__float__")):
+        raise ValueError(expected)
+    if not isinstance(value, str):
+        try:
+            return float(value)
+        except OverflowError:
+            return math.inf
+        except TypeError:
+            raise ValueError(expected) from None
+    text = " ".join(value.split())
+    text = text.lstrip({"usd": "$", "percentile": "pP"}.get(dimension, ""))
+    match = _NUMBER.fullmatch(text)
+    if not match:
+        raise ValueError(expected)
+    digits, unit = match.groups()
+    if "," in digits and not _THOUSANDS.fullmatch(digits):
+        raise ValueError("the comma is ambiguous; use a point for decimals, and commas only between thousands")
+    factor = _factor(unit, dimension) if unit else Decimal(1)
+    if factor is None:
+        raise ValueError(f"'{unit}' is the wrong unit; {expected}")
+    try:
+        return float(Decimal(digits.replace(",", "").replace("_", "")) * factor)
+    except DecimalException:
+        raise ValueError(expected) from None
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """A number to `digits` significant digits, with whole numbers in full."""
+    if value and not 1e-4 <= abs(value) < 1e15:
+        return f"{value:.{digits}g}"
+    if abs(value) >= 10 ** (digits - 1):
+        return f"{value:,.0f}"
+    return f"{value:.{digits}g}"
+
+
+def scaled(value: float, symbol: str, prefixes: str = "kMGTPE", digits: int = 3) -> str:
+    """A number with the engineering prefix that suits it."""
+    size = abs(float(f"{value:.{digits}g}"))
+    choices = sorted(("", *prefixes), key=_POWERS.__getitem__)
+    fitting = [p for p in choices if 10.0 ** _POWERS[p] <= size * (1 + 1e-12)]
+    prefix = (fitting[-1] if fitting else choices[0]) if size else ""
+    return f"{figure(value / 10.0 ** _POWERS[prefix], digits)} {prefix}{symbol}"
+
+
+def show(value: float | None, dimension: Dimension, digits: int = 3) -> str:
+    """A quantity for people to read."""
+    if value is None:
+        return "unknown"
+    if not math.isfinite(value):
+        return "unbounded"
+    if dimension in _SHOWN:
+        return scaled(value, *_SHOWN[dimension], digits=digits)
+    if dimension == "usd":
+        if abs(value) >= 1e6:
+            return f"${figure(value / 1e6, digits + 1)}M"
+        return f"${value:.2f}" if 1 <= abs(value) < 100 and digits == 3 else f"${figure(value, digits)}"
+    if dimension == "share":
+        return f"{figure(100 * value, digits)} %"
+    return figure(value, digits) + (" mm²" if dimension == "mm2" else "")
+
+
+def spell(value: float, dimension: Dimension) -> str | float:
+    """A quantity for a file: with a unit where that reads back as exactly the same number."""
+    if dimension in _SHOWN and value:
+        text = show(value, dimension, digits=12).replace("µ", "u").replace(",", "")
+        if parse(text, dimension) == value:
+            return text
+    return int(value) if value == int(value) and abs(value) < 1e15 else value
+
+
+def rounded(value: float, digits: int, up: bool) -> float:
+    """`value` rounded up or down to so many significant digits."""
+    if not value:
+        return 0.0
+    exact = Decimal(f"{value:.12g}")
+    step = Decimal(1).scaleb(exact.adjusted() - digits + 1)
+    return float(exact.quantize(step, rounding="ROUND_CEILING" if up else "ROUND_FLOOR"))

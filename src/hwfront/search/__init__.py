@@ -1,0 +1,1 @@
+"""Finding and proving the best designs."""

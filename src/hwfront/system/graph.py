@@ -1,0 +1,58 @@
+"""The component graph. Routing a workload's flows over it gives each component its demand and its place in line."""
+
+from itertools import pairwise
+from typing import TypeAlias
+
+import networkx as nx
+
+from hwfront.inputs import wiring
+from hwfront.inputs.scenario import Scenario
+from hwfront.system.layout import Reach
+from hwfront.workloads import stream
+
+Graph: TypeAlias = "nx.Graph[str]"
+"""Nodes are slots, in the order in which a block meets them. Nodes and edges list the `flows` that pass them, and
+nodes say whether they are `on_host`."""
+
+_ON_CHIP = ("interconnect", "package", "sram", "compute")
+
+
+def build(scenario: Scenario, reach: Reach) -> Graph:
+    workload = scenario.workload
+    wires = wiring.wires(workload)
+    for name, own in scenario.components.items():
+        wires = wiring.insert(wires, name, own.between)
+    wired: Graph = nx.Graph(wires)
+    from_compute = nx.single_source_shortest_path(wired, "compute")
+    routes = []
+    for flow in stream.flows(workload, reach == "one domain"):
+        routes.append((flow, nx.shortest_path(wired, flow.start, flow.end)))
+
+    graph: Graph = nx.Graph()
+    for slot in _in_order(scenario, [(flow.direction, route) for flow, route in routes]):
+        own_here = scenario.components.get(slot)
+        on_host = own_here.per == "node" if own_here else wiring.on_host(slot, workload)
+        graph.add_node(slot, flows=[], on_host=on_host)
+    graph.add_edges_from((a, b, {"flows": []}) for a, b in wires)
+    for flow, route in routes:
+        for slot in route:
+            graph.nodes[slot]["flows"].append(flow)
+        for edge in pairwise(route):
+            graph.edges[edge]["flows"].append(flow)
+    graph.nodes["package"]["flows"] = graph.nodes["interconnect"]["flows"]  # its dies divide the interconnect
+    if "host_cpu" in graph:
+        graph.add_edge("host_cpu", "host_dram", flows=[])
+    if "scale_up" in graph and reach == "alone" and not graph.nodes["scale_up"]["flows"]:
+        branch = from_compute["scale_up"]
+        graph.remove_nodes_from(branch[branch.index("interconnect") + 1 :])
+    return graph
+
+
+def _in_order(scenario: Scenario, routes: list[tuple[str, list[str]]]) -> list[str]:
+    """The host's side of the inbound routes, the rest of them, the chip, then whatever only outbound routes meet."""
+    inbound = [slot for direction, route in routes if direction == "in" for slot in route if slot not in _ON_CHIP]
+    if "host_cpu" in scenario.design:
+        at = inbound.index("host_link") if "host_link" in inbound else 0
+        inbound[at:at] = ["host_dram", "host_cpu"]
+    later = [slot for _, route in routes for slot in route]
+    return list(dict.fromkeys([*inbound, *_ON_CHIP, *later, *(slot for slot in scenario.design if slot != "layout")]))

@@ -1,0 +1,33 @@
+"""How many accelerators there are, and how they are grouped."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+Reach = Literal["alone", "domains", "one domain"]
+"""What routing needs to know of a layout: accelerators with no fabric, in several domains, or all in one."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    per_node: int
+    nodes: int
+    domain: int
+
+    @property
+    def accelerators(self) -> int:
+        return self.per_node * self.nodes
+
+    @property
+    def joined(self) -> int:
+        """Accelerators that really share a domain."""
+        return min(self.domain, self.accelerators)
+
+    @property
+    def nodes_together(self) -> int:
+        """Nodes that must share a rack, because a domain lies in one."""
+        return math.ceil(self.joined / self.per_node)
+
+    @property
+    def reach(self) -> Reach:
+        return "one domain" if self.domain >= self.accelerators else "domains" if self.domain > 1 else "alone"

@@ -1,0 +1,148 @@
+"""All the slots' tables side by side, and the columns that they give at a rate and a layout."""
+
+import math
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from hwfront import components
+from hwfront.components.table import Array, Column, Indices, Mask, Options, Site, Table
+from hwfront.inputs.scenario import Scenario
+from hwfront.system import queueing
+from hwfront.system.fold import SETTINGS, TOLERANCE
+from hwfront.system.graph import Graph
+from hwfront.system.layout import Layout
+
+Columns = dict[str, Array]
+_FIGURES = ["load", *(f.name for f in fields(Table) if f.name not in ("channels", "stages", "settings"))]
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    """Seconds for each option's first and second stage: arrays of shape (2, options)."""
+
+    fixed: Array
+    service: Array
+    wait: Array
+    """Mean wait of a block. Only the largest counts."""
+    packet_wait: Array
+    """Mean wait in a stage that queues by packet. These add."""
+    fixed_excess: Array
+    service_excess: Array
+    wait_excess: Array
+
+    def columns(self) -> Columns:
+        return {
+            "delay": (self.fixed + self.service + self.packet_wait).sum(axis=0),
+            "excess": (self.fixed_excess + self.service_excess).sum(axis=0),
+            "excess_squared": (self.fixed_excess**2 + self.service_excess**2).sum(axis=0),
+            "wait": self.wait.max(axis=0),
+            "wait_excess": self.wait_excess.max(axis=0),
+        }
+
+
+class Sheet:
+    """One entry for each option of each slot of the graph. It does not depend on the rate."""
+
+    def __init__(self, scenario: Scenario, graph: Graph, options: dict[str, Options]) -> None:
+        self.scenario, self.graph = scenario, graph
+        self.options = {slot: options[slot] for slot in graph}
+        self.tables = {s: components.build(options[s], Site(scenario, s, graph.nodes[s]["flows"])) for s in graph}
+        sizes = [len(options[slot].rows) for slot in graph]
+        self.slot_of: Indices = np.repeat(np.arange(len(sizes)), sizes)
+        ends = np.cumsum(sizes).tolist()
+        self.rows = {slot: slice(end - size, end) for slot, size, end in zip(graph, sizes, ends, strict=True)}
+        self.on_host: Mask = np.array([graph.nodes[slot]["on_host"] for slot in graph])[self.slot_of]
+        matrix = np.zeros((len(_FIGURES) + len(SETTINGS), len(self.slot_of)))
+        self.figures: Columns = dict(zip([*_FIGURES, *SETTINGS], matrix, strict=True))
+        for slot, table in self.tables.items():
+            for name, value in (*((name, getattr(table, name)) for name in _FIGURES), *table.settings.items()):
+                if not isinstance(value, float) or value:
+                    self.figures[name][self.rows[slot]] = value
+
+    def peak_factor(self, per_node: int) -> Array:
+        """b on an accelerator. A host pools its accelerators' bursts: 1 + (b − 1)·√(r + (1 − r)/per_node)."""
+        b, r = self.scenario.requirements.peak_to_average, self.scenario.requirements.correlation
+        return np.where(self.on_host, 1 + (b - 1) * math.sqrt(r + (1 - r) / per_node), b)
+
+    def in_node(self, per_node: int) -> Array:
+        """How many of each option a node has."""
+        return np.where(self.on_host, 1.0, per_node)
+
+    def must_hold(self) -> tuple[Array, Array]:
+        """Bytes that each copy of an option must hold, and bytes that all its copies hold between them."""
+        w = self.scenario.workload
+        return np.where(self.on_host, w.host_resident, w.resident), np.where(self.on_host, 0.0, w.sharded)
+
+    def least_nodes(self, rate: float, per_node: int, ceiling: float) -> Array:
+        """The fewest nodes, not rounded, at which each option stays under the ceiling and holds what it must."""
+        each, shared = self.must_hold()
+        spare = self.figures["holds"] * (1 + TOLERANCE) - each
+        to_hold = np.where(spare > 0, shared / np.maximum(spare, 1e-30), math.inf)
+        to_carry = self.figures["load"] * rate * self.peak_factor(per_node) / (ceiling * (1 + TOLERANCE))
+        return np.maximum(to_hold, to_carry) / self.in_node(per_node)
+
+    def place(self, rate: float, per_node: int, nodes: Column, most_nodes: int) -> Columns:
+        """The columns that `Fold` reads, but for latency's. For a single layout, `nodes` equals `most_nodes`.
+
+        Otherwise each column is a lower bound over a range of layouts. Figures for the whole system grow with the
+        count, and take each option's own fewest `nodes`. Figures for one unit shrink, and take `most_nodes`.
+        """
+        f, in_node, peak_rate = self.figures, self.in_node(per_node), rate * self.peak_factor(per_node)
+        count, peak_each = in_node * nodes, peak_rate / (in_node * most_nodes)
+        full_w = count * f["idle_w"] + np.maximum(count * f["flat_out_w"], f["joules"] * peak_rate)
+        one_full_w = f["idle_w"] + np.maximum(f["flat_out_w"], f["joules"] * peak_each)
+        return {
+            "load": f["load"] * peak_each,
+            "watts": count * f["idle_w"] + f["joules"] * rate,
+            "cards_full_w": full_w * ~self.on_host,
+            "hosts_full_w": full_w * self.on_host,
+            "one_card_w": one_full_w * ~self.on_host,
+            "one_host_w": one_full_w * self.on_host,
+            "one_area": f["area"] + f["area_per_rate"] * peak_each,
+            "one_edge": f["edge"] + f["edge_per_rate"] * peak_each,
+            "all_area": count * f["area"] + f["area_per_rate"] * peak_rate,
+            "all_edge": count * f["edge"] + f["edge_per_rate"] * peak_rate,
+            **{name: count * f[name] for name in ("usd", "packaged_usd", "assembly_usd", "interposer_mm2")},
+            **{name: f[name] for name in SETTINGS},
+        }
+
+    @cached_property
+    def _stages(self) -> Columns:
+        names = ("fixed", "service", "load", "jitter", "compute", "packets", "in domain", "across domains")
+        stages = dict(zip(names, np.zeros((len(names), 2, len(self.slot_of))), strict=True))
+        for slot, table in self.tables.items():
+            for index, stage in enumerate(table.stages):
+                at = index, self.rows[slot]
+                for name in names[:4]:
+                    stages[name][at] = getattr(stage, name)
+                for flag in {stage.kind, stage.rounds} & stages.keys():
+                    stages[flag][at] = 1
+        # A long transfer averages its jitter out: CV = jitter / √max(1, S / 10 µs). Compute keeps all of it.
+        averaging = self.scenario.catalog.constants["jitter_averaging_us"] * 1e-6
+        stages["cv"] = stages["jitter"] / np.sqrt(np.maximum(1, stages["service"] * (1 - stages["compute"]) / averaging))
+        percentile = self.scenario.requirements.percentile
+        stages["fixed_share"] = queueing.lognormal_excess(stages["jitter"], percentile)
+        stages["service_excess"] = stages["service"] * queueing.lognormal_excess(stages["cv"], percentile)
+        return stages
+
+    def timing(self, rate: float, layout: Layout, most_nodes: int, wanted: Mask | bool = True) -> Timing:
+        """For a range of layouts, lower bounds: collectives as at `layout`, and waits as at `most_nodes`."""
+        s, needs = self._stages, self.scenario.requirements
+        in_domain, across = 2 * math.log2(layout.joined), 2 * math.log2(layout.accelerators / layout.joined)
+        fixed = s["fixed"] * (1 + s["in domain"] * (in_domain - 1) + s["across domains"] * (across - 1))
+        each = rate / (self.in_node(layout.per_node) * most_nodes)
+        overloaded = self.figures["load"] * each >= 1 - TOLERANCE
+        load = s["load"] * each
+        queues = (load > 1e-30) & ~overloaded & wanted
+        load, cv = load[queues], s["cv"][queues]
+        waits = queueing.mean_wait(load, needs.arrival_cv, cv)
+        wait, excess = np.zeros((2, *fixed.shape))
+        wait[queues] = waits
+        excess[queues] = queueing.wait_excess(load, needs.arrival_cv, cv, waits, needs.percentile)
+        block_wait = wait * s["service"]
+        block_wait[:, overloaded] = math.inf
+        packet_wait = wait * fixed * s["packets"]
+        fixed_excess = fixed * s["fixed_share"]
+        return Timing(fixed, s["service"], block_wait, packet_wait, fixed_excess, s["service_excess"], excess * s["service"])

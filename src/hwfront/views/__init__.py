@@ -1,0 +1,1 @@
+"""Results as text, CSV and TOML. Views compute no figure of their own."""

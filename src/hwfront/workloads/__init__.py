@@ -1,0 +1,1 @@
+"""Workloads: each turns what a system must do into flows between its parts."""
