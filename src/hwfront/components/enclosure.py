@@ -1,7 +1,5 @@
 """What surrounds the silicon: its package and its cooling."""
 
-import math
-
 from hwfront.components.table import JOULES_PER_BYTE, Options, Site, Stage, Table
 
 
@@ -31,8 +29,7 @@ def package(options: Options, site: Site) -> Table:
 
 def cooling(options: Options, site: Site) -> Table:
     """overhead = (1 + fan share) / conversion. A limit on rack power also lowers what a rack may hold."""
-    bound = site.scenario.limits.bounds.get("rack_power")
-    rack_w = (options.figure("rack_limit_kw") * 1e3).clip(max=(bound and bound.max) or math.inf)
+    rack_w = (options.figure("rack_limit_kw") * 1e3).clip(max=site.scenario.limits.most("rack_power"))
     return Table(
         settings={
             "overhead": (1 + options.figure("fan_share")) / options.figure("conversion"),

@@ -12,7 +12,9 @@ def table(options: Options, site: Site) -> Table:
     jitter = site.jitter("host")
     return Table(
         channels=(Channel("cores", busy, options["cores"], unit="cores"),),
-        stages=(Stage("host submit", jitter, half), Stage("host completion", jitter, half, outbound=True)) if half else (),
+        stages=(Stage("host submit", jitter, half), Stage("host completion", jitter, half, outbound=True))
+        if half
+        else (),
         joules=busy * technology.host_core_w,
         idle_w=technology.host_base_w,
         usd=host_usd + options["cores"] * core_usd,

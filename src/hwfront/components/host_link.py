@@ -39,7 +39,9 @@ def table(options: Options, site: Site) -> Table:
     requests = Channel("read requests", request_bytes, raw, {"encoding": ledger["encoding"]})
     outbound = requests
     if site.traffic("out"):
-        outbound = replace(writes, ledger={**writes.ledger, "read requests": writes.load / (writes.load + requests.load)})
+        outbound = replace(
+            writes, ledger={**writes.ledger, "read requests": writes.load / (writes.load + requests.load)}
+        )
 
     round_trip = options.figure("round_trip_us") * 1e-6
     link_in = transfer("link in", site, inbound, "link", round_trip)

@@ -62,7 +62,9 @@ def table(options: Options, site: Site) -> Table:
     )
     byte_hops = (inward + outward) * edge_hops + x * tile_hops
     mean_hops = byte_hops / (inward + outward + x or 1)
-    delay = 2 * mean_hops * site.scenario.technology.hop_ns * 1e-9 + site.constant("packet_bytes") / channels[0].capacity
+    delay = (
+        2 * mean_hops * site.scenario.technology.hop_ns * 1e-9 + site.constant("packet_bytes") / channels[0].capacity
+    )
     stage = Stage("interconnect", site.jitter("interconnect"), delay, load=Table(channels).load, kind="packets")
     return Table(
         channels=channels,

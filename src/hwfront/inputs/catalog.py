@@ -60,10 +60,14 @@ def _constant_kind(name: str) -> Number:
 
 def _stated_provenance(entry: Document, otherwise: Provenance, key: str, problems: list[Problem]) -> Provenance:
     basis = fields.read_value(Word(BASES), entry.pop("basis", otherwise.basis), f"{key}basis", problems)
-    return Provenance(basis, fields.read_value(Words(), entry.pop("source", otherwise.source), f"{key}source", problems))
+    return Provenance(
+        basis, fields.read_value(Words(), entry.pop("source", otherwise.source), f"{key}source", problems)
+    )
 
 
-def _add_part(catalog: Catalog, kind: str, name: str, entry: Document, mark: Provenance, problems: list[Problem]) -> None:
+def _add_part(
+    catalog: Catalog, kind: str, name: str, entry: Document, mark: Provenance, problems: list[Problem]
+) -> None:
     """Add a part, or override figures of the part that has this name."""
     parts, key = catalog.parts[kind], f"{kind}.{name}"
     name = next((known for known in parts if names.plain(known) == names.plain(name)), name)
@@ -108,7 +112,9 @@ def _add(catalog: Catalog, document: Document, label: str) -> list[Problem]:
     mark = _stated_provenance(document, Provenance("assumed", label), "", problems)
     for name, value in _flatten(fields.table(document.pop("constants", {}), "constants", problems)).items():
         if name not in catalog.constants:
-            problems.append(Problem(f"constants.{name}", f"unknown constant; {suggest(name, catalog.constants)}", value))
+            problems.append(
+                Problem(f"constants.{name}", f"unknown constant; {suggest(name, catalog.constants)}", value)
+            )
         else:
             catalog.constants[name] = fields.read_value(_constant_kind(name), value, f"constants.{name}", problems)
             catalog.provenance["constants", name] = mark
@@ -164,7 +170,9 @@ def extended(documents: Sequence[tuple[str, Document]]) -> Catalog:
     base = shipped()
     if not documents:
         return base
-    catalog = Catalog({kind: dict(parts) for kind, parts in base.parts.items()}, dict(base.constants), dict(base.provenance))
+    catalog = Catalog(
+        {kind: dict(parts) for kind, parts in base.parts.items()}, dict(base.constants), dict(base.provenance)
+    )
     if problems := [problem for label, document in documents for problem in _add(catalog, document, label)]:
         raise InputError(*problems)
     return catalog

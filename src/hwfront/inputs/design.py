@@ -50,7 +50,12 @@ def _read_slot(
 
 
 def read_design(
-    document: object, used: list[str], parts: PartsBySlot, workload: Stream, superseded: Superseded, problems: list[Problem]
+    document: object,
+    used: list[str],
+    parts: PartsBySlot,
+    workload: Stream,
+    superseded: Superseded,
+    problems: list[Problem],
 ) -> Design:
     """A complete design for the slots in use. Slots that are stated but not used are still checked."""
     stated = fields.known_keys(fields.table(document, "design", problems), list(parts), "design", problems)

@@ -53,7 +53,13 @@ def suggest(name: object, known: Iterable[str]) -> str:
     names = {k.lower(): k for k in known}
     word = str(name).lower()
     near = [k for k in names if len(word) > 2 and k.startswith(word)][:4]
-    near = near or difflib.get_close_matches(word, names, n=3, cutoff=0.6 if len(names) <= 30 else 0.0)
+    for cutoff in (0.78, 0.6, 0.6 if len(names) <= 12 else 0.0):
+        near = near or difflib.get_close_matches(word, names, n=3, cutoff=cutoff)
     if near:
         return f"did you mean {listing((names[n] for n in near), 'or')}?"
     return f"use {listing(names.values(), 'or')}" if names else "remove it"
+
+
+def printable(text: str) -> str:
+    """Control characters spelt out, so that nothing a user wrote can drive a terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,5 +1,6 @@
 """Reading [limits]."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -22,6 +23,9 @@ class Switches(Table):
 class Limits:
     switches: Switches
     bounds: dict[str, Span]
+
+    def most(self, metric: str) -> float:
+        return self.bounds.get(metric, Span()).max or math.inf
 
     def to_dict(self) -> Document:
         bounds = {name: span.max if span.min is None else span.to_dict() for name, span in self.bounds.items()}

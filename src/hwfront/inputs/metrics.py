@@ -22,7 +22,7 @@ class Metric:
     @property
     def kind(self) -> Number:
         if self.name in ("accelerators", "racks"):
-            return Number(low=1, high=1e9, whole=True)
+            return Number(low=0.5, high=1e9)
         return Number(self.dimension, 1e-12, 1 if self.dimension == "share" else 1e21)
 
     def show(self, value: float | None, digits: int = 3) -> str:

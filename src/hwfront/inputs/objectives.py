@@ -47,7 +47,9 @@ def _from_document(document: Document, name: str, label: str) -> Objective:
     }
     total = sum(w or 0 for w in weights.values())
     if not problems and bool(priority) == bool(total):
-        problems.append(Problem("", 'give either priority = ["cost", "power"] or a [weights] table with a weight above 0'))
+        problems.append(
+            Problem("", 'give either priority = ["cost", "power"] or a [weights] table with a weight above 0')
+        )
     if problems:
         raise InputError(*(replace(p, file=label) for p in problems))
     return Objective(name, priority, tuple((m, w / total) for m, w in weights.items() if w))

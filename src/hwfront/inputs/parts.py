@@ -32,6 +32,7 @@ class Dram(Part):
     family: Annotated[str, Word(("DDR", "LPDDR", "LPDDR6", "GDDR", "HBM"))]
     mt_per_s: Positive
     bits: Count
+    channels: Count = 1
     data_share: Share = 1.0
     unit: Annotated[str, Word(("channel", "device", "stack"))]
     capacity_gb: Positive

@@ -10,7 +10,7 @@ from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import choices, fields, files, layers, names, slots, wiring
 from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.choices import Choices, PartsBySlot, Rule
-from hwfront.inputs.design import read_design
+from hwfront.inputs.design import Superseded, read_design
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.fields import Document
 from hwfront.inputs.layers import MISSING, Layer
@@ -69,14 +69,21 @@ class Scenario:
     @cached_property
     def unused(self) -> dict[str, str]:
         """The keys that have no effect on this workload, each with the reason."""
-        return dict(_unused_keys(self))
+        return {key: reason for keys, reason, _ in _unused_keys(self) for key in keys}
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
-        """Keys that the user stated and that have no effect, or that look like a slip."""
-        stated = [key for key in self.unused if layers.get(self.stated, key) not in (MISSING, 0, False)]
-        stated = [key for key in stated if key != "design.layout.domain" or layers.get(self.stated, key) != 1]
-        found = [self.problem(key, f"not used: {self.unused[key]}") for key in stated]
+        """Keys that the user stated and that have no effect, or that look like a slip.
+
+        An inherited key goes without a word if a later layer changed the form that it applied to.
+        """
+        found = [
+            self.problem(key, f"not used: {reason}")
+            for keys, reason, forms in _unused_keys(self)
+            for key in keys
+            if layers.get(self.stated, key) not in (MISSING, 1 if key.endswith("domain") else 0)
+            and all(_top_layer(key, self.layers) >= _top_layer(f"workload.{form}", self.layers) for form in forms)
+        ]
         for key, (low, high, unit) in _PLAUSIBLE.items():
             value = layers.get(self.stated, key)
             if isinstance(value, int | float) and value and not low <= value <= high:
@@ -123,22 +130,27 @@ _PLAUSIBLE = {
 }
 
 
-def _unused_keys(scenario: Scenario) -> Iterator[tuple[str, str]]:
+_PATH = ("source", "sink")
+_PEERS = ("peer_up", "peer_out")
+_FORMS = {"dram": ("dram_read", "dram_write", "resident", "sharded"), "scale_up": _PEERS, "scale_out": _PEERS}
+
+
+def _unused_keys(scenario: Scenario) -> Iterator[tuple[list[str], str, tuple[str, ...]]]:
+    """(keys, why they have no effect, the keys of [workload] that make it so)"""
     w = scenario.workload
     for slot in slots.SLOTS:
         if slot not in scenario.design:
-            yield from ((f"{table}.{slot}", "no flow of this workload needs it") for table in ("design", "search"))
+            yield [f"design.{slot}", f"search.{slot}"], "no flow of this workload needs it", _FORMS.get(slot, _PATH)
     if not any(slot in scenario.design and slots.port_role(slot, w) == "ethernet" for slot in ("ingress", "egress")):
-        yield "workload.mtu", "no data passes an Ethernet port"
+        yield ["workload.mtu"], "no data passes an Ethernet port", _PATH
     if w.sink == "none":
-        yield from ((f"workload.{key}", 'the sink is "none"') for key in ("link_out", "stage_out"))
+        yield ["workload.link_out", "workload.stage_out"], 'the sink is "none"', _PATH
     if not w.has_peers:
-        for key in ("workload.peer_group", "design.layout.domain", "search.layout.domain"):
-            yield key, "the workload has no peer traffic"
+        keys = ["workload.peer_group", "design.layout.domain", "search.layout.domain"]
+        yield keys, "the workload has no peer traffic", _PEERS
     if not wiring.has_host(w):
-        host_keys = ("workload.host_time_per_block", "workload.host_resident", "technology.host_core_w")
-        for key in (*host_keys, "technology.host_base_w", "economics.host_usd", "economics.core_usd"):
-            yield key, "this system has no host"
+        keys = ["workload.host_time_per_block", "workload.host_resident", "economics.host_usd", "economics.core_usd"]
+        yield [*keys, "technology.host_core_w", "technology.host_base_w"], "this system has no host", _PATH
 
 
 def _top_layer(key: str, stack: tuple[Layer, ...]) -> int:
@@ -201,14 +213,31 @@ def _widened(design: Design, search: Choices, parts: PartsBySlot, written: objec
     return widened
 
 
-def _check_search(search: Choices, keep: tuple[str, ...], parts: PartsBySlot, w: Stream) -> Iterator[Problem]:
+def _misfits(search: Choices, parts: PartsBySlot, w: Stream) -> Iterator[Problem]:
     for slot, chosen in search.items():
         matched = [part for name, part in parts[slot].items() if name in chosen.get("part", ())]
         if slot in wiring.slots_in_use(w) and matched and all(slots.misfit(slot, part, w) for part in matched):
-            yield Problem(f"search.{slot}.part", f"{slots.misfit(slot, matched[0], w)}; name another part", chosen["part"])
-        for name in chosen:
-            if slot in keep or f"{slot}.{name}" in keep:
-                yield Problem(f"search.{slot}.{name}", "is both searched and kept; remove it here or from search.keep")
+            yield Problem(
+                f"search.{slot}.part", f"{slots.misfit(slot, matched[0], w)}; name another part", chosen["part"]
+            )
+
+
+def _reconcile(
+    search: Choices, keep: tuple[str, ...], superseded: Superseded, problems: list[Problem]
+) -> tuple[Choices, tuple[str, ...]]:
+    """A field that is both searched and kept follows the later layer. Within one, a kept slot may free a field."""
+    kept, result = list(keep), Choices()
+    for slot, chosen in search.items():
+        for name, choice in chosen.items():
+            item, key = f"{slot}.{name}", f"search.{slot}.{name}"
+            if {slot, item} & set(keep) and superseded(key, "search.keep"):
+                continue
+            result.setdefault(slot, {})[name] = choice
+            if item in keep:
+                kept.remove(item)
+                if not superseded("search.keep", key):
+                    problems.append(Problem(key, "is both searched and kept; remove it here or from search.keep"))
+    return result, tuple(kept)
 
 
 def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenario:
@@ -237,7 +266,8 @@ def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenari
     searched = dict(fields.table(stated.get("search", {}), "search", problems))
     keep = choices.read_keep(searched.pop("keep", []), list(parts), problems)
     search = choices.read_choices(searched, parts, "search", problems, traits=False)
-    problems += _check_search(search, keep, parts, workload)
+    search, keep = _reconcile(search, keep, superseded, problems)
+    problems += _misfits(search, parts, workload)
     if keep and "design" not in stated:
         problems.append(Problem("search.keep", "there is no [design] to keep from; add one, or use [search]", keep))
     limits = read_limits(stated.get("limits", {}), _widened(design, search, parts, searched), problems)
@@ -266,12 +296,20 @@ def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenari
     )
 
 
-def load(source: object, overrides: Mapping[str, Any] | None = None, catalog: object = None) -> Scenario:
-    """A scenario from a shipped name, a path, `-`, a dict or another scenario."""
-    added = layers.from_overrides(overrides, "override") if overrides else []
+def load(
+    source: object, overrides: Mapping[str, Any] | None = None, catalog: object = None, keep: object = None
+) -> Scenario:
+    """A scenario from a shipped name, a path, `-`, a dict or another scenario. `keep` adds to its `search.keep`."""
+    below = source.layers if isinstance(source, Scenario) else tuple(layers.read(source))
+    added = []
     if catalog is not None:
-        added.insert(0, layers.layer("catalog", {"catalog": files.plain_copy(catalog, "catalog")}, Path()))
+        added.append(layers.layer("catalog", {"catalog": files.plain_copy(catalog, "catalog")}, Path()))
+    if keep:
+        lists = [layers.get(_merged(below, []), "search.keep"), files.plain_copy(keep, "keep")]
+        items = [item for kept in lists if kept is not MISSING for item in (kept if isinstance(kept, list) else [kept])]
+        added += layers.from_overrides({"search.keep": items}, "keep")
+    added += layers.from_overrides(overrides, "override") if overrides else []
     if not isinstance(source, Scenario):
-        return resolve((*layers.read(source), *added))
+        return resolve((*below, *added))
     same_catalog = not any(layer.catalogs for layer in added)
-    return resolve((*source.layers, *added), source.catalog if same_catalog else None) if added else source
+    return resolve((*below, *added), source.catalog if same_catalog else None) if added else source

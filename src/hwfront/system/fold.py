@@ -161,6 +161,13 @@ class Fold:
         """Of the fullest rack. It can fall as nodes draw more, when one fewer fits."""
         return np.minimum(self.nodes_per_rack, self.layout.nodes) * self.node_power
 
+    @once
+    def least_rack_power(self) -> Array:
+        """A monotone bound on it. One rack holds everything; of several, the fullest is at least half full."""
+        lowest = min(vars(part)["rack_limit_kw"] * 1e3 for part in self.scenario.parts["cooling"].values())
+        limit = min(lowest, self.scenario.limits.most("rack_power"))
+        return np.minimum(self.full_load, np.maximum(self.domain_power, limit / 2))
+
     # ---- Cost, of all the accelerators together ----
 
     @once

@@ -121,7 +121,9 @@ class Sheet:
                     stages[flag][at] = 1
         # A long transfer averages its jitter out: CV = jitter / √max(1, S / 10 µs). Compute keeps all of it.
         averaging = self.scenario.catalog.constants["jitter_averaging_us"] * 1e-6
-        stages["cv"] = stages["jitter"] / np.sqrt(np.maximum(1, stages["service"] * (1 - stages["compute"]) / averaging))
+        stages["cv"] = stages["jitter"] / np.sqrt(
+            np.maximum(1, stages["service"] * (1 - stages["compute"]) / averaging)
+        )
         percentile = self.scenario.requirements.percentile
         stages["fixed_share"] = queueing.lognormal_excess(stages["jitter"], percentile)
         stages["service_excess"] = stages["service"] * queueing.lognormal_excess(stages["cv"], percentile)
@@ -145,4 +147,6 @@ class Sheet:
         block_wait[:, overloaded] = math.inf
         packet_wait = wait * fixed * s["packets"]
         fixed_excess = fixed * s["fixed_share"]
-        return Timing(fixed, s["service"], block_wait, packet_wait, fixed_excess, s["service_excess"], excess * s["service"])
+        return Timing(
+            fixed, s["service"], block_wait, packet_wait, fixed_excess, s["service_excess"], excess * s["service"]
+        )

@@ -1,0 +1,195 @@
+"""One function for each command. `hwfront` itself exports them all.
+
+Wherever a function takes a scenario, it also takes whatever `load` does.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from hwfront.inputs import catalog as catalogs
+from hwfront.inputs import files, json_schema, objectives, saved
+from hwfront.inputs import scenario as scenarios
+from hwfront.inputs.keys import numeric_key
+from hwfront.inputs.scenario import Scenario
+from hwfront.search import frontier as fronts
+from hwfront.search import optimise as optima
+from hwfront.search import sizing
+from hwfront.search import sweep as sweeps
+from hwfront.search.control import Control
+from hwfront.search.frontier import Frontier
+from hwfront.search.optimise import Optimum
+from hwfront.search.sizing import Sizing
+from hwfront.search.sweep import Sweep
+from hwfront.system import accuracy as published
+from hwfront.system import comparison, explanation, listings
+from hwfront.system.accuracy import Accuracy
+from hwfront.system.comparison import Comparison
+from hwfront.system.evaluation import Evaluation, evaluate_given
+from hwfront.system.explanation import Explanation
+from hwfront.system.listings import Check, Examples, Parts
+
+File = str | os.PathLike[str] | Mapping[str, Any]
+"""A name or a path, or the file's content as a dict."""
+Source = Scenario | File
+Catalogs = File | Sequence[File] | None
+Quantity = float | str
+Names = Sequence[str] | None
+
+
+def load(
+    source: Source, overrides: Mapping[str, Any] | None = None, *, catalog: Catalogs = None, keep: Names = None
+) -> Scenario:
+    """Read and check a scenario: a shipped name, a path, a dict, a saved result or another scenario.
+
+    `overrides` maps dotted keys to values, and None removes a key. `catalog` adds parts or overrides figures.
+    `keep` adds slots or fields to `search.keep`. Raises InputError with every problem at once.
+    """
+    return scenarios.load(source, overrides, catalog, keep)
+
+
+def check(scenario: Source, *, catalog: Catalogs = None) -> Check:
+    """The scenario with every default filled in."""
+    return Check(scenario=load(scenario, catalog=catalog))
+
+
+def _with_design(scenario: Source, design: Mapping[str, Any] | None, catalog: Catalogs) -> Scenario:
+    return load(scenario, None if design is None else {"design": design}, catalog=catalog)
+
+
+def evaluate(
+    scenario: Source, design: Mapping[str, Any] | None = None, *, all_notes: bool = False, catalog: Catalogs = None
+) -> Evaluation:
+    """Judge the scenario's design. `design`, shaped like [design], is laid over it."""
+    return evaluate_given(_with_design(scenario, design, catalog), all_notes)
+
+
+def optimise(
+    scenario: Source,
+    objective: File = "power",
+    *,
+    maximise: str | None = None,
+    keep: Names = None,
+    time_limit: Quantity | None = None,
+    catalog: Catalogs = None,
+) -> Optimum:
+    """The best design for a metric or an objective file.
+
+    With `maximise`, a numeric key such as "workload.rate", that key is first raised as far as the limits allow.
+    """
+    loaded, aim, control = load(scenario, catalog=catalog, keep=keep), objectives.load(objective), Control(time_limit)
+    return (
+        optima.optimise(loaded, aim, control) if maximise is None else optima.maximise(loaded, maximise, aim, control)
+    )
+
+
+def frontier(
+    scenario: Source,
+    objectives: Names = None,
+    resolution: Quantity = fronts.DEFAULT_RESOLUTION,
+    *,
+    keep: Names = None,
+    time_limit: Quantity | None = None,
+    catalog: Catalogs = None,
+) -> Frontier:
+    """The Pareto front over two to four metrics: by default power, area and cost.
+
+    Every feasible design is matched by a listed one to within 1 + `resolution` on every objective.
+    """
+    return fronts.frontier(load(scenario, catalog=catalog, keep=keep), objectives, resolution, Control(time_limit))
+
+
+def sweep(
+    scenario: Source,
+    over: str | None = None,
+    start: Quantity | None = None,
+    stop: Quantity | None = None,
+    points: int = sweeps.DEFAULT_POINTS,
+    objective: File = "power",
+    watch: Names = None,
+    *,
+    keep: Names = None,
+    time_limit: Quantity | None = None,
+    catalog: Catalogs = None,
+) -> Sweep:
+    """The best design at each value of a numeric key, and where the `watch` fields change.
+
+    By default it is over the rate, from a hundredth to a hundred times the scenario's.
+    """
+    loaded, aim = load(scenario, catalog=catalog, keep=keep), objectives.load(objective)
+    return sweeps.sweep(loaded, over or "workload.rate", (start, stop, points), aim, watch, Control(time_limit))
+
+
+def explain(
+    scenario: Source, figure: str | None = None, *, design: Mapping[str, Any] | None = None, catalog: Catalogs = None
+) -> Explanation:
+    """The sum behind a figure of the design, its weakest links and its ledgers. By default all of them."""
+    return explanation.explain(evaluate(scenario, design, catalog=catalog), figure)
+
+
+def size(
+    scenario: Source,
+    *,
+    impractical: bool = False,
+    sweep: bool = False,
+    start: Quantity | None = None,
+    stop: Quantity | None = None,
+    points: int | None = None,
+    time_limit: Quantity | None = None,
+    catalog: Catalogs = None,
+) -> Sizing:
+    """The least of each part that meets the requirement. `sweep`, or a range for it, adds each DRAM type's power by rate."""
+    loaded, rates = load(scenario, catalog=catalog), None
+    if sweep or (start, stop, points) != (None, None, None):
+        count = sweeps.DEFAULT_POINTS if points is None else points
+        rates = sweeps.grid(numeric_key(loaded, "workload.rate", "over"), start, stop, count)
+    return sizing.size(loaded, impractical, rates, Control(time_limit))
+
+
+def compare(
+    a: Source | Evaluation | Optimum,
+    b: Source | Evaluation | Optimum,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    catalog: Catalogs = None,
+) -> Comparison:
+    """Two designs side by side: of scenarios, results or saved results. `overrides` apply to both."""
+    sides, remarks = [], []
+    for name, side in (("a", a), ("b", b)):
+        scenario, digest = saved.with_its_design(
+            side.to_dict() if isinstance(side, Evaluation | Optimum) else side, catalog
+        )
+        sides.append(evaluate_given(load(scenario, overrides)))
+        if digest not in (None, scenario.catalog.digest):
+            remarks.append(f"{name} was saved with another catalogue; its figures here are worked out anew")
+    return comparison.compare(sides[0], sides[1], remarks)
+
+
+def _catalog(sources: Catalogs) -> catalogs.Catalog:
+    return catalogs.extended(
+        [] if sources is None else catalogs.gather(files.plain_copy(sources, "catalog"), Path(), "catalog")
+    )
+
+
+def catalog(kind: str | None = None, *, catalog: Catalogs = None) -> Parts:
+    """The catalogue with its provenance: all of it, one kind, or the parts that a name or a glob matches."""
+    return listings.parts(_catalog(catalog), kind)
+
+
+def examples(name: str | None = None) -> Examples:
+    """The shipped scenarios; or, by name, one with its text."""
+    return listings.examples(catalogs.shipped(), name)
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of a scenario."""
+    return json_schema.scenario_schema()
+
+
+def accuracy(*, catalog: Catalogs = None) -> Accuracy:
+    """The model against published figures."""
+    return published.accuracy(catalog, _catalog(catalog).digest)
+
+
+optimize = optimise

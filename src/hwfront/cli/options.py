@@ -1,0 +1,99 @@
+"""Options that several commands share, and what they mean."""
+
+import json
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import hwfront
+from hwfront.inputs.errors import InputError, Problem
+
+if TYPE_CHECKING:
+    from hwfront.inputs.scenario import Scenario
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+
+def several(*decorators: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+catalog = click.option(
+    "--catalog", metavar="PATH", multiple=True, help="Add parts or override figures from a file or folder."
+)
+changes = several(
+    click.option("--set", "sets", metavar="KEY=VALUE", multiple=True, help="Override a dotted key."),
+    click.option("--unset", "unsets", metavar="KEY", multiple=True, help="Remove a key."),
+    catalog,
+)
+scenario = several(
+    click.argument("source", metavar="SCENARIO"),
+    changes,
+    click.option("--keep", metavar="SLOT[.FIELD]", multiple=True, help="In a search, leave this as [design] has it."),
+    click.option("--time-limit", metavar="TIME", help="Stop a search after so long, and print the best so far."),
+)
+to_file = click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Write to a file, in the format of its ending.",
+)
+output = several(
+    click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+    click.option("--csv", "as_csv", is_flag=True, help="Print CSV."),
+    to_file,
+)
+objective = click.option(
+    "--objective",
+    default="power",
+    show_default=True,
+    metavar="NAME|FILE",
+    help="A metric, `balanced`, or an objective file.",
+)
+span = several(
+    click.option("--start", metavar="VALUE", help="[default: a hundredth of the scenario's]"),
+    click.option("--stop", metavar="VALUE", help="[default: a hundred times the scenario's]"),
+    click.option("--points", type=int, metavar="N", help="[default: 25]"),
+)
+
+
+def _value(text: str) -> Any:
+    """A TOML value, a JSON table, or else plain text."""
+    try:
+        (value,) = tomllib.loads(f"value = {text}").values()
+    except (ValueError, RecursionError):
+        try:
+            value = json.loads(text) if text.startswith("{") else text
+        except (ValueError, RecursionError):
+            value = text
+    return value
+
+
+def overrides(given: dict[str, Any]) -> dict[str, Any]:
+    result: dict[str, Any] = dict.fromkeys(key.strip() for key in given["unsets"])
+    for item in given["sets"]:
+        key, equals, text = item.partition("=")
+        if not equals:
+            raise InputError(Problem("--set", "needs KEY=VALUE, such as --set 'workload.rate=64 GB/s'", item))
+        result.pop(key.strip(), None)  # the last mention wins, and goes last
+        result[key.strip()] = _value(text.strip())
+    return result
+
+
+def names(items: tuple[str, ...]) -> list[str] | None:
+    """An option that may repeat, and may list several names with commas."""
+    return [name.strip() for item in items for name in item.split(",") if name.strip()] or None
+
+
+def load(given: dict[str, Any]) -> "Scenario":
+    return hwfront.load(given["source"], overrides(given), catalog=given["catalog"] or None, keep=names(given["keep"]))

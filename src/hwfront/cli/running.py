@@ -1,0 +1,125 @@
+"""Running a command: progress, Ctrl-C, output and the exit status."""
+
+import contextlib
+import os
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hwfront.inputs.errors import InputError, Problem, printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from hwfront.views.render import Format
+
+ANSWERED, BAD_INPUT, FAILS, UNPROVEN, INTERRUPTED = 0, 2, 3, 4, 130
+PATIENCE_SECONDS = 0.5
+_ENDINGS: dict[str, "Format"] = {".json": "json", ".csv": "csv", ".toml": "toml"}
+
+
+def tell(kind: str, message: str) -> None:
+    with contextlib.suppress(OSError):
+        print(f"{kind}: {printable(message)}", file=sys.stderr)
+
+
+def _progress_bar() -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    return Progress(*columns, console=Console(stderr=True), transient=True)
+
+
+@contextlib.contextmanager
+def _watched() -> Iterator[None]:
+    """Shows progress once a search proves slow. The first Ctrl-C asks it to stop; the second stops everything."""
+    from hwfront.search.control import OPERATOR, Operator
+
+    with contextlib.ExitStack() as stack:
+        operator = Operator(lambda _doing, _done: None)
+        if sys.stderr.isatty():
+            bar = _progress_bar()
+            task = bar.add_task("working", total=None)
+            operator.on_progress = lambda doing, done: bar.update(
+                task, description=doing, completed=done or 0, total=None if done is None else 1
+            )
+            timer = threading.Timer(PATIENCE_SECONDS, bar.start)
+            timer.start()
+            stack.callback(lambda: bar.stop() if bar.live.is_started else None)
+            stack.callback(timer.join)
+            stack.callback(timer.cancel)
+
+        def interrupt(_signal: int, _frame: object) -> None:
+            if operator.interrupted or not operator.searching:
+                raise KeyboardInterrupt
+            operator.interrupted = True
+
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, interrupt))
+        stack.callback(OPERATOR.reset, OPERATOR.set(operator))
+        yield
+
+
+def _format(given: dict[str, Any], allowed: tuple[str, ...]) -> "Format":
+    path: Path | None = given["output"]
+    stated: list[Format] = [form for form in _ENDINGS.values() if given.get(f"as_{form}")]
+    if len(stated) > 1:
+        raise InputError("give --json or --csv, not both")
+    form = stated[0] if stated else _ENDINGS.get(path.suffix.lower(), "text") if path else "text"
+    if path and form not in allowed:
+        raise InputError(Problem("-o", f"this command cannot write {form}; use .json, .csv or .txt", str(path)))
+    if path and not os.path.isdir(path.parent):
+        raise InputError(Problem("-o", "its folder does not exist", str(path)))
+    return form
+
+
+def _print(text: str) -> None:
+    try:
+        sys.stdout.write(text)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would flush, and fail, again at exit
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"standard output cannot be written: {error.strerror}") from None
+
+
+def _status(result: Any) -> int:
+    if getattr(result, "stopped", None) == "interrupted":
+        return INTERRUPTED
+    state = getattr(result, "status", None)
+    if state in ("feasible", "unknown", "partial") or (state is None and getattr(result, "stopped", None)):
+        return UNPROVEN
+    return (
+        FAILS if state == "infeasible" or not getattr(result, "feasible", getattr(result, "passed", True)) else ANSWERED
+    )
+
+
+def run(given: dict[str, Any], answer: Callable[[], Any], toml: bool = False) -> None:
+    """Work out an answer and deliver it as the options ask. `toml` says that the answer can be a scenario file."""
+    from hwfront.inputs import files
+    from hwfront.views.render import render
+
+    form, path = _format(given, ("text", "json", "csv", *["toml"] * toml)), given["output"]
+    with _watched():
+        result = answer()
+    for warning in getattr(getattr(result, "scenario", None), "warnings", ()):
+        tell("warning", warning)
+    on_terminal = sys.stdout.isatty()
+    width = min(max(shutil.get_terminal_size().columns, 60), 160) if on_terminal else 80
+    colour = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    if path is None:
+        _print(render(result, form, width, colour))
+    else:
+        if form != "text" and hasattr(result, "status"):  # a search's verdict is worth seeing at once
+            _print(render(result, "text", width, colour))
+        if form == "toml" and getattr(result, "best", True) is None:
+            tell("note", f"there is no design to write, so {path} is untouched")
+        else:
+            files.write(path, render(result, form))
+            tell("wrote", str(path))
+    sys.exit(_status(result))

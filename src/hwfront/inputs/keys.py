@@ -1,0 +1,64 @@
+"""Numeric scenario keys, as `sweep --over` and `optimise --maximise` name them."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hwfront.inputs import fields, layers, slots, units
+from hwfront.inputs.errors import InputError, Problem, suggest
+from hwfront.inputs.fields import Number
+from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.parts import OwnPart
+from hwfront.inputs.scenario import SECTIONS, Scenario
+
+
+@dataclass(frozen=True)
+class NumericKey:
+    name: str
+    kind: Number
+    value: float | None
+    """In the scenario as it stands."""
+    keep: tuple[str, ...] = ()
+    """For a field of the design: what `search.keep` must be, so that a search does not choose it anew."""
+
+    def at(self, value: float) -> dict[str, Any]:
+        """The overrides that set it."""
+        return {self.name: units.spell(value, self.kind.dimension)} | (
+            {"search.keep": list(self.keep)} if self.keep else {}
+        )
+
+    def show(self, value: float, digits: int = 3) -> str:
+        return units.show(value, self.kind.dimension, digits)
+
+
+def _numeric_kinds(scenario: Scenario) -> dict[str, Number]:
+    tables = dict(SECTIONS) | {f"design.{slot}": slots.fields_of(slot) for slot in scenario.design}
+    for name, own in scenario.components.items():
+        tables |= {f"components.{name}.options.{option}": OwnPart for option in own.options}
+    kinds = {f"{table}.{name}": kind for table, model in tables.items() for name, kind in fields.kinds(model).items()}
+    kinds |= {f"limits.{name}{end}": metric.kind for name, metric in METRICS.items() for end in ("", ".min", ".max")}
+    return {key: kind for key, kind in kinds.items() if isinstance(kind, Number)}
+
+
+def numeric_key(scenario: Scenario, name: object, argument: str) -> NumericKey:
+    kinds = _numeric_kinds(scenario)
+    if not isinstance(name, str) or name not in kinds:
+        by_last = [key for key in kinds if key.endswith(f".{name}")]
+        raise InputError(
+            Problem(
+                argument,
+                f"is not a numeric key of this scenario; {suggest(by_last[0] if by_last else name, kinds)}",
+                name,
+            )
+        )
+    if name in scenario.unused:
+        raise InputError(Problem(argument, f"has no effect here: {scenario.unused[name]}", name))
+    section, _, rest = name.partition(".")
+    if section == "limits":
+        metric, _, end = rest.partition(".")
+        span = scenario.limits.bounds.get(metric)
+        if span and isinstance(layers.get(scenario.stated, f"limits.{metric}"), dict):
+            return NumericKey(f"limits.{metric}.{end or 'max'}", kinds[name], getattr(span, end or "max"))
+        return NumericKey(name, kinds[name], span.max if span and end != "min" else None)
+    value = layers.get(scenario.to_dict() | {"design": scenario.design}, name)
+    keep = tuple(dict.fromkeys((*scenario.keep, rest))) if section == "design" else ()
+    return NumericKey(name, kinds[name], None if value is layers.MISSING else value, keep)

@@ -1,0 +1,46 @@
+"""The design that a saved result stands for."""
+
+import os
+import re
+from pathlib import Path
+
+from hwfront.inputs import files, layers
+from hwfront.inputs.errors import InputError, Problem
+from hwfront.inputs.scenario import Scenario, load
+
+
+def with_its_design(source: object, catalog: object) -> tuple[Scenario, str | None]:
+    """A scenario whose [design] is the one meant, and the catalogue digest that a result was saved with.
+
+    That is a scenario's own design, the best of an `optimise`, or point N of a front or a sweep, named as `FILE#N`.
+    """
+    source, label, number = (
+        (source if isinstance(source, Scenario) else files.plain_copy(source, "result")),
+        "result",
+        None,
+    )
+    document = source
+    if isinstance(source, str):
+        if not os.path.isfile(source) and (match := re.fullmatch(r"(.+)#(\d{1,9})", source)):
+            source, number = match[1], int(match[2])
+        label, document = source, files.read(Path(source)) if os.path.isfile(source) else None
+    if not isinstance(document, dict) or not layers.is_result(document):
+        if number is not None:
+            raise InputError(Problem("", "is not a saved front or sweep, so it has no points to number", file=label))
+        return load(source, catalog=catalog), None
+
+    chosen, overrides = document, {}
+    if isinstance(points := document.get("points"), list):
+        if not 1 <= (number or 0) <= len(points):
+            raise InputError(
+                Problem("", f"has {len(points)} points; name one, from {label}#1 to {label}#{len(points)}", file=label)
+            )
+        chosen = points[(number or 1) - 1]
+    if isinstance(chosen, dict) and "over" in document:
+        overrides[str(document["over"])] = chosen.get("value")
+    if isinstance(chosen, dict) and "best" in chosen:
+        chosen = chosen["best"]
+    if not isinstance(chosen, dict):
+        raise InputError(Problem("", "holds no design there: the search found none", file=label))
+    scenario = load(load(document, catalog=catalog), overrides)
+    return load(scenario, {"design": chosen["design"]} if "design" in chosen else None), document.get("catalog")

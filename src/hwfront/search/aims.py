@@ -1,0 +1,42 @@
+"""From an objective to the figures that a search minimises."""
+
+from collections.abc import Iterable, Sequence
+
+from hwfront.inputs.choices import Span
+from hwfront.inputs.errors import InputError, Problem
+from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.objectives import Objective
+from hwfront.inputs.scenario import Scenario
+from hwfront.search.core import Figure
+
+
+def figures(objective: Objective) -> Sequence[Figure]:
+    return objective.priority or [objective.weights]
+
+
+def endless(scenario: Scenario, leading: Iterable[str]) -> str | None:
+    """The first of these metrics that more accelerators would improve for ever, if nothing bounds their number."""
+    nodes = scenario.search.get("layout", {}).get("nodes", Span())
+    bounds = scenario.limits.bounds
+    bounded = (
+        {"layout", "layout.nodes"} & set(scenario.keep)
+        or not isinstance(nodes, Span)
+        or nodes.max
+        or any(span.max and METRICS[name].trend == "rises" and name != "rack_power" for name, span in bounds.items())
+    )
+    return None if bounded else next((name for name in leading if METRICS[name].trend == "falls"), None)
+
+
+def leading(objective: Objective) -> Sequence[str]:
+    """The metrics that decide an objective. One that falls is harmless behind, or weighed against, one that rises."""
+    if any(METRICS[name].trend == "rises" for name, _ in objective.weights):
+        return ()
+    return objective.metrics[:1]
+
+
+def require_bounded(scenario: Scenario, names: Iterable[str]) -> None:
+    if name := endless(scenario, names):
+        fix = (
+            "add a limit on something that rises, such as --set limits.accelerators=8 or limits.cost, or --keep layout"
+        )
+        raise InputError(Problem("objective", f"improves for ever as accelerators are added; {fix}", name))

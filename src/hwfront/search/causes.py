@@ -1,0 +1,65 @@
+"""The physical reason behind a conflict, in a sentence with numbers."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from hwfront.inputs.units import show
+from hwfront.search.space import Space
+from hwfront.system import sums, wording
+from hwfront.system.evaluation import Evaluation
+
+
+def shortfalls(space: Space) -> Iterator[str]:
+    """The slots in which no option is enough, even in the largest layout allowed."""
+    scenario, menu = space.scenario, space.menu
+    if empty := [slot for slot, options in menu.options.items() if not options.rows]:
+        yield f"no {empty[0]} option is left to choose from"
+        return
+    if not menu.pages:
+        group = scenario.workload.peer_group
+        yield "no layout is left to choose from" + (f" that holds whole peer groups of {group}" if group > 1 else "")
+        return
+    for slot in menu.options:
+        best = (math.inf, math.inf, "")
+        for chain, page in menu.pages.items():
+            if slot not in page.sheet.rows:
+                best = (0, 0, "")
+                continue
+            rows, figures, nodes = page.sheet.rows[slot], page.sheet.figures, int(chain.counts[-1])
+            copies = page.sheet.in_node(chain.per_node)[rows] * nodes
+            each, shared = (array[rows] for array in page.sheet.must_hold())
+            load = figures["load"][rows] * space.rate * page.sheet.peak_factor(chain.per_node)[rows] / copies
+            fill = (each + shared / copies) / figures["holds"][rows]
+            short = np.where(page.suits_node(chain.per_node)[rows], np.maximum(load / space.ceiling, fill), math.inf)
+            row = int(short.argmin())
+            name = wording.entry(slot, menu.options[slot].rows[row])
+            if fill[row] > load[row] / space.ceiling:
+                needed, holds = each[row] + shared[row] / copies[row], figures["holds"][rows][row]
+                text = f"{slot} must hold {show(needed, 'bytes')}, and the largest on offer ({name}) holds {show(holds, 'bytes')}"
+            else:
+                text = f"the fastest {slot} on offer ({name}) would be at {show(load[row], 'share')} of its capacity"
+                text += f", over the ceiling of {show(space.ceiling, 'share')}" if load[row] <= 1 else ""
+            best = min(best, (float(short[row]), float(load[row]), text))
+        if 1 + 1e-9 < best[0] < math.inf:
+            yield best[2]
+    largest = max(
+        page.sheet.figures["max_domain"][page.sheet.rows.get("scale_up", slice(None))].max()
+        for page in menu.pages.values()
+    )
+    if scenario.workload.has_peers and largest < scenario.workload.peer_group:
+        yield f"no fabric on offer joins more than {largest:,.0f} accelerators"
+
+
+def slowest_stages(fastest: Evaluation) -> str:
+    """Where the time goes in a design, with each stage at its own percentile."""
+    stages = [
+        (t["fixed"] + t["service"] + t["fixed_excess"] + t["service_excess"], t["fixed"], name)
+        for _, name, t in sums.stages(fastest._terms)
+    ]
+    if not stages:
+        return ""
+    time, fixed, name = max(stages)
+    text = f"Its slowest stage, {name}, takes {show(time, 'seconds')} at that percentile"
+    return text + (f": a fixed delay of {show(fixed, 'seconds')} and its jitter." if fixed > time / 4 else ".")

@@ -1,0 +1,116 @@
+"""The things that a request asks for, each of which can be dropped or eased."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from hwfront.inputs import layers
+from hwfront.inputs.keys import NumericKey, numeric_key
+from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.sections import Requirements
+from hwfront.inputs.units import show
+from hwfront.system import wording
+
+Overrides = dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Demand:
+    key: str
+    text: str
+    """As a noun phrase."""
+    dropped: Overrides
+    """For an entry of `search.keep` this is empty: `without` works out the list."""
+    number: NumericKey | None = None
+    eases_upward: bool = True
+    metric: str = ""
+    """The metric that it bounds."""
+    kept: str = ""
+
+
+def without(scenario: Scenario, demands: Iterable[Demand]) -> Overrides:
+    demands = list(demands)
+    overrides = {key: value for demand in demands for key, value in demand.dropped.items()}
+    if freed := {demand.kept for demand in demands if demand.kept}:
+        overrides["search.keep"] = [item for item in scenario.keep if item not in freed]
+    return overrides
+
+
+def _restrictions(scenario: Scenario) -> Iterator[Demand]:
+    for item in scenario.keep:
+        slot, _, name = item.partition(".")
+        values = scenario.design.get(slot, {})
+        given = values.get(name) if name else wording.entry(slot, values) if values else None
+        yield Demand("search.keep", f"{item} kept as given" + (f" ({given})" if given else ""), {}, kept=item)
+    for slot, chosen in scenario.search.items():
+        for name, choice in chosen.items():
+            key = f"search.{slot}.{name}"
+            yield Demand(key, f"{slot}.{name} held to {wording.choice(choice)}", {key: None})
+    for name, rule in scenario.rules.items():
+        yield Demand(f"rules.{name}", f"the rule {name} ({wording.rule(rule)})", {f"rules.{name}": None})
+
+
+def _limits(scenario: Scenario) -> Iterator[Demand]:
+    switches = scenario.limits.switches
+    if switches.availability == "shipping":
+        yield Demand("limits.availability", "shipping parts only", {"limits.availability": "announced"})
+    elif switches.availability == "announced" and _is_stated(scenario, "limits.availability"):
+        yield Demand("limits.availability", "no proposed parts", {"limits.availability": "proposed"})
+    if not switches.on_package and _is_stated(scenario, "limits.on_package"):
+        yield Demand("limits.on_package", "no link within the package", {"limits.on_package": True})
+    if switches.reticle:
+        yield Demand("limits.reticle", "a single die", {"limits.reticle": False})
+    for name, span in scenario.limits.bounds.items():
+        for end, value in span.to_dict().items():
+            number = numeric_key(scenario, f"limits.{name}" + (".min" if end == "min" else ""), "key")
+            metric, both = METRICS[name], len(span.to_dict()) == 2
+            text = f"{metric.label} of at {'most' if end == 'max' else 'least'} {metric.show(value, 4)}"
+            if name in ("accelerators", "racks"):
+                text = f"at {'most' if end == 'max' else 'least'} {wording.counted(value, name[:-1])}"
+            key = number.name if both else f"limits.{name}"
+            yield Demand(key, text, {key: None}, number, end == "max", name)
+
+
+def _is_stated(scenario: Scenario, key: str) -> bool:
+    return layers.get(scenario.stated, key) is not layers.MISSING
+
+
+def ceiling(scenario: Scenario, dropped: float | None = 1.0) -> Demand:
+    key, text = "requirements.ceiling", f"a utilisation ceiling of {show(scenario.requirements.ceiling, 'share')}"
+    return Demand(key, text, {key: dropped}, numeric_key(scenario, key, "key"), metric="utilisation")
+
+
+def stated(scenario: Scenario) -> list[Demand]:
+    """What the user asked for beyond the defaults. Those that a conflict should rather name come last."""
+    demands, needs = [*_restrictions(scenario), *_limits(scenario)], scenario.requirements
+    if needs.ceiling < Requirements().ceiling:
+        demands.append(ceiling(scenario, dropped=None))
+    if needs.latency is not None:
+        key = "requirements.latency"
+        text = f"a latency budget of {show(needs.latency, 'seconds', 4)} ({wording.percentile(scenario)})"
+        demands.append(Demand(key, text, {key: None}, numeric_key(scenario, key, "key"), metric="latency"))
+    return demands
+
+
+_BURDENS = {
+    "technology.host_base_w": ("a host that draws {} at rest", 0),
+    "design.sram.mb": ("{} MB of SRAM", 0.001),
+    "workload.host_resident": ("{} resident on each host", 0),
+    "workload.sharded": ("{} sharded over the accelerators", 0),
+    "workload.resident": ("{} resident on each accelerator", 0),
+    "workload.peer_group": ("peer groups of {}", 1),
+    "workload.rate": ("a rate of {}", 1),
+}
+
+
+def burdens(scenario: Scenario) -> list[Demand]:
+    """The sizes of the work itself, for when it is impossible with no limit at all. Dropping one makes it tiny."""
+    result = []
+    for key, (text, least) in _BURDENS.items():
+        if key not in scenario.unused and _is_stated(scenario, key):
+            found = numeric_key(scenario, key, "key")
+            number = NumericKey(key, found.kind, found.value)
+            if number.value and number.value > least:
+                result.append(Demand(key, text.format(number.show(number.value, 4)), {key: least}, number, False))
+    return result

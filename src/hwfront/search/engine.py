@@ -1,0 +1,166 @@
+"""Best-first branch and bound over regions of layouts. Within a layout: presolve, then a dive or CP-SAT."""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hwfront.components.table import Array, Indices
+from hwfront.inputs.slots import Design
+from hwfront.search.control import Control, Stopped
+from hwfront.search.core import Core, Figure
+from hwfront.search.dive import Found, dive
+from hwfront.search.goals import Best, Goal
+from hwfront.search.presolve import presolve
+from hwfront.search.regions import Region
+from hwfront.search.space import Placed, Space
+
+EFFORTS = (600, 30_000)
+"""Designs that a dive folds at a time: first few, for good designs that tighten presolve; then enough to finish."""
+UNLIMITED_SECONDS = 60
+"""The time limit, if none is given, of a search that is not monotone: it is a subset-sum problem, and may never end."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Lead:
+    """Why a region stays open: designs that the goal wants, judged by the region's bounds."""
+
+    vectors: Array
+    is_all: bool
+    """Whether there are no others."""
+    at: int
+    """The layout that the most promising of them needs."""
+    bound: float
+    """On the goal's first figure."""
+
+
+class _Search:
+    def __init__(self, space: Space, goal: Goal, control: Control) -> None:
+        self.space, self.goal, self.control = space, goal, control
+
+    def _offer(self, placed: Placed, rows: Indices, vectors: Array) -> None:
+        if vectors.shape[1]:
+            self.goal.offer(vectors, lambda index: placed.page.design(placed.layout, rows[:, index]))
+
+    def settle(self, region: Region) -> None:
+        """Give the goal every design that it wants of one layout."""
+        placed = self.space.placed(region)
+        *loose, full = placed.stages(self.goal.figures)
+        for terms in loose:
+            core, dominance = placed.core(terms), True
+            for effort in EFFORTS:
+                if (core := presolve(core, self.goal, dominance)) is None:
+                    return
+                found, dominance = dive(core, self.goal, effort, whole=True), False
+                if found.vectors.shape[1]:
+                    admitted = placed.admits(full, found.rows)
+                    self._offer(placed, found.rows[:, admitted], found.vectors[:, admitted])
+                    if self.goal.wants(found.vectors[:, ~admitted]).any():
+                        break  # a limit that was left out binds
+                if found.is_exhaustive:
+                    return
+        self._exhaust(placed, placed.core(full), dominance=True)
+
+    def _exhaust(self, placed: Placed, core: Core | None, dominance: bool = False) -> None:
+        for effort in EFFORTS:
+            self.control.check()
+            if (core := presolve(core, self.goal, dominance)) is None:
+                return
+            found, dominance = dive(core, self.goal, effort, whole=True), False
+            self._offer(placed, found.rows, found.vectors)
+            if found.is_exhaustive:
+                return
+        if (core := presolve(core, self.goal, dominance)) is None:
+            return
+        parts = core.split_on_settings() or ([] if core.judge.is_convex else core.halves())
+        for part in parts:
+            self._exhaust(placed, part)
+        if not parts:
+            from hwfront.search import cpsat  # importing ortools takes longer than most searches
+
+            cpsat.exhaust(core, self.goal, self.control, lambda rows, vectors: self._offer(placed, rows, vectors))
+
+    def examine(self, region: Region) -> _Lead | None:
+        """None if a range of layouts holds nothing that the goal wants."""
+        placed = self.space.placed(region)
+        stages = placed.stages(self.goal.figures)
+        for terms in stages:
+            core = presolve(placed.core(terms), self.goal)
+            if core is None:
+                return None
+            for effort in EFFORTS:
+                found = dive(core, self.goal, effort, whole=False)
+                if found.vectors.shape[1] or found.is_exhaustive:
+                    break
+            if not found.vectors.shape[1]:
+                if found.is_exhaustive:
+                    return None
+            elif terms is stages[-1]:
+                return self._lead(placed, found, np.ones(found.vectors.shape[1], dtype=bool))
+            elif (admitted := placed.admits(stages[-1], found.rows)).any():
+                return self._lead(placed, found, admitted)
+        return _Lead(found.vectors, False, region.first, found.missed)
+
+    def _lead(self, placed: Placed, found: Found, admitted: Array) -> _Lead:
+        vectors = found.vectors[:, admitted]
+        best = found.rows[:, admitted][:, self.goal.priority(vectors).argmin()]
+        bound = min(found.missed, found.vectors[0].min())
+        return _Lead(vectors, found.is_exhaustive and bool(admitted.all()), int(placed.index[best].max()), bound)
+
+
+def find_any(space: Space, control: Control, hints: Iterable[Design] = ()) -> Design | None:
+    """A feasible design, or None with a proof that there is none. Raises Stopped rather than guess."""
+    goal = Best(["cost"], any_will_do=True)
+    if search(space, goal, control, hints) < math.inf and goal.design is None:
+        raise Stopped
+    return goal.design
+
+
+def find_best(space: Space, figures: Sequence[Figure], control: Control, hints: Iterable[Design] = ()) -> Best:
+    """Proven, or else raises Stopped."""
+    goal = Best(figures)
+    if search(space, goal, control, hints) < math.inf:
+        raise Stopped
+    return goal
+
+
+def search(space: Space, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
+    """Give the goal every design that it wants. Layouts like those of `hints` go first, which only changes the speed.
+
+    Returns a lower bound on the first figure of the wanted designs not yet seen: infinite once the search is proven.
+    """
+    if space.floors or "rack_power" in goal.figures:
+        control.limit_if_unlimited(UNLIMITED_SECONDS)
+    run, ticket = _Search(space, goal, control), itertools.count()
+    queue: list[tuple[float, bool, int, float, Region, _Lead | None]] = []
+
+    def push(priority: float, bound: float, region: Region, lead: _Lead | None = None) -> None:
+        heapq.heappush(queue, (priority, not region.is_one_layout, next(ticket), bound, region, lead))
+
+    bound, settled = 0.0, set()
+    with np.errstate(all="ignore"):
+        for region in (region for design in hints for region in space.near(design)):
+            push(-math.inf, 0.0, region)
+        for root in space.roots():
+            push(-math.inf, 0.0, Region(root.chain, root.first, root.first))
+            if not root.is_one_layout:
+                push(-math.inf, 0.0, Region(root.chain, root.first + 1, root.last))
+        try:
+            while queue and not goal.is_met:
+                priority, _, _, bound, region, lead = heapq.heappop(queue)
+                control.check()
+                if region.is_one_layout:
+                    if region not in settled:
+                        settled.add(region)
+                        run.settle(region)
+                elif lead and (not lead.vectors.shape[1] or goal.wants(lead.vectors).any()):
+                    for part in region.split(lead.at):
+                        push(priority, bound, part)
+                elif not (lead and lead.is_all) and (lead := run.examine(region)):
+                    push(goal.priority(lead.vectors).min(initial=math.inf), max(bound, lead.bound), region, lead)
+        except Stopped:
+            return min([bound, *(entry[3] for entry in queue)])
+    return math.inf

@@ -1,0 +1,101 @@
+"""The Pareto front."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from hwfront.components.table import Array
+from hwfront.inputs import fields, metrics
+from hwfront.inputs.errors import InputError, Problem
+from hwfront.inputs.objectives import Objective
+from hwfront.inputs.scenario import Scenario
+from hwfront.search import aims, conflicts, engine
+from hwfront.search.conflicts import SearchResult
+from hwfront.search.control import Control
+from hwfront.search.goals import Best, Front
+from hwfront.search.optimise import verified
+from hwfront.search.space import Space
+from hwfront.system.evaluation import Evaluation, evaluate_given
+
+DEFAULT_OBJECTIVES = ("power", "area", "cost")
+DEFAULT_RESOLUTION = 0.005
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Frontier(SearchResult):
+    status: Literal["complete", "partial", "infeasible"]
+    objectives: list[str]
+    resolution: float
+    points: list[Evaluation] = field(repr=False)
+    """In order of the first objective."""
+    extremes: dict[str, int]
+    """For each objective, the index of the point that is best for it."""
+    knee: int | None
+    """The index of the point nearest to the best of everything, with each objective scaled to its range."""
+    edges: list[str]
+    given: Evaluation | None = field(repr=False)
+
+    def marks(self, index: int) -> list[str]:
+        """The objectives for which a point is best, and `knee` if it is that."""
+        return [name for name, at in self.extremes.items() if at == index] + ["knee"] * (self.knee == index)
+
+
+def _read(objectives: object, resolution: object) -> tuple[list[str], float]:
+    problems: list[Problem] = []
+    words = objectives.replace(",", " ").split() if isinstance(objectives, str) else objectives
+    names = []
+    for word in words if isinstance(words, list | tuple) else [words]:
+        try:
+            names.append(metrics.find(word).name)
+        except ValueError as error:
+            problems.append(Problem("objectives", str(error), word))
+    if not problems and not (2 <= len(names) <= 4 and len(set(names)) == len(names)):
+        problems.append(Problem("objectives", "give two to four different metrics, such as power,cost", names))
+    share = fields.read_value(fields.Number("share", 1e-12, 1, zero=True), resolution, "resolution", problems)
+    if problems:
+        raise InputError(*problems)
+    return names, share
+
+
+def _knee(values: Array) -> int | None:
+    if values.shape[1] < 3:
+        return None
+    low, span = values.min(axis=1, keepdims=True), np.ptp(values, axis=1, keepdims=True)
+    return int((((values - low) / np.where(span > 0, span, 1)) ** 2).sum(axis=0).argmin())
+
+
+def frontier(scenario: Scenario, objectives: object, resolution: object, control: Control) -> Frontier:
+    names, share = _read(DEFAULT_OBJECTIVES if objectives is None else objectives, resolution)
+    aims.require_bounded(scenario, names)
+    space, front, proven = Space(scenario), Front(names, share), True
+    for step, name in enumerate(names):  # each extreme exactly, then what lies between
+        control.report(f"least {name}", step / (len(names) + 1))
+        best = Best([name, *names])
+        proven = engine.search(space, best, control, front.designs) == math.inf
+        if best.design is None or best.vector is None:
+            break
+        vector = best.vector[[best.figures.index(figure) for figure in front.figures]]
+        if not np.isclose(front.vectors[: len(names)], vector[: len(names), None], rtol=1e-9, atol=0).all(axis=0).any():
+            front.add(vector, best.design)
+    else:
+        control.report("the front", len(names) / (len(names) + 1))
+        proven = engine.search(space, front, control) == math.inf
+
+    order = np.lexsort(front.vectors[::-1])
+    values, points = front.vectors[: len(names), order], [verified(scenario, front.designs[i]) for i in order]
+    why = conflicts.explain(space, Objective("cost", ("cost",)), control) if proven and not points else {}
+    return Frontier(
+        scenario=scenario,
+        status="partial" if not proven else "complete" if points else "infeasible",
+        objectives=names,
+        resolution=share,
+        points=points,
+        extremes={name: int(row.argmin()) for name, row in zip(names, values, strict=True) if points},
+        knee=_knee(values),
+        edges=list(dict.fromkeys(key for point in points for key in space.menu.ranges.edges(point.design))),
+        given=evaluate_given(scenario) if scenario.has_design else None,
+        stopped=control.stopped,
+        **why,
+    )

@@ -1,0 +1,147 @@
+"""What a search is after. A goal keeps the designs found, and says which others could still matter.
+
+Designs come as vectors, one column each: the objectives, then figures that break ties. `wants` is monotone, so a
+goal that does not want a lower bound wants no design above it.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Protocol
+
+import moocore
+import numpy as np
+
+from hwfront.components.table import Array, Mask
+from hwfront.inputs.slots import Design
+from hwfront.search.core import Figure
+from hwfront.system.fold import TOLERANCE
+
+TIE_BREAKERS = ("cost", "power", "area", "logic", "size")
+
+Clause = tuple[tuple[int, float], ...]
+"""Holds if the figure at any of these indices is at most its bound."""
+
+
+class Goal(Protocol):
+    figures: tuple[Figure, ...]
+
+    @property
+    def is_met(self) -> bool:
+        """Whether it wants nothing more, whatever is left."""
+
+    def wants(self, vectors: Array) -> Mask: ...
+
+    def priority(self, vectors: Array) -> Array:
+        """Lower is more promising."""
+
+    def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:
+        """Feasible designs. `design` builds the one at an index."""
+
+    def questions(self) -> Iterator[tuple[Hashable, list[Clause]]]:
+        """`wants` for a solver: a design is wanted if it meets all the clauses of any one question."""
+
+
+def with_tie_breakers(objectives: Sequence[Figure]) -> tuple[Figure, ...]:
+    return tuple(dict.fromkeys((*objectives, *TIE_BREAKERS)))
+
+
+def _log(values: Array) -> Array:
+    return np.log(np.maximum(values, 1e-300))
+
+
+def _comes_before(vectors: Array, others: Array) -> Mask:
+    """Whether each vector is lower than its counterpart in the first figure in which they differ."""
+    lower = vectors < others * (1 - TOLERANCE)
+    differs = lower | (vectors > others * (1 + TOLERANCE))
+    return lower[differs.argmax(axis=0), np.arange(lower.shape[1])]
+
+
+def _clauses_for_before(vector: Array) -> list[Clause]:
+    lower = [(index, value * (1 - TOLERANCE)) for index, value in enumerate(vector.tolist())]
+    level = [(index, value * (1 + TOLERANCE)) for index, value in enumerate(vector.tolist())]
+    return [tuple(lower), *((*lower[:index], atom) for index, atom in enumerate(level))]
+
+
+class Best:
+    """The design that comes first by the figures in order; or, if `any_will_do`, the first that is found."""
+
+    def __init__(self, objectives: Sequence[Figure], any_will_do: bool = False) -> None:
+        self.figures, self.any_will_do = with_tie_breakers(objectives), any_will_do
+        self.vector: Array | None = None
+        self.design: Design | None = None
+
+    @property
+    def is_met(self) -> bool:
+        return self.any_will_do and self.design is not None
+
+    def wants(self, vectors: Array) -> Mask:
+        if self.vector is None or self.any_will_do:
+            return np.full(vectors.shape[1], self.vector is None)
+        return _comes_before(vectors, self.vector[:, None])
+
+    def priority(self, vectors: Array) -> Array:
+        return _log(vectors[0]) + 1e-7 * _log(vectors[1])
+
+    def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:
+        left = np.flatnonzero(self.wants(vectors))
+        if len(left):
+            for values in vectors:
+                left = left[values[left] <= values[left].min() * (1 + TOLERANCE)]
+            self.vector, self.design = vectors[:, left[0]].copy(), design(left[0])
+
+    def questions(self) -> Iterator[tuple[Hashable, list[Clause]]]:
+        if self.vector is None:
+            yield "any", []
+        elif not self.any_will_do:
+            yield self.vector.tobytes(), _clauses_for_before(self.vector)
+
+
+class Front:
+    """Designs such that every other is matched to within 1 + resolution on all objectives, and none is dominated."""
+
+    is_met = False
+
+    def __init__(self, objectives: Sequence[str], resolution: float) -> None:
+        self.figures, self.count = with_tie_breakers(objectives), len(objectives)
+        self.slack = 1 + max(resolution, TOLERANCE)
+        self.vectors: Array = np.empty((len(self.figures), 0))
+        self.designs: list[Design] = []
+
+    def _beats(self, vectors: Array) -> tuple[Mask, Mask]:
+        """For each pair of a vector and a listed point: whether the point covers it, and whether it beats the point."""
+        covered = np.ones((vectors.shape[1], len(self.designs)), dtype=bool)
+        beats = covered.copy()
+        for values, listed in zip(vectors[: self.count, :, None], self.vectors, strict=False):
+            covered &= values >= listed / self.slack
+            beats &= values <= listed * (1 + TOLERANCE)
+        which, point = beats.nonzero()
+        beats[which, point] = _comes_before(vectors[:, which], self.vectors[:, point])
+        return covered, beats
+
+    def wants(self, vectors: Array) -> Mask:
+        step = max(1, 1_000_000 // max(1, len(self.designs)))  # bounds the memory of the pairs
+        pairs = (self._beats(vectors[:, start : start + step]) for start in range(0, vectors.shape[1] or 1, step))
+        return np.concatenate([~covered.any(axis=1) | beats.any(axis=1) for covered, beats in pairs])
+
+    def priority(self, vectors: Array) -> Array:
+        return _log(vectors[: self.count]).sum(axis=0)  # type: ignore[no-any-return]
+
+    def add(self, vector: Array, design: Design) -> None:
+        """List a design, in place of any that it beats."""
+        stays = ~self._beats(vector[:, None])[1][0]
+        self.vectors = np.column_stack([self.vectors[:, stays], vector])
+        self.designs = [*(d for d, stay in zip(self.designs, stays, strict=True) if stay), design]
+
+    def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:
+        left = np.flatnonzero(self.wants(vectors))
+        if len(left) > 1:
+            left = left[moocore.is_nondominated(vectors[: self.count, left].T, keep_weakly=True)]
+        for index in left[np.lexsort((*vectors[::-1, left], self.priority(vectors[:, left])))]:
+            if self.wants(vectors[:, index : index + 1])[0]:
+                self.add(vectors[:, index], design(index))
+
+    def questions(self) -> Iterator[tuple[Hashable, list[Clause]]]:
+        points = self.vectors.T
+        yield "uncovered", [tuple(enumerate((point[: self.count] / self.slack).tolist())) for point in points]
+        for point in points:
+            no_worse: list[Clause] = [(atom,) for atom in enumerate((point[: self.count] * (1 + TOLERANCE)).tolist())]
+            yield point.tobytes(), no_worse + _clauses_for_before(point)

@@ -1,0 +1,135 @@
+"""The best design for one objective, and the most of something that the limits allow."""
+
+import contextlib
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from hwfront.inputs.errors import InputError, Problem
+from hwfront.inputs.keys import numeric_key
+from hwfront.inputs.objectives import Objective
+from hwfront.inputs.scenario import Scenario, load
+from hwfront.inputs.slots import Design
+from hwfront.search import aims, bisection, conflicts, engine, shadow
+from hwfront.search.conflicts import SearchResult
+from hwfront.search.control import Control, Stopped
+from hwfront.search.goals import Best
+from hwfront.search.shadow import Binding
+from hwfront.search.space import Space
+from hwfront.system import comparison
+from hwfront.system.comparison import Change, Difference
+from hwfront.system.evaluation import Evaluation, evaluate_design, evaluate_given
+
+Status = Literal["optimal", "feasible", "infeasible", "unknown"]
+PRECISION = 0.005
+
+
+@dataclass(frozen=True)
+class Maximum:
+    key: str
+    value: float
+    infeasible_at: float | None
+    """Within 0.5 % above `value`, once proven; None if the key's whole range is feasible."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Optimum(SearchResult):
+    status: Status
+    objective: dict[str, Any]
+    gap: float | None
+    """The share of the objective by which an unseen design might still be better: 0 once proven."""
+    best: Evaluation | None
+    given: Evaluation | None = field(default=None, repr=False)
+    changes: list[Change] = field(default_factory=list, repr=False)
+    gains: dict[str, Difference] = field(default_factory=dict, repr=False)
+    """By metric, from the given design (a) to the best (b)."""
+    edges: list[str] = field(default_factory=list)
+    """Fields that sit on the edge of a default range."""
+    binding: list[Binding] = field(default_factory=list)
+    maximum: Maximum | None = None
+
+
+def status_of(goal: Best, bound: float) -> Status:
+    if bound == math.inf:
+        return "optimal" if goal.design else "infeasible"
+    return "feasible" if goal.design else "unknown"
+
+
+def verified(scenario: Scenario, design: Design) -> Evaluation:
+    """Every figure that a search reports comes from evaluating its design afresh."""
+    evaluation = evaluate_design(scenario, design)
+    if not evaluation.feasible:
+        raise RuntimeError(f"the search returned a design that fails: {evaluation.violations[0].message}")
+    return evaluation
+
+
+def optimise(scenario: Scenario, objective: Objective, control: Control, hint: Design | None = None) -> Optimum:
+    aims.require_bounded(scenario, aims.leading(objective))
+    space, goal = Space(scenario), Best(aims.figures(objective))
+    control.report("searching")
+    bound = engine.search(space, goal, control, [hint] if hint else [])
+    given = evaluate_given(scenario) if scenario.has_design else None
+    status = status_of(goal, bound)
+    result = Optimum(scenario=scenario, status=status, objective=objective.to_dict(), gap=None, best=None, given=given)
+    if goal.design is None or goal.vector is None:
+        why = conflicts.explain(space, objective, control) if status == "infeasible" else {}
+        return replace(result, stopped=control.stopped, **why)
+    best, score, binding = verified(scenario, goal.design), float(goal.vector[0]), []
+    if status == "optimal":
+        with contextlib.suppress(Stopped):
+            for limit in shadow.binding_limits(space, objective, goal.design, score, control):
+                binding.append(limit)
+    return replace(
+        result,
+        gap=max(0.0, 1 - bound / score) if score else 0.0,
+        best=best,
+        changes=comparison.changes(given.design, best.design) if given else [],
+        gains=comparison.differences(given, best) if given else {},
+        edges=list(space.menu.ranges.edges(best.design)),
+        binding=binding,
+        stopped=control.stopped,
+    )
+
+
+def maximise(scenario: Scenario, name: str, objective: Objective, control: Control) -> Optimum:
+    """The largest feasible value of a key, by bisection, and the best design there."""
+    key = numeric_key(scenario, name, "maximise")
+    aims.require_bounded(scenario, aims.leading(objective))
+    start = key.value or max(key.kind.low, min(1, key.kind.high))
+    base = Space(load(scenario, key.at(start)))
+    found: dict[float, Design] = {}
+
+    def holds(value: float) -> bool:
+        control.report(f"trying {key.show(value)}")
+        overrides = {k: v for k, v in key.at(value).items() if k == key.name}
+        if design := engine.find_any(base.changed(overrides), control, list(found.values())[-1:]):
+            found[value] = design
+        return design is not None
+
+    try:
+        if holds(start):
+            good, bad = bisection.gallop(key.kind, start, True, lambda value: not holds(value))
+            if bad is None and key.kind.high > 1e6:
+                raise InputError(
+                    Problem("maximise", "no limit stops it from growing; add one, or name another key", name)
+                )
+        else:
+            bad, lower = bisection.gallop(key.kind, start, False, holds)
+            if lower is None:
+                return optimise(scenario, objective, control)
+            good = lower
+        if bad is not None:
+            good, bad = bisection.boundary(key.kind, good, bad, holds, PRECISION)
+        result = optimise(load(scenario, key.at(good)), objective, control, found[good])
+        if result.best:
+            return replace(result, maximum=Maximum(key.name, good, bad))
+    except Stopped:
+        pass
+    result = Optimum(
+        scenario=scenario, status="unknown", objective=objective.to_dict(), gap=None, best=None, stopped=control.stopped
+    )
+    if not found:
+        return result
+    there = load(scenario, key.at(max(found)))
+    best = verified(there, found[max(found)])
+    return replace(result, scenario=there, status="feasible", best=best, maximum=Maximum(key.name, max(found), None))

@@ -1,0 +1,60 @@
+"""What each limit costs an optimum."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hwfront.inputs.objectives import Objective
+from hwfront.inputs.slots import Design
+from hwfront.search import aims, demands, engine
+from hwfront.search.control import Control
+from hwfront.search.core import Figure
+from hwfront.search.demands import Demand, Overrides
+from hwfront.search.space import Space
+from hwfront.system.fold import TOLERANCE
+
+EASING = 0.1
+
+
+@dataclass(frozen=True)
+class Binding:
+    """A limit without which the optimum would be better."""
+
+    limit: str
+    value: float | None
+    eased: float | None
+    """10 % looser; None for a limit that is not a number, and is lifted instead."""
+    saving: float
+    """The share of the objective that this gains. It is 0 where only a larger step helps."""
+
+
+def _eased(demand: Demand) -> float | None:
+    if not demand.number or demand.number.value is None:
+        return None
+    value = demand.number.value * (1 + EASING if demand.eases_upward else 1 - EASING)
+    return min(max(float(f"{value:.10g}"), demand.number.kind.low), demand.number.kind.high)
+
+
+def binding_limits(
+    space: Space, objective: Objective, best: Design, score: float, control: Control
+) -> Iterator[Binding]:
+    """Each takes a search of its own, so a saving is as proven as the optimum."""
+    scenario = space.scenario
+    figures: Sequence[Figure] = aims.figures(objective)[:1]
+
+    def saving(overrides: Overrides) -> float:
+        eased = space.changed(overrides)
+        if aims.endless(eased.scenario, aims.leading(objective)):
+            return 1.0
+        vector = engine.find_best(eased, figures, control, [best]).vector
+        gain = 1 - float(vector[0]) / score if vector is not None and score else 0.0
+        return gain if gain > 10 * TOLERANCE else 0.0
+
+    limits = [
+        d for d in demands.stated(scenario) if not d.key.startswith("search.") and d.key != "requirements.ceiling"
+    ]
+    for demand in reversed([demands.ceiling(scenario), *limits]):
+        control.report("pricing the limits")
+        eased = _eased(demand)
+        gain = saving(demand.number.at(eased) if demand.number and eased else demand.dropped)
+        if gain or (eased and saving(demand.dropped)):
+            yield Binding(demand.key, demand.number.value if demand.number else None, eased, gain)

@@ -1,0 +1,267 @@
+"""The best design at each value of a key, and where it changes."""
+
+import contextlib
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hwfront.inputs import fields, names, slots
+from hwfront.inputs.errors import InputError, Problem
+from hwfront.inputs.keys import NumericKey, numeric_key
+from hwfront.inputs.objectives import Objective
+from hwfront.inputs.scenario import Scenario, load
+from hwfront.inputs.slots import Design
+from hwfront.search import aims, bands, bisection, conflicts, engine
+from hwfront.search.bands import Band
+from hwfront.search.conflicts import SearchResult
+from hwfront.search.control import Control, Stopped
+from hwfront.search.goals import Best
+from hwfront.search.optimise import PRECISION, Status, status_of, verified
+from hwfront.search.space import Space
+from hwfront.system import rules
+from hwfront.system.evaluation import Evaluation, evaluate_given
+
+DEFAULT_WATCH = ("dram.type", "host_link.part", "interconnect.part", "scale_up.part")
+DEFAULT_POINTS = 25
+MOST_POINTS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    value: float
+    status: Status
+    best: Evaluation | None = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Breakpoint:
+    """The best design has `from_` (`from` in JSON) in `field` at `low`, and `to` at `high`."""
+
+    low: float
+    high: float
+    field: str
+    from_: Any
+    to: Any
+
+
+@dataclass(frozen=True)
+class Stretch:
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Sweep(SearchResult):
+    status: str
+    """`complete`, `partial`, or `infeasible` if nothing fits at any point."""
+    over: str
+    objective: dict[str, Any]
+    watch: list[str]
+    points: list[Point] = field(repr=False)
+    breakpoints: list[Breakpoint] = field(repr=False)
+    bands: list[Band] = field(repr=False)
+    nothing_fits: list[Stretch]
+    given_holds: list[Stretch] | None = None
+    """Where the given design meets the requirements."""
+    fewest_accelerators: int | None = None
+    """The fewest that are enough anywhere in the sweep; `fewest_suffice` says where."""
+    fewest_suffice: list[Stretch] | None = None
+    edges: list[str] = field(default_factory=list)
+    _key: NumericKey = field(repr=False)
+
+
+def grid(key: NumericKey, start: object, stop: object, points: object) -> list[float]:
+    """Evenly spaced on a log scale, or on a linear one if it starts at 0."""
+    problems: list[Problem] = []
+    kind, ends = key.kind, []
+    count = fields.read_value(fields.whole(MOST_POINTS), points, "points", problems)
+    for name, stated, factor in (("start", start, 0.01), ("stop", stop, 100)):
+        if stated is not None:
+            ends.append(fields.read_value(kind, stated, name, problems))
+        elif key.value:
+            ends.append(min(max(float(f"{key.value * factor:.12g}"), kind.low), kind.high))
+        else:
+            problems.append(Problem(name, f"is needed, because the scenario has no {key.name} to centre a sweep on"))
+    if not problems and (ends[0] > ends[1] or (count == 1) != (ends[0] == ends[1])):
+        problems.append(
+            Problem("start", f"must be below stop ({key.show(ends[1])}), with two points or more", key.show(ends[0]))
+        )
+    if problems:
+        raise InputError(*problems)
+    low, high = ends
+    if kind.among:
+        return [value for value in kind.among if low <= value <= high]
+    inner = (np.geomspace if low else np.linspace)(low, high, count)[1:-1]
+    digits = 4 if low * 1.01**count < high else 12
+    values = {low, high, *(min(max(float(f"{value:.{digits}g}"), low, kind.low), high) for value in inner)}
+    return sorted({round(value) for value in values} if kind.whole else values)
+
+
+def _watched(scenario: Scenario, watch: object) -> list[str]:
+    if watch is None:
+        return [name for name in DEFAULT_WATCH if name.partition(".")[0] in scenario.design]
+    known = [
+        f"{slot}.{name}"
+        for slot in scenario.design
+        for name in (*slots.TRAITS.get(slot, ()), *slots.fields_of(slot).model_fields)
+    ]
+    words = watch.replace(",", " ").split() if isinstance(watch, str) else watch
+    found = []
+    for word in words if isinstance(words, list | tuple) else [words]:
+        try:
+            found.append(names.find(word, known, "field"))
+        except ValueError as error:
+            raise InputError(Problem("watch", str(error), word)) from None
+    return list(dict.fromkeys(found))
+
+
+class _Sweeper:
+    def __init__(
+        self, scenario: Scenario, key: NumericKey, first: float, objective: Objective, control: Control
+    ) -> None:
+        self.key, self.control, self.figures = key, control, aims.figures(objective)
+        self.base = Space(load(scenario, key.at(first)))
+        self.solved: dict[float, Best] = {}
+
+    def space(self, value: float, base: Space | None = None) -> Space:
+        return (base or self.base).changed({self.key.name: value})
+
+    def solve(self, value: float) -> tuple[Status, Design | None]:
+        """Only a proven answer joins `solved`."""
+        neighbours = [
+            max((v for v in self.solved if v < value), default=None),
+            min((v for v in self.solved if v > value), default=None),
+        ]
+        hints = [design for v in neighbours if v is not None and (design := self.solved[v].design)]
+        goal = Best(self.figures)
+        bound = engine.search(self.space(value), goal, self.control, hints) if not self.control.is_over() else 0.0
+        if bound == math.inf:
+            self.solved[value] = goal
+        return status_of(goal, bound), goal.design
+
+    def watched(self, value: float, name: str) -> list[Any]:
+        """The field's value in a list, which is empty if nothing fits."""
+        slot, _, part = name.partition(".")
+        design = self.solved[value].design
+        return [rules.field_of(self.base.scenario, slot, design.get(slot, {}), part)] if design else []
+
+    def refine(self, low: float, high: float, watch: Sequence[str]) -> None:
+        """Bisect until every change between the two is within PRECISION."""
+        same_status = bool(self.solved[low].design) == bool(self.solved[high].design)
+        if same_status and all(self.watched(low, name) == self.watched(high, name) for name in watch):
+            return
+        if (middle := bisection.between(self.key.kind, low, high, PRECISION)) is not None:
+            self.solve(middle)
+            self.control.check()
+            self.refine(low, middle, watch)
+            self.refine(middle, high, watch)
+
+    def breakpoints(self, watch: Sequence[str]) -> Iterator[Breakpoint]:
+        for low, high in itertools.pairwise(sorted(self.solved)):
+            for name in watch:
+                before, after = self.watched(low, name), self.watched(high, name)
+                if before and after and before != after:
+                    yield Breakpoint(low, high, name, *before, *after)
+
+    def stretches(self, values: Sequence[float], holds: Callable[[float], bool]) -> list[Stretch]:
+        samples = {value: holds(value) for value in values}
+        for low, high in itertools.pairwise(values):
+            if samples[low] != samples[high]:
+                good, bad = bisection.boundary(
+                    self.key.kind, *((low, high) if samples[low] else (high, low)), holds, PRECISION
+                )
+                samples |= {good: True, bad: False}
+        return [
+            Stretch(run.low, run.high)
+            for run in bands.runs("", [(v, [samples[v]]) for v in sorted(samples)])
+            if run.values[0]
+        ]
+
+    def fewest(self, values: Sequence[float]) -> tuple[int, list[Stretch]] | None:
+        designs = {value: design for value in values if (design := self.solved[value].design)}
+        if not designs or self.key.name.startswith("limits.accelerators"):
+            return None
+        counts = {value: d["layout"]["per_node"] * d["layout"]["nodes"] for value, d in designs.items()}
+        ends = (min(designs), max(designs)) if self.key.name != "workload.rate" else (min(designs),)
+        vectors = [engine.find_best(self.space(value), ["accelerators"], self.control).vector for value in ends]
+        fewest = int(min(*counts.values(), *(vector[0] for vector in vectors if vector is not None), math.inf))
+        held = self.base.changed(numeric_key(self.base.scenario, "limits.accelerators", "key").at(fewest))
+
+        def holds(value: float) -> bool:
+            return counts.get(value, math.inf) <= fewest or bool(engine.find_any(self.space(value, held), self.control))
+
+        return fewest, self.stretches(values, holds)
+
+    def with_margin(self, band: Band) -> Band:
+        if len(band.values) < 2:
+            return band
+        value = min(
+            (v for v in self.solved if band.low <= v <= band.high), key=lambda v: abs(v * v - band.low * band.high)
+        )
+        (winner,), best = self.watched(value, band.field), self.solved[value].vector
+        if winner is None or best is None:
+            return band
+        other = self.space(value).changed({f"rules.runner up.exclude.{band.field}": winner})
+        vector = engine.find_best(other, self.figures[:1], self.control).vector
+        return replace(band, margin=float(vector[0] / best[0] - 1) if vector is not None and best[0] else None)
+
+
+def sweep(
+    scenario: Scenario,
+    over: object,
+    values: tuple[object, object, object],
+    objective: Objective,
+    watch: object,
+    control: Control,
+) -> Sweep:
+    """`values` is (start, stop, points)."""
+    key, fields_watched = numeric_key(scenario, over, "over"), _watched(scenario, watch)
+    samples = grid(key, *values)
+    run = _Sweeper(scenario, key, samples[0], objective, control)
+    aims.require_bounded(run.base.scenario, aims.leading(objective))
+    points, more = [], dict[str, Any]()
+    for index, value in enumerate(samples):
+        control.report(f"optimising at {key.show(value)}", index / len(samples) / 3)
+        status, design = run.solve(value)
+        points.append(Point(value, status, verified(load(scenario, key.at(value)), design) if design else None))
+
+    def told() -> list[Band]:
+        every = (bands.runs(name, [(v, run.watched(v, name)) for v in sorted(run.solved)]) for name in fields_watched)
+        return [band for runs in every for band in bands.merged(runs)]
+
+    status_word = "partial"
+    with contextlib.suppress(Stopped):
+        control.check()
+        for index, (low, high) in enumerate(itertools.pairwise(samples)):
+            control.report(f"finding breakpoints from {key.show(low)}", (1 + 2 * index / len(samples)) / 3)
+            run.refine(low, high, fields_watched)
+        if scenario.has_design:
+            more["given_holds"] = run.stretches(samples, lambda v: evaluate_given(load(scenario, key.at(v))).feasible)
+        if fewest := run.fewest(samples):
+            more["fewest_accelerators"], more["fewest_suffice"] = fewest
+        more["bands"] = [run.with_margin(band) for band in told()]
+        status_word = "complete" if any(point.best for point in points) else "infeasible"
+        if status_word == "infeasible":
+            nearest = min(samples, key=lambda value: abs(value - (key.value or 0)))
+            more |= conflicts.explain(
+                Space(scenario), objective, control, {} if nearest == key.value else key.at(nearest)
+            )
+    fitting = bands.runs("", [(value, [True] if run.solved[value].design else []) for value in sorted(run.solved)])
+    return Sweep(
+        scenario=scenario,
+        status=status_word,
+        over=key.name,
+        objective=objective.to_dict(),
+        watch=fields_watched,
+        points=points,
+        breakpoints=list(run.breakpoints(fields_watched)),
+        nothing_fits=[Stretch(band.low, band.high) for band in fitting if not band.values],
+        edges=list(dict.fromkeys(k for p in points if p.best for k in run.base.menu.ranges.edges(p.best.design))),
+        stopped=control.stopped,
+        _key=key,
+        **({"bands": told()} | more),
+    )

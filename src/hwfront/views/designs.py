@@ -1,0 +1,176 @@
+"""One design, or two side by side, as text."""
+
+from collections.abc import Mapping, Sequence
+
+from hwfront.inputs.errors import listing
+from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.units import figure, show
+from hwfront.system import wording
+from hwfront.system.comparison import Change, Comparison, Difference
+from hwfront.system.evaluation import Evaluation
+from hwfront.views.page import BAD, CAUTION, GOOD, QUIET, Cell, Page, bar
+
+_BY_KEY = {metric.key: metric for metric in METRICS.values()}
+HEADLINE = ("power", "area", "cost")
+
+
+def metric(evaluation: Evaluation, name: str, digits: int = 3) -> str:
+    return value_of(METRICS[name].key, evaluation.metrics.get(METRICS[name].key), digits)
+
+
+def value_of(key: str, value: float | None, digits: int = 3) -> str:
+    return "unbounded" if value is None else _BY_KEY.get(key, METRICS["latency"]).show(value, digits)
+
+
+def label_of(key: str) -> str:
+    return _BY_KEY[key].label if key in _BY_KEY else "mean latency"
+
+
+def percent(change: float | None) -> str:
+    if change is None:
+        return ""
+    if change > 9:
+        return f"× {figure(change + 1)}"
+    return f"{change * 100:+.{1 if abs(change) >= 0.001 else 3}f} %".replace("-", "−") if abs(change) > 1e-9 else "same"
+
+
+def name_of(evaluation: Evaluation, slot: str) -> str:
+    """A slot's entry, starred if the part is not shipping yet."""
+    component = evaluation.components.get(slot)
+    star = "*" if component and component.availability != "shipping" else ""
+    return wording.entry(slot, evaluation.design.get(slot, {})) + star
+
+
+def star_note(page: Page, evaluations: Sequence[Evaluation]) -> None:
+    states = {c.availability for e in evaluations for c in e.components.values()} - {"shipping"}
+    if states:
+        page.say(
+            (
+                f"* {listing(sorted(states), 'or')}, not yet shipping; limits.availability=shipping leaves these out",
+                QUIET,
+            ),
+            indent=2,
+        )
+
+
+def one_line(evaluation: Evaluation) -> str:
+    slots = [
+        slot for slot in ("layout", "compute", "dram", "host_link", "scale_up", "ingress") if slot in evaluation.design
+    ]
+    figures = ", ".join(metric(evaluation, name) for name in HEADLINE)
+    return f"{'; '.join(name_of(evaluation, slot) for slot in slots)}: {figures}"
+
+
+def loads(page: Page, evaluation: Evaluation) -> None:
+    design, ceiling = evaluation.design, evaluation.scenario.requirements.ceiling
+    page.heading(
+        f"Design: {wording.entry('layout', design['layout'])}, {wording.entry('package', design['package'])}{' each' * (evaluation.metrics['accelerators'] > 1)}, {design['cooling']['part']} cooling"
+    )
+    rows: list[list[Cell]] = [
+        [
+            slot,
+            name_of(evaluation, slot),
+            bar(c.utilisation, ceiling, 15),
+            _load(c.utilisation),
+            ("◀ bottleneck", "bold") if slot == evaluation.bottleneck else "",
+        ]
+        for slot, c in evaluation.components.items()
+    ]
+    page.table("lwlrl", rows, ["slot", "part", f"ceiling | {show(ceiling, 'share')}", "load", ""])
+    star_note(page, [evaluation])
+
+
+def _load(share: float) -> str:
+    return f"{100 * share:.1f} %" if share < 10 else f"{figure(100 * share)} %"
+
+
+def figures(page: Page, evaluation: Evaluation) -> None:
+    e, budget = evaluation, evaluation.scenario.requirements.latency
+    mean = value_of("mean_latency_s", e.metrics["mean_latency_s"])
+    timing = f"{wording.percentile(e.scenario)}; mean {mean}" + (
+        f"; budget {show(budget, 'seconds')}" if budget else ""
+    )
+    count, racks = e.metrics["accelerators"], wording.counted(e.metrics["racks"], "rack")
+    page.heading("Figures")
+    page.table(
+        "lrw",
+        [
+            ["maximum rate", metric(e, "max_rate"), (f"where {e.bottleneck} is full", QUIET)],
+            ["latency", metric(e, "latency"), (timing, QUIET)],
+            [
+                "power",
+                metric(e, "power"),
+                (f"full load {metric(e, 'full_load')}; {metric(e, 'accelerator_power')} a card; {racks}", QUIET),
+            ],
+            ["area", metric(e, "area"), (f"{count:,} × {metric(e, 'die_area')}" if count > 1 else "", QUIET)],
+            ["cost", metric(e, "cost"), (f"capital {metric(e, 'capital')}; prices are estimates", QUIET)],
+        ],
+    )
+
+
+def notes(page: Page, evaluation: Evaluation) -> None:
+    listed = [note for note in evaluation.notes if note.topic != "availability"]
+    if listed:
+        page.heading("Notes")
+    for note in listed:
+        page.item(("!", CAUTION) if note.level == "problem" else ("·", QUIET), f"{note.message}.")
+
+
+def defaults(page: Page, evaluation: Evaluation) -> None:
+    page.gap()
+    page.say((f"{len(evaluation.scenario.defaults)} inputs took their defaults: `hwfront check` shows them.", QUIET))
+
+
+def evaluation_page(page: Page, evaluation: Evaluation) -> None:
+    verdict = ("PASS", GOOD) if evaluation.feasible else ("FAIL", BAD)
+    meets = "meets" if evaluation.feasible else "does not meet"
+    page.say(verdict, f"  {evaluation.scenario.name} {meets} {wording.request(evaluation.scenario)}")
+    for violation in evaluation.violations:
+        page.item(("✗", BAD), violation.message, (f" ({violation.limit})", QUIET))
+    for section in (loads, figures, notes, defaults):
+        section(page, evaluation)
+
+
+def changed_parts(page: Page, changes: Sequence[Change], header: Sequence[str]) -> None:
+    rows = []
+    for change in changes:
+        before, after = change.from_ or {}, change.to or {}
+        words = [wording.entry(change.slot, values) for values in (before, after)]
+        unspoken = [
+            name for name in before if name in after and before[name] != after[name] and name in wording.UNSPOKEN
+        ]
+        rows.append(
+            [
+                change.slot,
+                *(
+                    ", ".join([word, *(f"{n} {values[n]}" for n in unspoken)])
+                    for word, values in zip(words, (before, after), strict=True)
+                ),
+            ]
+        )
+    page.table("lww", rows, header)
+
+
+def changed_figures(page: Page, differences: Mapping[str, Difference], header: Sequence[str]) -> None:
+    def side(key: str, difference: Difference, name: str) -> list[Cell]:
+        return [value_of(key, getattr(difference, name)), ("✓", GOOD) if difference.better == name else ""]
+
+    rows = [
+        [label_of(key), *side(key, d, "a"), *side(key, d, "b"), percent(d.change)] for key, d in differences.items()
+    ]
+    page.table("lrlrlr", rows, [header[0], header[1], "", header[2], "", "change"])
+
+
+def comparison_page(page: Page, result: Comparison) -> None:
+    for name, side in (("A", result.a), ("B", result.b)):
+        page.say(
+            (f"{name}  ", "bold"),
+            ("PASS", GOOD) if side.feasible else ("FAIL", BAD),
+            f"  {side.scenario.name}: {wording.request(side.scenario)}",
+        )
+    for remark in result.remarks:
+        page.item(("!", CAUTION), remark)
+    page.heading("Parts that differ" if result.changes else "The parts are the same.")
+    changed_parts(page, result.changes, ["slot", "A", "B"])
+    page.heading("Figures (✓ marks the better)")
+    changed_figures(page, result.metrics, ["", "A", "B"])

@@ -1,0 +1,57 @@
+"""Any result in any format."""
+
+import json
+from collections.abc import Callable
+from typing import Any, Literal
+
+from hwfront.inputs.errors import InputError
+from hwfront.search.frontier import Frontier
+from hwfront.search.optimise import Optimum
+from hwfront.search.sizing import Sizing
+from hwfront.search.sweep import Sweep
+from hwfront.system.accuracy import Accuracy
+from hwfront.system.comparison import Comparison
+from hwfront.system.evaluation import Evaluation
+from hwfront.system.explanation import Explanation
+from hwfront.system.listings import Check, Examples, Parts
+from hwfront.views import designs, listings, rows, scenario_file, searches, workings
+from hwfront.views.page import Page
+
+Format = Literal["text", "json", "csv", "toml"]
+
+_PAGES: dict[type, Callable[[Page, Any], None]] = {
+    Evaluation: designs.evaluation_page,
+    Comparison: designs.comparison_page,
+    Optimum: searches.optimum_page,
+    Frontier: searches.frontier_page,
+    Sweep: searches.sweep_page,
+    Explanation: workings.explanation_page,
+    Sizing: workings.sizing_page,
+    Parts: listings.parts_page,
+    Examples: listings.examples_page,
+    Accuracy: listings.accuracy_page,
+}
+
+
+def _as_file(result: Any) -> str | None:
+    """The scenario file that a result stands for, if it stands for one."""
+    if isinstance(result, Check):
+        return scenario_file.as_toml(result.scenario.to_dict(), result.scenario.defaults)
+    if isinstance(result, Examples):
+        return result.examples[0].text
+    evaluation = result.best if isinstance(result, Optimum) else result
+    return scenario_file.as_toml(evaluation.to_dict()["scenario"]) if isinstance(evaluation, Evaluation) else None
+
+
+def render(result: Any, form: Format, width: int = 80, colour: bool = False) -> str:
+    if form == "json" or isinstance(result, dict):
+        return json.dumps(result if isinstance(result, dict) else result.to_dict(), indent=2, allow_nan=False) + "\n"
+    if form == "csv":
+        return rows.as_csv(rows.rows(result))
+    if (form == "toml" or isinstance(result, Check | Examples)) and (text := _as_file(result)):
+        return text
+    if form == "toml":
+        raise InputError("this answer is not one design, so it cannot be a .toml scenario; use .json, .csv or .txt")
+    page = Page(width, colour)
+    _PAGES[type(result)](page, result)
+    return str(page)

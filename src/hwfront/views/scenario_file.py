@@ -1,0 +1,61 @@
+"""A scenario as TOML."""
+
+from typing import Any
+
+import tomli_w
+
+from hwfront.inputs import fields, units
+from hwfront.inputs.errors import printable
+from hwfront.inputs.fields import Document, Kind, Number
+from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.scenario import SECTIONS
+
+_INLINE = ("design", "search", "limits")
+
+
+def _key(name: str) -> str:
+    return tomli_w.dumps({name: 0}).removesuffix(" = 0\n")
+
+
+def _value(value: Any, kind: Kind | None) -> str:
+    """On one line, with a unit where it has one."""
+    if isinstance(value, dict):
+        return (
+            "{ " + ", ".join(f"{_key(key)} = {_value(item, kind)}" for key, item in value.items()) + " }"
+            if value
+            else "{}"
+        )
+    if isinstance(value, list):
+        return "[" + ", ".join(_value(item, kind) for item in value) + "]"
+    if isinstance(value, float):
+        value = units.spell(value, kind.dimension if isinstance(kind, Number) else "plain")
+    text = tomli_w.dumps({"v": value}).removeprefix("v = ").rstrip("\n")
+    return "".join(c if printable(c) == c else f"\\U{ord(c):08x}" for c in text)
+
+
+def as_toml(document: Document, defaults: tuple[str, ...] = ()) -> str:
+    """A resolved scenario. Lines that the user did not write are marked if `defaults` names them."""
+    lines = [f"{key} = {_value(value, None)}" for key, value in document.items() if not isinstance(value, dict | list)]
+    for section in (*SECTIONS, *_INLINE):
+        if section not in document:
+            continue
+        kinds: dict[str, Kind] = fields.kinds(SECTIONS[section]) if section in SECTIONS else {}
+        kinds = {name: metric.kind for name, metric in METRICS.items()} if section == "limits" else kinds
+        lines += ["", f"[{section}]"]
+        for name, value in document[section].items():
+            line, key = f"{_key(name)} = {_value(value, kinds.get(name))}", f"{section}.{name}"
+            inner = [each for each in value if f"{key}.{each}" in defaults] if isinstance(value, dict) else []
+            remark = (
+                "default"
+                if key in defaults or (inner and len(inner) == len(value))
+                else f"default {', '.join(inner)}" * bool(inner)
+            )
+            lines.append(f"{line:<33}  # {remark}" if remark else line)
+    for section in ("components", "rules"):
+        for name, entry in document.get(section, {}).items():
+            lines += ["", f"[{section}.{_key(name)}]"]
+            lines += [f"{key} = {_value(value, None)}" for key, value in entry.items() if key != "options"]
+            lines += [f"options.{_key(option)} = {_value(v, None)}" for option, v in entry.get("options", {}).items()]
+    for catalog in document.get("catalog", []):
+        lines += ["", "[[catalog]]", *(f"{_key(key)} = {_value(value, None)}" for key, value in catalog.items())]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,102 @@
+"""Conflicts are minimal, and ways out are the smallest."""
+
+import random
+import shlex
+
+import pytest
+
+import hwfront
+from hwfront.inputs import layers
+from hwfront.inputs.keys import numeric_key
+from hwfront.search import engine
+from hwfront.search.control import Control
+from hwfront.search.space import Space
+
+
+def is_possible(document, overrides):
+    return engine.find_any(Space(hwfront.load(document, overrides)), Control()) is not None
+
+
+def impossible_request(seed):
+    """A few limits near a scenario's optimum, with more added until they cannot all hold."""
+    rng = random.Random(seed)
+    name = rng.choice(["radar", "telescope-correlator", "edge-decode", "ssd-scan", "database-join", "decode-server"])
+    m = rng.choice(hwfront.frontier(name).points).metrics
+    demands = {
+        "limits.power": m["power_w"] * rng.uniform(0.9, 1.3),
+        "limits.area": m["area_mm2"] * rng.uniform(0.9, 1.3),
+        "limits.cost": m["cost_usd_per_year"] * rng.uniform(0.9, 1.3),
+        "limits.accelerators": m["accelerators"],
+        "limits.availability": "shipping",
+        "limits.max_rate": {"min": m["max_rate"] * rng.uniform(1, 3)},
+        "requirements.latency": m["latency_s"] * rng.uniform(0.6, 1),
+        "search.dram.part": rng.choice(["DDR4*", "GDDR6-*", "LPDDR4*"]),
+        "search.compute.tops": {"max": m["max_rate"] * 1e-11},
+        "search.keep": [rng.choice(["host_link", "host_dram", "interconnect"])],
+        "rules.no-hbm": {"exclude": {"dram": {"family": "HBM"}}},
+    }
+    base, chosen = hwfront.load(name, {"requirements.latency": None}).to_dict(), {}
+    base.pop("limits")
+    for key in rng.sample(sorted(demands), len(demands)):
+        chosen[key] = demands[key]
+        if len(chosen) > 2 and not is_possible(base, chosen):
+            return base, chosen
+    raise AssertionError("the request stayed possible")
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_conflicts_are_minimal_and_relaxations_are_tight(seed):
+    base, demands = impossible_request(seed)
+    request = hwfront.load(base, demands)
+    result = hwfront.optimise(request)
+    assert result.status == "infeasible" and result.best is None and any(c.isdigit() for c in result.reason)
+    members = {key: demands[key] for key in result.conflict}
+    assert not is_possible(base, members)
+    for key in members:
+        assert is_possible(base, {k: v for k, v in members.items() if k != key})
+
+    assert result.relaxations
+    for way in result.relaxations:
+        eased = hwfront.load(request, way.overrides)
+        assert hwfront.evaluate(eased, design=way.best.design).feasible
+        for key, value in way.overrides.items():
+            if key == "search.compute.tops.max":
+                assert not is_possible(eased, {key: value * 0.98})
+            elif key.split(".")[0] in ("limits", "requirements", "workload") and key.split(".")[1] not in WORDS:
+                new, old = (numeric_key(scenario, key, "key").value for scenario in (eased, request))
+                assert not is_possible(eased, {key: new * (0.98 if new > old else 1.02)})
+
+
+WORDS = ("availability", "practical", "deadline", "source")
+
+
+def test_two_independent_conflicts_get_a_combination():
+    result = hwfront.optimise(hwfront.load("radar", {"limits.power": 20, "limits.area": 10}))
+    assert len(result.conflict) == 1
+    assert [set(way.overrides) for way in result.relaxations] == [{"limits.power", "limits.area"}]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["trading-feed"], ["latency budget of 5 µs", "fixed delay of 5 µs", "requirements.latency"]),
+        (["detector-trigger"], ["latency budget of 10 µs", "ports on the card"]),
+        (["terabyte-stream", "--keep", "layout"], ["layout kept as given", "host_dram", "614 %", "search.keep"]),
+        (["radar", "--set", "workload.resident=2 TB"], ["must hold 2 TB", "holds 512 GB", "workload.resident"]),
+        (
+            ["decode-server", "--set", "search.scale_up.part=UALink", "--set", "limits.availability=shipping"],
+            ["no scale_up"],
+        ),
+    ],
+)
+def test_the_printed_flags_can_be_pasted(cli, arguments, words):
+    run = cli("optimise", *arguments)
+    assert run.exit_code == 3 and all(word in " ".join(run.stdout.split()) for word in words)
+    flags = [line for line in run.stdout.replace("\\\n", "").splitlines() if line.lstrip().startswith("--")]
+    assert flags and all(cli("optimise", *arguments, *shlex.split(line)).exit_code == 0 for line in flags)
+
+
+def test_a_rule_can_be_in_a_conflict():
+    result = hwfront.frontier(hwfront.load("starter", {"search.dram.part": "HBM*"}))
+    assert result.status == "infeasible" and set(result.conflict) == {"rules.hbm-needs-liquid", "search.dram.part"}
+    assert all(layers.get(result.scenario.stated, key) is not layers.MISSING for key in result.conflict)

@@ -1,0 +1,176 @@
+"""The model against the explorer's results, published figures and arithmetic."""
+
+import math
+
+import numpy as np
+import pytest
+from conftest import read_csv
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import optimize, stats
+
+import hwfront
+from hwfront.system import queueing
+
+
+def evaluate(name, **overrides):
+    return hwfront.evaluate(hwfront.load(name, {key.replace("__", "."): value for key, value in overrides.items()}))
+
+
+def test_the_explorers_results_are_reproduced(reference):
+    rows = read_csv(reference / "explorer" / "expected.csv")
+    assert len(rows) == 20
+    for row in rows:
+        result = hwfront.evaluate(row["scenario"])
+        m, tolerance = result.metrics, 0.001 if result.design["package"]["dies"] == 1 else 0.03
+        assert result.bottleneck == row["bottleneck"]
+        assert m["utilisation"] == pytest.approx(float(row["utilisation"]), rel=0.001)
+        assert m["power_w"] == pytest.approx(float(row["power_w"]), rel=tolerance)
+        assert m["die_area_mm2"] == pytest.approx(float(row["die_area_mm2"]), rel=tolerance)
+        if row["simulated_mean_s"]:
+            assert m["mean_latency_s"] == pytest.approx(float(row["simulated_mean_s"]), rel=0.15)
+            assert m["latency_s"] == pytest.approx(float(row["simulated_percentile_s"]), rel=0.10)
+
+
+def test_the_trimmed_scenarios_say_what_the_complete_ones_do(reference):
+    paths = sorted((reference / "explorer" / "scenarios").glob("*.toml"))
+    assert len(paths) == 28
+    for path in paths:
+        complete, trimmed = hwfront.load(path), hwfront.load(path.stem)
+        assert not complete.warnings
+        for section in ("workload", "requirements", "technology", "design"):
+            assert complete.to_dict()[section] == trimmed.to_dict()[section]
+
+
+def test_the_catalogue_holds_the_explorers_figures(reference):
+    listed = {e.name: e.figures for entries in hwfront.catalog().kinds.values() for e in entries}
+    for table in ("dram", "host_links", "interconnects", "fabrics", "ports", "cooling"):
+        for row in read_csv(reference / "explorer" / f"{table}.csv"):
+            figures = listed[row.pop("part")]
+            for name, text in row.items():
+                if text and (table, name) != ("interconnects", "kind"):
+                    assert figures[name] == (text if isinstance(figures[name], str) else float(text))
+
+
+def test_every_figure_has_its_provenance():
+    kinds = hwfront.catalog().kinds
+    assert len(kinds["dram"]) == 54 and len({e.figures["type"] for e in kinds["dram"]}) == 17
+    marks = [mark for entries in kinds.values() for entry in entries for mark in entry.provenance.values()]
+    assert {mark.basis for mark in marks} == {"published", "estimated", "assumed", "calibrated"}
+    assert not any(mark.source.endswith(".toml") or not mark.source for mark in marks)
+
+
+def test_published_validation_figures_are_met():
+    result = hwfront.accuracy()
+    assert result.passed and sum(row.role == "validation" for row in result.rows) >= 13
+    assert not hwfront.accuracy(catalog={"dram": {"HBM3-5200": {"bits": 512}}}).passed
+
+
+@pytest.mark.parametrize(
+    ("slot", "part", "count"), [("dram", "LPDDR4-3200", 213), ("dram", "HBM3E-9600", 2), ("host_link", "PCIe-5.0", 24)]
+)
+def test_what_a_terabyte_a_second_needs(slot, part, count):
+    def load(n):
+        return hwfront.evaluate("terabyte-stream", {slot: {"part": part, "count": n}}).components[slot].utilisation
+
+    assert load(count) <= 0.8 < load(count - 1)
+    minima = hwfront.size("terabyte-stream", impractical=True).slots[slot]
+    assert next(m.design["count"] for m in minima if m.design["part"] == part) == count
+
+
+def test_cost_by_hand():
+    m = hwfront.evaluate("radar").metrics
+    die = m["die_area_mm2"]
+    silicon = 17000 / ((math.pi * 150**2 / die - math.pi * 300 / math.sqrt(2 * die)) * math.exp(-0.0005 * die))
+    dram = 4 * 2 * 10 * math.sqrt(20000 / 14000)
+    build = (silicon + dram) / 0.98 + 50 + 0.1 * die + 100 + 0.35 * m["accelerator_power_w"]
+    host = 2000 + 16 * 80 + 4 * 64 * 12 * math.sqrt(5600 / 4800)
+    hardware = build / 0.25 + host + 16 * math.sqrt(32 / 8) + 400 * 7
+    facility = m["full_load_w"] * 11
+    assert m["capital_usd"] == pytest.approx(hardware + facility)
+    assert m["cost_usd_per_year"] == pytest.approx(hardware / 4 + facility / 15 + m["power_w"] * 1.4 * 8.766 * 0.08)
+    assert m["unit_cost_usd"] == pytest.approx(m["cost_usd_per_year"] / (32e9 * 8766 * 3600 / 1e15))
+
+
+def test_full_load_by_hand():
+    e = evaluate("radar", requirements__peak_to_average=1)
+    usable = 4 * 20e9 * 4 * 0.82 * 0.94
+    more = 50 * 0.6 - e.components["compute"].power_w + usable * 8e-12 * 7.58 + 4 * 0.4 - e.components["dram"].power_w
+    assert e.metrics["full_load_w"] == pytest.approx(e.metrics["power_w"] + more * 1.08 / 0.95)
+
+
+def test_racks_take_whole_nodes_and_whole_domains():
+    m = hwfront.evaluate("training-cluster").metrics
+    node = m["full_load_w"] / 128
+    assert m["racks"] == math.ceil(128 / (40e3 // node)) and m["rack_power_w"] == pytest.approx(40e3 // node * node)
+    assert evaluate("training-cluster", limits__rack_power=1.5 * node).metrics["racks"] == 128
+    assert [v.limit for v in evaluate("rack-inference", design__cooling__part="air").violations] == [
+        "design.cooling.part"
+    ]
+
+
+def test_a_host_pools_its_accelerators_bursts():
+    steady = evaluate("decode-server").components
+    bursty = evaluate("decode-server", requirements__peak_to_average=2).components
+    assert bursty["dram"].utilisation == pytest.approx(2 * steady["dram"].utilisation)
+    factor = 1 + math.sqrt(0.3 + 0.7 / 8)
+    assert bursty["host_cpu"].utilisation == pytest.approx(factor * steady["host_cpu"].utilisation)
+
+
+def test_a_load_equal_to_the_ceiling_passes():
+    at = {"design__compute__tops": 50 * 500 / 600 / 0.8}  # 50 GB/s × 500 operations, at 60 % of peak
+    assert evaluate("telescope-correlator", **at).feasible
+    assert not evaluate("telescope-correlator", **at, workload__rate=50.001e9).feasible
+
+
+@pytest.mark.parametrize(
+    ("name", "overrides", "limit"),
+    [
+        ("radar", {"workload__resident": "9 GB"}, "workload.resident"),
+        ("radar", {"workload__resident": "7.5 GB", "design__dram__ecc": True}, "workload.resident"),
+        ("radar", {"workload__host_resident": "1 TB"}, "workload.host_resident"),
+        ("radar", {"requirements__latency": "10 us"}, "requirements.latency"),
+        ("radar", {"limits__power": {"min": 100}}, "limits.power"),
+        ("radar", {"design__host_link__part": "PCIe-7.0", "limits__availability": "shipping"}, "limits.availability"),
+        ("decode-server", {"design__layout__per_node": 12}, "workload.peer_group"),
+        ("decode-server", {"design__layout__domain": 4}, "design.layout.domain"),
+        ("decode-server", {"design__layout__domain": 512}, "design.layout.domain"),
+        ("decode-server", {"design__package__dies": 1}, "design.package.dies"),
+        ("decode-server", {"limits__reticle": True}, "limits.reticle"),
+    ],
+)
+def test_each_check_rejects_what_it_should(name, overrides, limit):
+    assert hwfront.evaluate(name).feasible
+    assert [violation.limit for violation in evaluate(name, **overrides).violations] == [limit]
+
+
+def test_waits_equal_m_m_1():
+    load, one = np.array([0.3, 0.7, 0.95]), np.ones(3)
+    wait = queueing.mean_wait(load, 1, one)
+    assert wait == pytest.approx(load / (1 - load))
+    assert queueing.wait_excess(load, 1, one, wait, 99) + wait == pytest.approx(np.log(100 * load) / (1 - load))
+
+
+@given(st.floats(0.05, 0.98), st.floats(0.3, 3), st.floats(0.05, 1))
+def test_the_tail_solves_its_equation(load, c, s):
+    def excess(u):
+        return -math.log1p(-u * s * s) / s**2 - math.log1p(u * c * c / load) / c**2
+
+    root = optimize.brentq(excess, 1e-9, (1 - 1e-15) / s**2)
+    assert queueing.tail_decay(np.array([load]), c, np.array([s]))[0] == pytest.approx(root, rel=1e-6)
+
+
+def test_the_excess_is_that_of_a_lognormal():
+    sigma = math.sqrt(math.log(1 + 0.6**2))
+    time = stats.lognorm(sigma)
+    assert queueing.lognormal_excess(np.array([0.6]), 99.9)[0] == pytest.approx(time.ppf(0.999) / time.mean() - 1)
+
+
+@given(st.sampled_from([0, 0.05, 0.3, 0.9, 1, 2, 5, 30]), st.floats(1e-4, 1.5), st.floats(50, 99.999))
+def test_waits_never_fall_as_load_rises(c, s, percentile):
+    """The bounds on ranges of layouts rely on this."""
+    load = np.concatenate([np.geomspace(1e-9, 0.01, 50), np.linspace(0.011, 0.999, 200)])
+    cv = np.full_like(load, s)
+    wait = queueing.mean_wait(load, c, cv)
+    for values in (wait, queueing.wait_excess(load, c, cv, wait, percentile)):
+        assert (np.diff(values) >= -1e-9 * values[1:]).all()
