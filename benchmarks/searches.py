@@ -25,15 +25,15 @@ def timed(call, repeats=1):
 
 
 def report(title, seconds):
-    worst = max(seconds, key=seconds.get)
+    median, worst = statistics.median(seconds.values()), max(seconds, key=seconds.get)
     print(
-        f"| {title} | {len(seconds)} | {statistics.median(seconds.values()):.3g} s | {seconds[worst]:.3g} s ({worst}) |",
+        f"| {title} | {len(seconds)} | {median:.3g} s | {seconds[worst]:.3g} s ({worst}) |",
         flush=True,
     )
 
 
 def fronts():
-    report("`evaluate`", {n: timed(lambda s=hwfront.load(n): hwfront.evaluate(s), 21) for n in STREAMS})
+    report("`evaluate`", {s.name: timed(lambda s=s: hwfront.evaluate(s), 21) for s in map(hwfront.load, STREAMS)})
     report("`optimise`, with its binding limits", {n: timed(lambda n=n: hwfront.optimise(n), 3) for n in POSSIBLE})
     report("`frontier`", {n: timed(lambda n=n: hwfront.frontier(n), 3) for n in STREAMS})
 

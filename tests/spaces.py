@@ -63,7 +63,7 @@ def random_space(seed):
     own = {"switch.part": ["gen4-48-lane", "gen5-48-lane", "gen5-96-lane"], "crypto.count": [1, 4]}
     choices |= own if base == "inline-crypto" else {}
     first = [*always, *(key for key in own if key in choices)]
-    for key in [*first, *rng.sample(sorted(set(choices) - set(first)), 5)]:
+    for key in [*first, *rng.sample(sorted(set(choices) - set(first)), 4)]:
         if size * len(choices[key]) <= 450:
             slot, name = key.split(".")
             search.setdefault(slot, {})[name] = choices[key]

@@ -139,7 +139,10 @@ def size(
     time_limit: Quantity | None = None,
     catalog: Catalogs = None,
 ) -> Sizing:
-    """The least of each part that meets the requirement. `sweep`, or a range for it, adds each DRAM type's power by rate."""
+    """The least of each part that meets the requirement.
+
+    `sweep`, or a range for it, adds each DRAM type's power by rate.
+    """
     loaded, rates = load(scenario, catalog=catalog), None
     if sweep or (start, stop, points) != (None, None, None):
         count = sweeps.DEFAULT_POINTS if points is None else points

@@ -70,10 +70,9 @@ def parse(data: bytes, label: str) -> Document:
     try:
         document = json.loads(text, object_pairs_hook=_no_repeats) if is_json else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        hint = "" if is_json else '; text and quantities need quotes, as in rate = "64 GB/s"'
-        raise refuse(
-            f"is not valid {'JSON' if is_json else 'TOML'}: {error}{hint * ('value' in str(error) or 'newline' in str(error))}"
-        ) from None
+        lacks_quotes = not is_json and any(word in str(error) for word in ("Invalid value", "Expected newline"))
+        hint = '; text and quantities need quotes, as in rate = "64 GB/s"' if lacks_quotes else ""
+        raise refuse(f"is not valid {'JSON' if is_json else 'TOML'}: {error}{hint}") from None
     if not isinstance(document, dict):
         raise refuse("must hold a table of keys and values")
     result: Document = plain_copy(document, label)

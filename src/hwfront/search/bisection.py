@@ -31,7 +31,7 @@ def boundary(
 
 
 def gallop(kind: Number, start: float, upward: bool, stop: Callable[[float], bool]) -> tuple[float, float | None]:
-    """Steps away from `start` by growing factors. Gives the last value before `stop` was true, and the one where it was."""
+    """Steps away from `start` by growing factors. Gives the values before and at which `stop` became true."""
     value, factor = start, 2.0
     while True:
         following = min(max(value * factor if upward else value / factor, kind.low), kind.high)

@@ -37,7 +37,8 @@ def shortfalls(space: Space) -> Iterator[str]:
             name = wording.entry(slot, menu.options[slot].rows[row])
             if fill[row] > load[row] / space.ceiling:
                 needed, holds = each[row] + shared[row] / copies[row], figures["holds"][rows][row]
-                text = f"{slot} must hold {show(needed, 'bytes')}, and the largest on offer ({name}) holds {show(holds, 'bytes')}"
+                text = f"{slot} must hold {show(needed, 'bytes')}"
+                text += f", and the largest on offer ({name}) holds {show(holds, 'bytes')}"
             else:
                 text = f"the fastest {slot} on offer ({name}) would be at {show(load[row], 'share')} of its capacity"
                 text += f", over the ceiling of {show(space.ceiling, 'share')}" if load[row] <= 1 else ""

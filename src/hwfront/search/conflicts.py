@@ -233,9 +233,9 @@ class _Inquiry:
                     text += " " + causes.slowest_stages(evaluate_design(self.scenario, design))
                 return text
         for member in reversed(members):
-            if design := self.dropping([*rest, member]):
-                if failures := evaluate_design(load(self.scenario, others), design).violations:
-                    return f"{opening}. In the nearest design, {failures[0].message}."
+            design = self.dropping([*rest, member])
+            if design and (failures := evaluate_design(load(self.scenario, others), design).violations):
+                return f"{opening}. In the nearest design, {failures[0].message}."
         return f"{opening}."
 
 

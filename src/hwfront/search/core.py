@@ -64,7 +64,7 @@ class Judge:
         """From upper bounds on the totals. No rack draws more than the whole system."""
         names = ["full_load" if name == "rack_power" else name for name, _ in self.floors]
         bounds = np.array([bound for _, bound in self.floors])[:, None]
-        return ~(self.values(most, names) * (1 + TOLERANCE) < bounds).any(axis=0)
+        return np.asarray(~(self.values(most, names) * (1 + TOLERANCE) < bounds).any(axis=0))
 
     def total(self, by_slot: Array) -> Array:
         """Folds the slots, which are the second axis."""
@@ -88,7 +88,7 @@ class Core:
 
     @cached_property
     def starts(self) -> Indices:
-        return self.sizes.cumsum() - self.sizes
+        return np.cumsum(self.sizes, dtype=np.intp) - self.sizes
 
     @cached_property
     def minima(self) -> Array:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hwfront.components.table import Array, Indices
+from hwfront.components.table import Array, Indices, Mask
 from hwfront.inputs.slots import Design
 from hwfront.search.control import Control, Stopped
 from hwfront.search.core import Core, Figure
@@ -18,7 +18,7 @@ from hwfront.search.presolve import presolve
 from hwfront.search.regions import Region
 from hwfront.search.space import Placed, Space
 
-EFFORTS = (600, 30_000)
+EFFORTS = (600, 100_000)
 """Designs that a dive folds at a time: first few, for good designs that tighten presolve; then enough to finish."""
 UNLIMITED_SECONDS = 60
 """The time limit, if none is given, of a search that is not monotone: it is a subset-sum problem, and may never end."""
@@ -104,7 +104,7 @@ class _Search:
                 return self._lead(placed, found, admitted)
         return _Lead(found.vectors, False, region.first, found.missed)
 
-    def _lead(self, placed: Placed, found: Found, admitted: Array) -> _Lead:
+    def _lead(self, placed: Placed, found: Found, admitted: Mask) -> _Lead:
         vectors = found.vectors[:, admitted]
         best = found.rows[:, admitted][:, self.goal.priority(vectors).argmin()]
         bound = min(found.missed, found.vectors[0].min())

@@ -52,7 +52,7 @@ def _comes_before(vectors: Array, others: Array) -> Mask:
     """Whether each vector is lower than its counterpart in the first figure in which they differ."""
     lower = vectors < others * (1 - TOLERANCE)
     differs = lower | (vectors > others * (1 + TOLERANCE))
-    return lower[differs.argmax(axis=0), np.arange(lower.shape[1])]
+    return np.asarray(lower[differs.argmax(axis=0), np.arange(lower.shape[1])])
 
 
 def _clauses_for_before(vector: Array) -> list[Clause]:
@@ -123,7 +123,7 @@ class Front:
         return np.concatenate([~covered.any(axis=1) | beats.any(axis=1) for covered, beats in pairs])
 
     def priority(self, vectors: Array) -> Array:
-        return _log(vectors[: self.count]).sum(axis=0)  # type: ignore[no-any-return]
+        return np.asarray(_log(vectors[: self.count]).sum(axis=0))
 
     def add(self, vector: Array, design: Design) -> None:
         """List a design, in place of any that it beats."""

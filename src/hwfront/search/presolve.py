@@ -24,7 +24,7 @@ def _undominated(core: Core) -> Mask:
     keep = np.ones(len(core.slot), dtype=bool)
     columns = core.judge.signs @ core.matrix
     varies = np.maximum.reduceat(columns, core.starts, axis=1) > np.minimum.reduceat(columns, core.starts, axis=1)
-    for slot in np.flatnonzero(core.sizes > 1):
+    for slot in np.flatnonzero(core.sizes > 1).tolist():
         entries = core.entries(slot)
         block = columns[varies[:, slot], entries]
         if (block >= block[:, :1]).all():

@@ -84,7 +84,7 @@ def _counts(ranges: Ranges, per_node: int) -> Indices:
 
 
 def _domains(ranges: Ranges, per_node: int, counts: Indices) -> Iterator[Chain]:
-    """By default a domain is the peer group, as large as the given design's, or everything if that spares the network."""
+    """By default a domain is the peer group, the given design's, or everything if that spares the network."""
     scenario, accelerators = ranges.scenario, counts * per_node
     workload, given = scenario.workload, ranges.given["layout"]
     if not workload.has_peers:

@@ -250,6 +250,7 @@ def sweep(
             more |= conflicts.explain(
                 Space(scenario), objective, control, {} if nearest == key.value else key.at(nearest)
             )
+    more.setdefault("bands", told())
     fitting = bands.runs("", [(value, [True] if run.solved[value].design else []) for value in sorted(run.solved)])
     return Sweep(
         scenario=scenario,
@@ -263,5 +264,5 @@ def sweep(
         edges=list(dict.fromkeys(k for p in points if p.best for k in run.base.menu.ranges.edges(p.best.design))),
         stopped=control.stopped,
         _key=key,
-        **({"bands": told()} | more),
+        **more,
     )

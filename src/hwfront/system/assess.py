@@ -40,7 +40,7 @@ class Assessment:
             return number(getattr(self.fold, figure))
 
     def column(self, name: str, slot: str) -> float:
-        return float((self.columns.get(name) if name in self.columns else self.sheet.figures[name])[self.index(slot)])
+        return float((self.columns if name in self.columns else self.sheet.figures)[name][self.index(slot)])
 
     def index(self, slot: str) -> int:
         return int(self.sheet.rows[slot].start)

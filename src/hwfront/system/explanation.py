@@ -89,7 +89,8 @@ def explain(evaluation: Evaluation, figure: str | None) -> Explanation:
         except ValueError as error:
             raise InputError(Problem("figure", str(error), figure)) from None
     steps = {name: list(sums.SUMS[name](a)) for name in topics if name in sums.SUMS}
-    steps |= {"load": list(sums.load(a, slot)) for slot in topics if slot in a.loads and slot not in sums.SUMS}
+    if not steps and topics[0] in a.loads:
+        steps["load"] = list(sums.load(a, topics[0]))
     return Explanation(
         scenario=evaluation.scenario,
         feasible=evaluation.feasible,

@@ -10,7 +10,7 @@ from hwfront.version import __version__
 
 
 def as_json(value: Any) -> Any:
-    """Plain dicts, lists and finite numbers. A field whose name starts with `_` is left out, and a trailing `_` drops."""
+    """Plain dicts, lists and finite numbers. A leading `_` hides a field, and a trailing one is dropped."""
     if is_dataclass(value) and not isinstance(value, type):
         names = [f.name for f in fields(value) if not f.name.startswith("_") and f.name != "scenario"]
         return {name.rstrip("_"): as_json(getattr(value, name)) for name in names}

@@ -152,7 +152,8 @@ def area(a: Assessment) -> Iterator[Step]:
                 "+", "die-to-die links" if slot == "package" else slot, mm2, "mm2", wording.entry(slot, a.design[slot])
             )
     constants = a.scenario.catalog.constants
-    edge = f"({figure(_total(a, 'one_edge'))} mm of edge / {constants['usable_edge_factor']:g})² / {wording.entry('package', a.design['package'])}"
+    edge = f"({figure(_total(a, 'one_edge'))} mm of edge / {constants['usable_edge_factor']:g})²"
+    edge += f" / {wording.entry('package', a.design['package'])}"
     yield Step("×", "floorplan overhead", constants["floorplan_factor"], "plain")
     yield Step("at least", "pad limit", a["pad_limit"], "mm2", edge)
     yield Step("=", "die area", a["die_area"], "mm2")
@@ -162,8 +163,8 @@ def area(a: Assessment) -> Iterator[Step]:
 
 def cost(a: Assessment) -> Iterator[Step]:
     count, economics = a.layout.accelerators, a.scenario.economics
-    dies = f"{count * a.design['package']['dies']:,} of {show(a['one_die'], 'mm2')}, at a yield of {show(a['die_yield'], 'share')}"
-    yield Step("+", "dies", a["silicon_usd"], "usd", dies)
+    dies = f"{count * a.design['package']['dies']:,} of {show(a['one_die'], 'mm2')}"
+    yield Step("+", "dies", a["silicon_usd"], "usd", f"{dies}, at a yield of {show(a['die_yield'], 'share')}")
     if "dram" in a.design:
         yield Step(
             "+",

@@ -63,9 +63,8 @@ def one_line(evaluation: Evaluation) -> str:
 
 def loads(page: Page, evaluation: Evaluation) -> None:
     design, ceiling = evaluation.design, evaluation.scenario.requirements.ceiling
-    page.heading(
-        f"Design: {wording.entry('layout', design['layout'])}, {wording.entry('package', design['package'])}{' each' * (evaluation.metrics['accelerators'] > 1)}, {design['cooling']['part']} cooling"
-    )
+    dies = wording.entry("package", design["package"]) + " each" * (evaluation.metrics["accelerators"] > 1)
+    page.heading(f"Design: {wording.entry('layout', design['layout'])}, {dies}, {design['cooling']['part']} cooling")
     rows: list[list[Cell]] = [
         [
             slot,

@@ -43,7 +43,7 @@ def parts_page(page: Page, result: Parts) -> None:
         page.say(("The catalogue", "bold"), (f"  {result.catalog}", QUIET))
         page.gap()
         for kind, entries in result.kinds.items():
-            names = dict.fromkeys(entry.figures.get("type", entry.name) for entry in entries)
+            names = list(dict.fromkeys(entry.figures.get("type", entry.name) for entry in entries))
             page.item(
                 (f"{kind} ({len(entries)}):", "bold"),
                 "the model's own figures, prices and ranges" if kind == "constants" else ", ".join(names),

@@ -164,9 +164,7 @@ def frontier_page(page: Page, result: Frontier) -> None:
         promise = f"Every feasible design is matched or beaten by one of them{within}."
         page.say(f"{wording.counted(len(points), 'design')} on the front over {over}. {promise}")
     else:
-        page.say(
-            f"{wording.counted(len(points), 'design')} found before {_why_stopped(result)}. Others may beat them on {over}."
-        )
+        page.say(f"{wording.counted(len(points), 'design')} found before {_why_stopped(result)}. Others may beat them.")
     if not points:
         return None
     differ, same = _differing(points)
@@ -247,7 +245,7 @@ def sweep_page(page: Page, result: Sweep) -> None:
     )
     if result.status == "partial":
         page.say(
-            f"Stopped early: {_why_stopped(result)}. Points marked ? are unproven, and breakpoints may be wide or missing."
+            f"Stopped early: {_why_stopped(result)}. A point with ? is unproven; breakpoints may be wide or missing."
         )
     page.gap()
     for name in result.watch:

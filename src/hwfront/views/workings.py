@@ -82,10 +82,10 @@ def _dram_sweep(page: Page, result: Sizing) -> None:
 
 def sizing_page(page: Page, result: Sizing) -> None:
     scenario = result.scenario
-    ceiling = show(scenario.requirements.ceiling, "share")
+    rate, ceiling = show(scenario.workload.rate, "rate", 4), show(scenario.requirements.ceiling, "share")
     page.say(
         (
-            f"{scenario.name}: the least of each part for {show(scenario.workload.rate, 'rate', 4)} at a ceiling of {ceiling}",
+            f"{scenario.name}: the least of each part for {rate} at a ceiling of {ceiling}",
             "bold",
         )
     )
@@ -94,12 +94,13 @@ def sizing_page(page: Page, result: Sizing) -> None:
     )
     page.gap()
     if result.accelerators_of_given_parts and result.nodes_of_given_parts:
-        counts = f"{wording.counted(result.accelerators_of_given_parts, 'accelerator')} and {wording.counted(result.nodes_of_given_parts, 'node')}"
+        counts = wording.counted(result.accelerators_of_given_parts, "accelerator")
+        counts += f" and {wording.counted(result.nodes_of_given_parts, 'node')}"
         page.item("·", f"With the given parts it takes at least {counts}.")
     if result.fewest_accelerators:
         page.item(
             "·",
-            f"With the best parts, and all requirements met, it takes {wording.counted(result.fewest_accelerators, 'accelerator')}.",
+            f"The fewest accelerators that any feasible design has is {result.fewest_accelerators:,}.",
         )
     else:
         page.item(
