@@ -38,6 +38,11 @@ class Catalog:
         return "sha256:" + hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def figures_of(part: Part) -> Document:
+    """Those that are known."""
+    return {name: value for name, value in vars(part).items() if value is not None and value != ""}
+
+
 def _flatten(constants: Document) -> Document:
     flat: Document = {}
     for name, value in constants.items():
@@ -80,7 +85,9 @@ def _add_part(
         except ValueError as error:
             problems.append(Problem(f"{key}.like", str(error), like))
             return
-    inherited = dict(vars(parts[base])) if base else {}
+    inherited = figures_of(parts[base]) if base else {}
+    if "memory_gb" in entry:
+        inherited.pop("memory_mib", None)
     if kind == "dram" and "usd_per_gb" in entry and (grade := (inherited | entry).get("mt_per_s")):
         entry.setdefault("priced_at_mt_per_s", grade)  # a quote is for the grade that it names
     found: list[Problem] = []
@@ -99,7 +106,7 @@ def _add_part(
     problems += found
     if not found:
         parts[name] = part
-        for figure in vars(part):
+        for figure in figures_of(part):
             kept = catalog.provenance.get((kind, base or name, figure)) if figure not in entry else None
             catalog.provenance[kind, name, figure] = kept or mark
 
@@ -129,7 +136,7 @@ def _add(catalog: Catalog, document: Document, label: str) -> list[Problem]:
 
 @cache
 def shipped() -> Catalog:
-    """The catalogue in catalog/. Its files mark provenance for whole groups of figures."""
+    """The catalogue in catalog/. Its files mark provenance by groups of figures; [sources] names a part's publishers."""
     catalog = Catalog()
     for path in files.shipped("catalog").values():
         document = files.read(path)
@@ -137,14 +144,16 @@ def shipped() -> Catalog:
             for name, value in _flatten(group["constants"]).items():
                 catalog.constants[name] = _constant_kind(name).read(value)
                 catalog.provenance["constants", name] = Provenance(group["basis"], group["source"])
-        groups = document.pop("provenance", {})
+        groups, own = document.pop("provenance", {}), document.pop("sources", {})
         if problems := _add(catalog, document, path.name):
             raise InputError(*problems)
         for kind, entries in groups.items():
             marks = {f: Provenance(group["basis"], group["source"]) for group in entries for f in group["figures"]}
             for key, mark in catalog.provenance.items():
                 if key[0] == kind and mark.source == path.name:
-                    catalog.provenance[key] = marks[key[2]]
+                    stated = own.get(key[1], {})
+                    source = stated.get(key[2], stated.get("all", "")) if marks[key[2]].basis == "published" else ""
+                    catalog.provenance[key] = replace(marks[key[2]], source=source or marks[key[2]].source)
     return catalog
 
 

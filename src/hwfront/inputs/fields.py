@@ -132,7 +132,7 @@ Count = Annotated[int, whole(1e6)]
 class Table(BaseModel):
     """A table of an input file: frozen, and strict about its keys."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
 T = TypeVar("T", bound=Table)

@@ -7,6 +7,7 @@ from hwfront.inputs.fields import (
     POWER,
     PRICE,
     RATE,
+    SHARE,
     Amount,
     Count,
     Flag,
@@ -107,6 +108,40 @@ class Cooling(Part):
     inlet_c: Annotated[float, Number(low=-200, high=200)]
 
 
+Unknown = Annotated[float | None, Number()]
+UnknownPrice = Annotated[float | None, Number("usd")]
+
+
+class Accelerator(Part):
+    """One that is bought whole. None is a figure that is not known."""
+
+    name: Text = ""
+    fp32_tflops: Unknown = None
+    tf32_tflops: Unknown = None
+    bf16_tflops: Positive
+    fp8_tflops: Unknown = None
+    int8_tops: Unknown = None
+    fp4_tflops: Unknown = None
+    matmul_share: Annotated[float | None, SHARE] = None
+    memory_type: Text = ""
+    memory_gb: Positive
+    memory_mib: Unknown = None
+    memory_gb_per_s: Positive
+    tdp_w: Unknown = None
+    fabric: Text = ""
+    fabric_gb_per_s: Unknown = None
+    domain: Count = 1
+    die_area_mm2: Unknown = None
+    per_node: Count = 1
+    sold_in: Count = 1
+    cooling: Text = "air"
+    host_w: Amount = 0.0
+    host_usd: Amount = 0.0
+    purchase_usd: UnknownPrice = None
+    owning_usd_per_hour: UnknownPrice = None
+    rental_usd_per_hour: UnknownPrice = None
+
+
 class OwnPart(Part):
     """An option for a component that a scenario adds to the graph."""
 
@@ -127,4 +162,5 @@ KINDS: dict[str, type[Part]] = {
     "scale_out": Nic,
     "ingress": Port,
     "cooling": Cooling,
+    "accelerator": Accelerator,
 }

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hwfront.inputs import files, layers, names
-from hwfront.inputs.catalog import Catalog, Provenance
+from hwfront.inputs.catalog import Catalog, Provenance, figures_of
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.parts import KINDS
 from hwfront.system.results import Listing, Result
@@ -50,7 +50,7 @@ def parts(catalog: Catalog, kind: str | None) -> Parts:
     """`kind` is a kind of part, one part's name or a glob; None for everything."""
     kinds = {
         each: [
-            Entry(name, dict(vars(part)), {figure: catalog.provenance[each, name, figure] for figure in vars(part)})
+            Entry(name, figures_of(part), {f: catalog.provenance[each, name, f] for f in figures_of(part)})
             for name, part in catalog.parts[each].items()
         ]
         for each in KINDS

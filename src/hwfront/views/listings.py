@@ -53,7 +53,7 @@ def parts_page(page: Page, result: Parts) -> None:
         return
     for kind, entries in result.kinds.items():
         page.heading(kind)
-        names = list(entries[0].figures)
+        names = list(dict.fromkeys(name for entry in entries for name in entry.figures))
         if kind == "constants":
             page.table("lrl", [[e.name, _value(e.figures["value"]), e.provenance["value"].basis] for e in entries])
         elif len(entries) == 1:
@@ -65,7 +65,7 @@ def parts_page(page: Page, result: Parts) -> None:
         else:
             page.wide_table(
                 "l" + "r" * len(names),
-                [[e.name, *(_value(e.figures[n]) for n in names)] for e in entries],
+                [[e.name, *(_value(e.figures.get(n, "")) for n in names)] for e in entries],
                 ["part", *names],
             )
         _sources(page, entries, by_entry=kind == "constants")

@@ -1,0 +1,1 @@
+"""The inputs of LLM workloads: models, their sections and their parallel plans."""
