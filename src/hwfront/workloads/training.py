@@ -1,8 +1,8 @@
 """The time of one training step.
 
 A step is m micro-batches at the pace of the slowest stage, the pipeline's filling and draining, the exchange of
-gradients and weights, and the optimizer's update. Traffic hides behind work only as `_exposed` allows, and no work hides
-two kinds of traffic side by side, so that a faster device never makes a step slower.
+gradients and weights, and the optimizer's update. Traffic hides behind work only as `_exposed` allows, and no work
+hides two kinds of traffic side by side, so that a faster device never makes a step slower.
 """
 
 from collections.abc import Mapping
@@ -40,6 +40,8 @@ __all__ = [
 ]
 
 Constants = Mapping[str, float]
+_ROUNDING = 1 - 1e-12
+"""Keeps a bound that is exact from rising above the step by the order of its sums."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +107,10 @@ class _Model:
         """FLOPs / (share × rate) + operand bytes / bandwidth: the thinner a multiply, the less efficient it is."""
         return work / (self.constants["training_matmul_share"] * rate) + operands / self.device.bandwidth
 
+    def _attention_time(self, work: Column) -> Column:
+        """A multiply at 16 bits and a fixed intensity, which stands for its tiles' traffic and their softmax."""
+        return self._matrix_time(work, self.device.flops16, work / self.constants["training_attention_flops_per_byte"])
+
     def _streaming_time(self, moved: Column) -> Column:
         return moved / (self.constants["training_streaming_share"] * self.device.bandwidth)
 
@@ -155,13 +161,14 @@ class _Model:
 
         Each block takes one all-reduce in each pass, which hides behind the matrices only with sequence parallelism.
         Keys and values go round the context group behind attention: once forward, and twice with their gradients.
+        A layer of experts also waits a fixed time for its routing, and half as long again if it is recomputed.
         """
         job, s, plan, device = self.job, self.job.shape, self.plan, self.device
         tokens, again = micro_tokens(job, plan), plan.recompute == 2
         dense, attention = (each * tokens / s.layers / plan.tensor for each in _layer_flops(job, plan.recompute))
         operands, moved = (3 + again) * self._operand_bytes(), tokens * self._elementwise_bytes()
         matrix_time = self._matrix_time(dense, device.flops, operands)
-        attention_time = attention / (self.constants["training_attention_share"] * device.flops16)
+        attention_time = self._attention_time(attention)
         reduce = self._group(plan.tensor, 1).all_reduce(2 * tokens * s.hidden) * flops.blocks(s) / s.layers
         cache = 2 * tokens * plan.context * transformer.cached_values(s, plan.tensor)
         ring = self._group(plan.context, plan.tensor).gather(cache) * s.attention_layers / s.layers
@@ -174,7 +181,8 @@ class _Model:
         }
         routed = self._expert_exchange() * s.expert_layers / s.layers if s.experts and route else 0.0
         parts["expert traffic"] = self._exposed((2 + again) * routed, sum(parts.values()))
-        parts["routing"] = self.constants["training_routing_us"] * 1e-6 * s.expert_layers / s.layers * (2 + again) / 2
+        routing = self.constants["training_routing_us"] * 1e-6 * s.expert_layers / s.layers
+        parts["expert routing"] = routing * (1 + again / 2)
         return Step(parts, dense + attention * device.flops / device.flops16, operands + moved)
 
     def head(self) -> Step:
@@ -249,11 +257,6 @@ class _Model:
         """Seconds that the hand-overs of a micro-batch's v chunks add to a stage."""
         return self._exposed(self.plan.interleave * self.hand_over(), stage * overlapped)
 
-    def straggling(self) -> Column:
-        """The share of time added by waiting for the slowest of N accelerators: loss × log₂ N."""
-        plan = self.plan
-        return self.constants["training_straggler_loss"] * np.log2(plan.tensor * plan.pipeline * plan.copies)
-
 
 def step(job: Job, device: Device, plan: Plan, constants: Constants) -> Step:
     """Hand-overs between stages overlap with work only in an interleaved schedule."""
@@ -265,14 +268,13 @@ def step(job: Job, device: Device, plan: Plan, constants: Constants) -> Step:
         return count * (job.shape.layers * of_layer + of_head) / plan.pipeline
 
     stage = model.slowest(layer_time, head_time)
-    handing = model.paced(stage, 1.0 * (plan.interleave > 1))
+    handing = model.paced(stage, np.where(plan.interleave > 1, 1.0, 0.0))
     parts = {name: mean(seconds, head.parts.get(name, 0.0)) for name, seconds in layer.parts.items()}
     parts["uneven stages"] = np.maximum(count * stage - mean(layer_time, head_time), 0)
     parts["pipeline bubble"] = model.bubble(layer_time)
     parts["pipeline traffic"] = count * handing
     parts["data traffic"] = model.data_traffic(stage + handing)
     parts |= update.parts
-    parts["stragglers"] = model.straggling() * sum(parts.values())
     return Step(parts, mean(layer.flops, head.flops), mean(layer.bytes, head.bytes) + update.bytes)
 
 
@@ -290,4 +292,4 @@ def least_step(
     work = large.slowest(large.layer(route=False).seconds, large.head().seconds)
     work = work + large.paced(work, 1.0)
     rest = large.data_traffic(work, with_experts=False) + large.update().seconds
-    return (work + rest + small.bubble(small.layer(route=False).seconds)) * (1 + large.straggling()) * (1 - 1e-12)
+    return (work + rest + small.bubble(small.layer(route=False).seconds)) * _ROUNDING

@@ -1,0 +1,209 @@
+"""Fit the training step's constants to published runs, and print them with their errors.
+
+    python benchmarks/fit_training.py DATA [--unfused]
+
+DATA is the folder that holds llm/training.csv and llm/models. Every run gets a Job's defaults and one 400 Gb/s NIC for
+each accelerator, whatever it really had. Runs with unknown settings are the only ones with experts or recent
+software, so they join the fit, at half weight.
+"""
+
+import argparse
+import csv
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import least_squares
+
+from hwfront.inputs.catalog import shipped
+from hwfront.inputs.llm.models import load_model
+from hwfront.inputs.llm.shape import Shape
+from hwfront.workloads import precision, training
+from hwfront.workloads.hardware import Device
+from hwfront.workloads.training import Job, Plan
+
+FITTED = {
+    "training_matmul_share": (0.9, 0.3, 1),
+    "training_attention_flops_per_byte": (128, 10, 1e4),
+    "training_streaming_share": (0.5, 0.05, 1),
+    "training_link_share": (0.6, 0.1, 1),
+    "training_overlap_share": (0.6, 0.001, 1),
+    "training_routing_us": (1000, 0, 1e5),
+}
+"""(start, lowest, highest)"""
+GUESSED_WEIGHT = 0.5
+NETWORK = 50e9
+UNFUSED = ("narayanan2021", "korthikanti2022", "bloom")
+"""Sources whose software is older than fused attention."""
+ZERO = {"none": 0, "optimizer": 1, "optimizer+gradients": 2, "full": 3, "": 1}
+PRECISIONS = {"fp16": "fp16", "bf16": "bf16", "16-bit": "bf16", "fp8": "fp8", "mxfp8": "fp8", "nvfp4": "fp8"}
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    row: dict[str, str]
+    job: Job
+    device: Device
+    plan: Plan
+
+    @property
+    def complete(self) -> bool:
+        return not self.row["missing"]
+
+    @property
+    def measured(self) -> float:
+        """Tokens a second on one accelerator; 0 if not published, or of a 4-bit run, which the model does not cover."""
+        return 0.0 if self.row["precision"] == "nvfp4" else float(self.row["target_tokens_per_s_per_gpu"] or 0)
+
+    def ratio(self, constants: dict[str, float]) -> float:
+        """Predicted over measured."""
+        seconds = training.step(self.job, self.device, self.plan, constants).seconds
+        return float(self.job.global_batch * self.job.sequence / seconds / int(self.row["gpus"]) / self.measured)
+
+    def memory(self, **settings: float) -> float:
+        return float(sum(training.memory(self.job, replace(self.plan, **settings)).values()))
+
+    def fits(self, **settings: float) -> bool:
+        return self.memory(**settings) <= self.device.memory * shipped().constants["training_memory_share"]
+
+    def fitting_settings(self) -> str:
+        """How the run fits its memory, changing only settings that are unknown; empty if it does not."""
+        unknown = self.row["missing"].split()
+        if self.fits():
+            return "as read"
+        if "interleave" in unknown and self.fits(interleave=1):
+            return "without interleaving"
+        return "with full recomputation" if "recompute" in unknown and self.fits(recompute=2) else ""
+
+
+def _shape(row: dict[str, str], folder: Path) -> Shape:
+    if row["config_file"] == "kimi-k2.json":  # DeepSeek-V3's layers, with fewer heads and more experts
+        changes = {"heads": 64, "kv_heads": 64, "vocab": 163_840, "experts": 384, "expert_layers": 60}
+        return load_model("deepseek-v3").model_copy(update=changes)
+    if row["config_file"]:
+        return load_model(folder / "models" / row["config_file"])
+    sizes = {key: int(row[key]) for key in ("layers", "hidden", "heads", "kv_heads", "vocab")}
+    return load_model(sizes | {"ffn": int(row["ffn_hidden"]), "gated": row["gated_mlp"] == "yes"})
+
+
+def read_runs(data: Path) -> list[Run]:
+    """Unknown settings are a micro-batch of 1, ZeRO 1, no recomputation, sequence parallelism, two layers a chunk."""
+    catalog, runs = shipped(), []
+    with (data / "llm" / "training.csv").open(encoding="utf-8") as stream:
+        for row in csv.DictReader(stream):
+            shape = _shape(row, data / "llm")
+            job = Job(shape, PRECISIONS[row["precision"]], int(row["seq_len"]), int(row["global_batch"]))
+            plan = Plan(
+                *(float(row[key]) for key in ("tp", "pp", "dp", "cp")),
+                expert=min(float(row["ep"]), float(row["dp"])),
+                interleave=float(row["interleave"] or np.ceil(shape.layers / int(row["pp"]) / 2)),
+                micro_batch=float(row["micro_batch"] or 1),
+                zero=ZERO[row["sharding"]],
+                recompute=training.RECOMPUTE.index(row["recompute"] or "none"),
+                sequence_parallel=float(row["sequence_parallel"] != "no"),
+            )
+            part = catalog.parts["accelerator"][row["gpu"]]
+            runs.append(Run(row, job, precision.device(part, job.precision, NETWORK, catalog.constants), plan))
+    return runs
+
+
+def fit(runs: list[Run]) -> dict[str, float]:
+    """The catalogue's constants, with the fitted ones at the least robust sum of squared log ratios."""
+    start, low, high = zip(*FITTED.values(), strict=True)
+
+    def constants(values: Iterable[float]) -> dict[str, float]:
+        return shipped().constants | dict(zip(FITTED, map(float, values), strict=True))
+
+    def residuals(values: Iterable[float]) -> list[float]:
+        trial = constants(values)
+        return [(1 if run.complete else GUESSED_WEIGHT) * np.log(run.ratio(trial)) for run in runs]
+
+    found = least_squares(residuals, start, bounds=(low, high), x_scale=start, loss="soft_l1", f_scale=0.05, ftol=1e-5)
+    return constants(found.x)
+
+
+def held_out(runs: list[Run], group: Callable[[Run], object]) -> dict[Run, float]:
+    """The ratio of each complete run, under constants fitted without its group."""
+    ratios = {}
+    for key in dict.fromkeys(group(run) for run in runs if run.complete):
+        constants = fit([run for run in runs if group(run) != key])
+        ratios |= {run: run.ratio(constants) for run in runs if run.complete and group(run) == key}
+    return ratios
+
+
+def errors(ratios: Iterable[float]) -> tuple[float, float, float]:
+    """(median, 90th percentile, worst) of |predicted / measured − 1|."""
+    median, high, worst = np.percentile(np.abs(np.array(list(ratios)) - 1), [50, 90, 100])
+    return median, high, worst
+
+
+def _table(header: list[str], rows: Iterable[Iterable[object]]) -> None:
+    print()
+    for row in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, row)) + " |")
+
+
+def _error_table(title: str, groups: dict[str, list[float]]) -> None:
+    rows = [
+        [name, len(ratios), *(f"{100 * e:.1f} %" for e in errors(ratios)), f"{100 * (np.median(ratios) - 1):+.1f} %"]
+        for name, ratios in groups.items()
+    ]
+    _table([title, "Runs", "Median", "90th percentile", "Worst", "Bias"], rows)
+
+
+def _memory_tables(runs: list[Run]) -> None:
+    rows = [
+        [run.row["id"], f"{run.row['peak_memory_gb']} GB", f"{run.memory() / 1e9:.0f} GB"]
+        for run in runs
+        if run.row["peak_memory_gb"]
+    ]
+    _table(["Peak memory", "Measured", "Model"], rows)
+    verdicts = Counter((run.complete, run.fitting_settings()) for run in runs)
+    rows = [["full" if complete else "some unknown", how or "never", n] for (complete, how), n in verdicts.items()]
+    _table(["Settings", "Fits", "Runs"], rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--unfused", action="store_true", help="give the runs of 2021 and 2022 unfused attention")
+    arguments = parser.parse_args()
+    every = [
+        replace(run, job=replace(run.job, fused_attention=not (arguments.unfused and run.row["dataset"] in UNFUSED)))
+        for run in read_runs(arguments.data)
+    ]
+    runs = [run for run in every if run.measured]
+    constants = fit(runs)
+    by_source = held_out(runs, lambda run: run.row["dataset"])
+    by_model = held_out(runs, lambda run: (run.job.shape.layers, run.job.shape.hidden))
+    for name in FITTED:
+        print(f"{name} = {float(f'{constants[name]:.3g}'):g}")
+    median, high, _ = np.maximum(errors(by_source.values()), errors(by_model.values()))
+    print(f"training_error = {{ median = {median:.3f}, p90 = {high:.3f} }}")
+
+    fitted = [run.ratio(constants) for run in runs if run.complete]
+    checks = {
+        "fitted": fitted,
+        "one model left out": [*by_model.values()],
+        "one source left out": [*by_source.values()],
+    }
+    _error_table("Full settings", checks)
+    sources: dict[str, list[float]] = {}
+    for run, ratio in by_source.items():
+        sources.setdefault(run.row["dataset"], []).append(ratio)
+    _error_table("Source left out", sources)
+
+    others: dict[str, list[float]] = {}
+    for how, values in (("fitted", constants), ("left out", fit([run for run in runs if run.complete]))):
+        for run in runs:
+            if not run.complete and not (run.job.shape.experts and how == "left out"):
+                kind = "experts" if run.job.shape.experts else "dense"
+                others.setdefault(f"{run.row['dataset']}, {kind}, {how}", []).append(run.ratio(values))
+    _error_table("Some settings assumed", others)
+    _memory_tables(every)
+
+
+if __name__ == "__main__":
+    main()
