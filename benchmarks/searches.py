@@ -9,7 +9,7 @@ import sys
 import time
 
 import hwfront
-from hwfront.search import cpsat, engine  # noqa: F401  (so that no timing includes importing the solver)
+from hwfront.search.stream import cpsat, engine  # noqa: F401  (so that no timing includes importing the solver)
 
 STREAMS = [e.name for e in hwfront.examples().examples if hwfront.load(e.name).workload.kind == "stream"]
 POSSIBLE = [name for name in STREAMS if hwfront.size(name).fewest_accelerators]

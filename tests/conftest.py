@@ -6,7 +6,7 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from hwfront.cli.main import main
-from hwfront.search import engine
+from hwfront.search.stream import engine
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

@@ -12,7 +12,7 @@ import pytest
 
 import hwfront
 from hwfront.cli.main import main
-from hwfront.search import engine
+from hwfront.search.stream import engine
 
 COMMANDS = [
     ("evaluate", "rack-inference"),

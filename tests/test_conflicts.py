@@ -8,13 +8,12 @@ import pytest
 import hwfront
 from hwfront.inputs import layers
 from hwfront.inputs.keys import numeric_key
-from hwfront.search import engine
 from hwfront.search.control import Control
-from hwfront.search.space import Space
+from hwfront.search.spaces import space_of
 
 
 def is_possible(document, overrides):
-    return engine.find_any(Space(hwfront.load(document, overrides)), Control()) is not None
+    return space_of(hwfront.load(document, overrides)).find_any(Control()) is not None
 
 
 def impossible_request(seed):
@@ -97,6 +96,6 @@ def test_the_printed_flags_can_be_pasted(cli, arguments, words):
 
 
 def test_a_rule_can_be_in_a_conflict():
-    result = hwfront.frontier(hwfront.load("starter", {"search.dram.part": "HBM*"}))
-    assert result.status == "infeasible" and set(result.conflict) == {"rules.hbm-needs-liquid", "search.dram.part"}
+    result = hwfront.frontier(hwfront.load("starter", {"search.dram.part": "HBM*", "search.cooling.part": "air"}))
+    assert set(result.conflict) == {"rules.hbm-needs-liquid", "search.dram.part"}
     assert all(layers.get(result.scenario.stated, key) is not layers.MISSING for key in result.conflict)

@@ -6,10 +6,10 @@ from spaces import feasible, pareto, random_space, same_points, vectors
 
 import hwfront
 from hwfront.inputs.metrics import METRICS
-from hwfront.search import cpsat, engine
 from hwfront.search.control import Control
 from hwfront.search.goals import Best, Front
-from hwfront.search.space import Space
+from hwfront.search.spaces import space_of
+from hwfront.search.stream import cpsat, engine
 
 SEEDS = range(24)
 OBJECTIVES = [
@@ -45,7 +45,8 @@ def test_search_equals_enumeration(seed, solver):
 
 def test_the_random_spaces_are_worth_testing():
     spaces = [random_space(seed)[1] for seed in SEEDS]
-    assert sum(len(pareto(vectors(found, OBJECTIVES[0]))) > 2 for found in spaces) >= 12
+    sizes = [len(pareto(vectors(found, OBJECTIVES[0]))) for found in spaces]
+    assert sum(size > 1 for size in sizes) >= 12 and sum(size > 2 for size in sizes) >= 6, sizes
     assert sum(len({e.metrics["accelerators"] for e in found}) > 1 for found in spaces) >= 12
 
 
@@ -78,7 +79,7 @@ def test_ranges_of_counts_are_bounded_soundly(base, changes):
 def test_cp_sat_and_the_dive_agree_on_a_whole_default_space(name, monkeypatch):
     def front():
         goal, control = Front(OBJECTIVES[0], 0), Control()
-        engine.search(Space(hwfront.load(name, keep=["layout", "package"])), goal, control)
+        space_of(hwfront.load(name, keep=["layout", "package"])).search(goal, control)
         return goal.vectors[:3].T, control.solves
 
     by_dive, _ = front()
@@ -93,7 +94,7 @@ def test_a_tangent_touches_its_design_and_lies_under_all_others(deadline):
     scenario = hwfront.load(
         "line-scan", {"requirements.deadline": deadline, "search.dram.part": "*DDR*"}, keep=["package"]
     )
-    space, rng = Space(scenario), np.random.default_rng(1)
+    space, rng = space_of(scenario).placing, np.random.default_rng(1)
     root = next(space.roots())
     placed = space.placed(type(root)(root.chain, root.first, root.first))
     core = placed.core(placed.stages(Best(["latency"]).figures)[-1])

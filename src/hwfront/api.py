@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hwfront.inputs import catalog as catalogs
-from hwfront.inputs import files, json_schema, objectives, saved
-from hwfront.inputs import scenario as scenarios
+from hwfront.inputs import files, json_schema, loading, objectives, saved, streaming
 from hwfront.inputs.keys import numeric_key
 from hwfront.inputs.scenario import Scenario
 from hwfront.search import frontier as fronts
@@ -46,7 +45,7 @@ def load(
     `overrides` maps dotted keys to values, and None removes a key. `catalog` adds parts or overrides figures.
     `keep` adds slots or fields to `search.keep`. Raises InputError with every problem at once.
     """
-    return scenarios.load(source, overrides, catalog, keep)
+    return loading.load(source, overrides, catalog, keep)
 
 
 def check(scenario: Source, *, catalog: Catalogs = None) -> Check:
@@ -55,7 +54,8 @@ def check(scenario: Source, *, catalog: Catalogs = None) -> Check:
 
 
 def _with_design(scenario: Source, design: Mapping[str, Any] | None, catalog: Catalogs) -> Scenario:
-    return load(scenario, None if design is None else {"design": design}, catalog=catalog)
+    loaded = load(scenario, catalog=catalog)
+    return loaded if design is None else loading.with_design(loaded, design)
 
 
 def evaluate(
@@ -67,18 +67,19 @@ def evaluate(
 
 def optimise(
     scenario: Source,
-    objective: File = "power",
+    objective: File | None = None,
     *,
     maximise: str | None = None,
     keep: Names = None,
     time_limit: Quantity | None = None,
     catalog: Catalogs = None,
 ) -> Optimum:
-    """The best design for a metric or an objective file.
+    """The best design for a metric or an objective file: by default power, or an LLM's cost.
 
     With `maximise`, a numeric key such as "workload.rate", that key is first raised as far as the limits allow.
     """
-    loaded, aim, control = load(scenario, catalog=catalog, keep=keep), objectives.load(objective), Control(time_limit)
+    loaded = load(scenario, catalog=catalog, keep=keep)
+    aim, control = objectives.for_form(objective, loaded.form), Control(time_limit)
     return (
         optima.optimise(loaded, aim, control) if maximise is None else optima.maximise(loaded, maximise, aim, control)
     )
@@ -106,7 +107,7 @@ def sweep(
     start: Quantity | None = None,
     stop: Quantity | None = None,
     points: int = sweeps.DEFAULT_POINTS,
-    objective: File = "power",
+    objective: File | None = None,
     watch: Names = None,
     *,
     keep: Names = None,
@@ -117,8 +118,9 @@ def sweep(
 
     By default it is over the rate, from a hundredth to a hundred times the scenario's.
     """
-    loaded, aim = load(scenario, catalog=catalog, keep=keep), objectives.load(objective)
-    return sweeps.sweep(loaded, over or "workload.rate", (start, stop, points), aim, watch, Control(time_limit))
+    loaded = load(scenario, catalog=catalog, keep=keep)
+    aim = objectives.for_form(objective, loaded.form)
+    return sweeps.sweep(loaded, over or loaded.load_key, (start, stop, points), aim, watch, Control(time_limit))
 
 
 def explain(
@@ -143,7 +145,7 @@ def size(
 
     `sweep`, or a range for it, adds each DRAM type's power by rate.
     """
-    loaded, rates = load(scenario, catalog=catalog), None
+    loaded, rates = streaming.only(load(scenario, catalog=catalog), "size"), None
     if sweep or (start, stop, points) != (None, None, None):
         count = sweeps.DEFAULT_POINTS if points is None else points
         rates = sweeps.grid(numeric_key(loaded, "workload.rate", "over"), start, stop, count)

@@ -67,7 +67,7 @@ def main() -> None:
 )
 @options.scenario
 @options.output
-def optimise(objective: str, maximise: str | None, **given: Any) -> None:
+def optimise(objective: str | None, maximise: str | None, **given: Any) -> None:
     """The best design for one objective, proven.
 
     \b
@@ -116,7 +116,7 @@ def frontier(objectives: tuple[str, ...], resolution: str, **given: Any) -> None
 )
 @options.scenario
 @options.output
-def sweep(objective: str, watch: tuple[str, ...], **given: Any) -> None:
+def sweep(objective: str | None, watch: tuple[str, ...], **given: Any) -> None:
     """The best design at each rate, and where it changes.
 
     \b

@@ -32,7 +32,7 @@ catalog = click.option(
 )
 changes = several(
     click.option("--set", "sets", metavar="KEY=VALUE", multiple=True, help="Override a dotted key."),
-    click.option("--unset", "unsets", metavar="KEY", multiple=True, help="Remove a key."),
+    click.option("--unset", "unsets", metavar="KEY", multiple=True, help="Remove a key, after any --set."),
     catalog,
 )
 scenario = several(
@@ -55,10 +55,8 @@ output = several(
 )
 objective = click.option(
     "--objective",
-    default="power",
-    show_default=True,
     metavar="NAME|FILE",
-    help="A metric, `balanced`, or an objective file.",
+    help="A metric, `balanced`, or an objective file.  [default: power; cost for serving; run_cost for training]",
 )
 span = several(
     click.option("--start", metavar="VALUE", help="[default: a hundredth of the scenario's]"),
@@ -80,14 +78,14 @@ def _value(text: str) -> Any:
 
 
 def overrides(given: dict[str, Any]) -> dict[str, Any]:
-    result: dict[str, Any] = dict.fromkeys(key.strip() for key in given["unsets"])
+    result: dict[str, Any] = {}
     for item in given["sets"]:
         key, equals, text = item.partition("=")
         if not equals:
             raise InputError(Problem("--set", "needs KEY=VALUE, such as --set 'workload.rate=64 GB/s'", item))
         result.pop(key.strip(), None)  # the last mention wins, and goes last
         result[key.strip()] = _value(text.strip())
-    return result
+    return result | dict.fromkeys(key.strip() for key in given["unsets"])
 
 
 def names(items: tuple[str, ...]) -> list[str] | None:

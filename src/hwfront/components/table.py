@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwfront.inputs.parts import Part
-from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.streaming import StreamScenario
 from hwfront.workloads.flows import Direction, Flow
 
 Array = NDArray[np.float64]
@@ -55,7 +55,7 @@ class Options:
 class Site:
     """A component's place in the graph."""
 
-    scenario: Scenario
+    scenario: StreamScenario
     slot: str
     flows: list[Flow]
     """Those routed through it."""

@@ -50,7 +50,7 @@ def _flatten(constants: Document) -> Document:
     return flat
 
 
-def _constant_kind(name: str) -> Number:
+def constant_kind(name: str) -> Number:
     """The range of a constant follows from its name."""
     stem = name.partition(".")[0]
     if stem.endswith("_share"):
@@ -113,7 +113,7 @@ def _add_part(
 
 def _add(catalog: Catalog, document: Document, label: str) -> list[Problem]:
     """Lay one catalogue document over `catalog`, in place."""
-    problems: list[Problem] = []
+    problems = [] if document else [Problem("", "is empty; a catalogue has tables such as [dram.NAME] or [constants]")]
     document = fields.known_keys(document, ["schema", "basis", "source", "constants", *KINDS], "", problems)
     fields.read_value(FORMAT, document.pop("schema", 1), "schema", problems)
     mark = _stated_provenance(document, Provenance("assumed", label), "", problems)
@@ -123,7 +123,7 @@ def _add(catalog: Catalog, document: Document, label: str) -> list[Problem]:
                 Problem(f"constants.{name}", f"unknown constant; {suggest(name, catalog.constants)}", value)
             )
         else:
-            catalog.constants[name] = fields.read_value(_constant_kind(name), value, f"constants.{name}", problems)
+            catalog.constants[name] = fields.read_value(constant_kind(name), value, f"constants.{name}", problems)
             catalog.provenance["constants", name] = mark
     for kind, entries in document.items():
         for name, entry in fields.table(entries, kind, problems).items():
@@ -136,16 +136,16 @@ def _add(catalog: Catalog, document: Document, label: str) -> list[Problem]:
 
 @cache
 def shipped() -> Catalog:
-    """The catalogue in catalog/. Its files mark provenance by groups of figures; [sources] names a part's publishers."""
+    """The catalogue in catalog/. Provenance is marked by groups of figures; [sources] names publishers."""
     catalog = Catalog()
     for path in files.shipped("catalog").values():
         document = files.read(path)
         for group in document.pop("figures", []):
             for name, value in _flatten(group["constants"]).items():
-                catalog.constants[name] = _constant_kind(name).read(value)
+                catalog.constants[name] = constant_kind(name).read(value)
                 catalog.provenance["constants", name] = Provenance(group["basis"], group["source"])
         groups, own = document.pop("provenance", {}), document.pop("sources", {})
-        if problems := _add(catalog, document, path.name):
+        if document and (problems := _add(catalog, document, path.name)):
             raise InputError(*problems)
         for kind, entries in groups.items():
             marks = {f: Provenance(group["basis"], group["source"]) for group in entries for f in group["figures"]}

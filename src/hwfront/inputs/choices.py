@@ -6,11 +6,20 @@ from typing import Any
 
 from hwfront.inputs import fields, names, slots
 from hwfront.inputs.errors import Problem
-from hwfront.inputs.fields import Document, Kind, Number
+from hwfront.inputs.fields import Document, Kind, Number, Table
+from hwfront.inputs.llm.slots import CUSTOM
 from hwfront.inputs.parts import Part
 
 PartsBySlot = Mapping[str, Mapping[str, Part]]
 RULE_KEYS = ["description", "when", "require", "exclude"]
+
+
+@dataclass(frozen=True, eq=False)
+class Sockets:
+    """For each slot of a scenario: its fields, and the parts that it takes."""
+
+    tables: Mapping[str, type[Table]]
+    parts: PartsBySlot
 
 
 @dataclass(frozen=True)
@@ -72,18 +81,20 @@ def _read_choice(value: object, kind: Kind, words: list[str] | None, key: str, p
     found: list[Any] = []
     for item in items:
         try:
-            found += [kind.read(item)] if words is None else names.find_all(item, words, key.rpartition(".")[2])
+            what = key.rpartition(".")[2].replace("accelerator", "part")
+            matched = [kind.read(item)] if words is None else names.find_all(item, words, what)
+            found += [name for name in matched if name != CUSTOM or len(matched) == 1]  # no glob asks for custom
         except ValueError as error:
             problems.append(Problem(key, str(error), item))
     return tuple(dict.fromkeys(found))
 
 
-def read_choices(document: object, parts: PartsBySlot, key: str, problems: list[Problem], traits: bool) -> Choices:
-    """Choices for the slots that `parts` lists. With `traits`, a DRAM's type and family count as fields."""
-    result: Choices = {}
+def read_choices(document: object, sockets: Sockets, key: str, problems: list[Problem], traits: bool) -> Choices:
+    """Choices for the slots of a scenario. With `traits`, a DRAM's type and family count as fields."""
+    result, parts = Choices(), sockets.parts
     for slot, entry in fields.known_keys(fields.table(document, key, problems), list(parts), key, problems).items():
-        kinds = fields.kinds(slots.fields_of(slot))
-        words = {"part": list(parts[slot])}
+        kinds = fields.kinds(sockets.tables[slot])
+        words = {name: list(parts[slot]) for name in slots.PART_FIELDS}
         for trait in slots.TRAITS.get(slot, ()) if traits else ():
             kinds = kinds | {trait: fields.Words()}
             words[trait] = list(dict.fromkeys(getattr(part, trait) for part in parts[slot].values()))
@@ -95,8 +106,11 @@ def read_choices(document: object, parts: PartsBySlot, key: str, problems: list[
     return result
 
 
-def read_keep(value: object, known_slots: list[str], problems: list[Problem]) -> tuple[str, ...]:
-    known = [*known_slots, *(f"{slot}.{name}" for slot in known_slots for name in slots.fields_of(slot).model_fields)]
+def read_keep(value: object, sockets: Sockets, problems: list[Problem]) -> tuple[str, ...]:
+    known = [
+        *sockets.tables,
+        *(f"{slot}.{name}" for slot, table in sockets.tables.items() for name in table.model_fields),
+    ]
     kept = []
     for item in value if isinstance(value, list) else [value]:
         try:
@@ -106,7 +120,7 @@ def read_keep(value: object, known_slots: list[str], problems: list[Problem]) ->
     return tuple(dict.fromkeys(kept))
 
 
-def read_rules(document: object, parts: PartsBySlot, problems: list[Problem]) -> dict[str, Rule]:
+def read_rules(document: object, sockets: Sockets, problems: list[Problem]) -> dict[str, Rule]:
     rules = {}
     if isinstance(document, list):
         problems.append(Problem("rules", "each rule needs a name: write [rules.NAME], not [[rules]]"))
@@ -118,7 +132,7 @@ def read_rules(document: object, parts: PartsBySlot, problems: list[Problem]) ->
         entry = fields.known_keys(fields.table(value, key, problems), RULE_KEYS, key, problems)
         before = len(problems)
         when, require, exclude = (
-            read_choices(entry.get(clause, {}), parts, f"{key}.{clause}", problems, traits=True)
+            read_choices(entry.get(clause, {}), sockets, f"{key}.{clause}", problems, traits=True)
             for clause in RULE_KEYS[1:]
         )
         if not require and not exclude and len(problems) == before:

@@ -1,11 +1,13 @@
 """A JSON Schema of scenario files for editors, made from the same kinds that read them."""
 
+from collections.abc import Callable
+
 from hwfront.inputs import catalog, fields, slots
 from hwfront.inputs.fields import Document, Table
+from hwfront.inputs.forms import FORMS, Form
 from hwfront.inputs.limits import Switches
-from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.loading import TOP_KEYS
 from hwfront.inputs.parts import OwnPart
-from hwfront.inputs.scenario import SECTIONS
 from hwfront.inputs.wiring import PER
 
 TEXT: Document = {"type": "string"}
@@ -32,16 +34,16 @@ def _fields(model: type[Table]) -> Document:
     return result
 
 
-def _slot(slot: str) -> Document:
-    properties = _fields(slots.fields_of(slot))
-    if slot in slots.SLOTS and "part" in properties:  # a catalogue may add names, so these are examples
-        properties["part"]["examples"] = list(slots.parts_of(slot, catalog.shipped()))
+def _slot(form: Form, slot: str) -> Document:
+    properties = _fields(form.fields_of(slot))
+    if slot in form.slots and "part" in properties:  # a catalogue may add names, so these are examples
+        properties["part"]["examples"] = list(catalog.shipped().parts[form.slots[slot].kind])
     return properties
 
 
-def _choices(slot: str, traits: bool) -> Document:
-    properties = _slot(slot) | dict.fromkeys(slots.TRAITS.get(slot, ()) if traits else (), TEXT)
-    kinds = fields.kinds(slots.fields_of(slot))
+def _choices(form: Form, slot: str, traits: bool) -> Document:
+    properties = _slot(form, slot) | dict.fromkeys(slots.TRAITS.get(slot, ()) if traits else (), TEXT)
+    kinds = fields.kinds(form.fields_of(slot))
     return _object(
         {
             name: _one_or_many(value, *[_span(value)] * isinstance(kinds.get(name), fields.Number))
@@ -50,10 +52,15 @@ def _choices(slot: str, traits: bool) -> Document:
     )
 
 
-def scenario_schema() -> Document:
-    """No key is required, since `extends` or an override may supply it."""
-    conditions = {"$ref": "#/$defs/conditions"}
-    bounds = {name: metric.kind.json_schema() for name, metric in METRICS.items()}
+def _by_slot(entry: Callable[[str], Document], form: Form, **more: Document) -> Document:
+    """Any other key is the slot of a component of the user's own."""
+    return _object({slot: entry(slot) for slot in form.slots} | more, entry(""))
+
+
+def _of_kind(kind: str) -> Document:
+    form = FORMS[kind]
+    conditions = {"$ref": f"#/$defs/{kind}/$defs/conditions"}
+    bounds = {name: metric.kind.json_schema() for name, metric in form.metrics.items()}
     component = {
         "description": TEXT,
         "between": {"type": "array", "items": TEXT, "minItems": 2, "maxItems": 2},
@@ -61,17 +68,16 @@ def scenario_schema() -> Document:
         "duplex": {"type": "boolean", "default": True},
         "options": _object({}, _object(_fields(OwnPart))),
     }
-    searched = {slot: _choices(slot, False) for slot in slots.SLOTS} | {"keep": _one_or_many(TEXT)}
     properties = {
         "schema": {"const": 1},
         "name": TEXT,
         "description": TEXT,
         "extends": TEXT,
         "catalog": _one_or_many({"type": ["string", "object"]}),
-        **{section: _object(_fields(model)) for section, model in SECTIONS.items()},
+        **{section: _object(_fields(model)) for section, model in form.sections.items()},
         "components": _object({}, _object(component)),
-        "design": _object({slot: _object(_slot(slot)) for slot in slots.SLOTS}, _object(_slot(""))),
-        "search": _object(searched, _choices("", False)),
+        "design": _by_slot(lambda slot: _object(_slot(form, slot)), form),
+        "search": _by_slot(lambda slot: _choices(form, slot, False), form, keep=_one_or_many(TEXT)),
         "limits": _object(
             {name: {"anyOf": [value, _span(value)]} for name, value in bounds.items()} | _fields(Switches)
         ),
@@ -79,9 +85,17 @@ def scenario_schema() -> Document:
             {}, _object({"description": TEXT} | dict.fromkeys(("when", "require", "exclude"), conditions))
         ),
     }
+    return _object(properties) | {"$defs": {"conditions": _by_slot(lambda slot: _choices(form, slot, True), form)}}
+
+
+def scenario_schema() -> Document:
+    """No key is required, since `extends` or an override may supply it, and the workload's kind with it."""
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "hwfront scenario",
-        **_object(properties),
-        "$defs": {"conditions": _object({slot: _choices(slot, True) for slot in slots.SLOTS}, _choices("", False))},
+        "type": "object",
+        "properties": {key: {} for key in TOP_KEYS},
+        "additionalProperties": False,
+        "anyOf": [{"$ref": f"#/$defs/{kind}"} for kind in FORMS],
+        "$defs": {kind: _of_kind(kind) for kind in FORMS},
     }

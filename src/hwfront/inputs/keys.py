@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hwfront.inputs import fields, layers, slots, units
+from hwfront.inputs import fields, layers, units
+from hwfront.inputs.catalog import constant_kind
 from hwfront.inputs.errors import InputError, Problem, suggest
 from hwfront.inputs.fields import Number
-from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.llm.sections import BASES, PRICE
 from hwfront.inputs.parts import OwnPart
-from hwfront.inputs.scenario import SECTIONS, Scenario
+from hwfront.inputs.scenario import Scenario
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,45 @@ class NumericKey:
 
 
 def _numeric_kinds(scenario: Scenario) -> dict[str, Number]:
-    tables = dict(SECTIONS) | {f"design.{slot}": slots.fields_of(slot) for slot in scenario.design}
+    tables = dict(scenario.form.sections) | {
+        f"design.{slot}": scenario.form.fields_of(slot) for slot in scenario.design
+    }
     for name, own in scenario.components.items():
         tables |= {f"components.{name}.options.{option}": OwnPart for option in own.options}
     kinds = {f"{table}.{name}": kind for table, model in tables.items() for name, kind in fields.kinds(model).items()}
-    kinds |= {f"limits.{name}{end}": metric.kind for name, metric in METRICS.items() for end in ("", ".min", ".max")}
+    kinds |= {
+        f"limits.{name}{end}": metric.kind
+        for name, metric in scenario.form.metrics.items()
+        for end in ("", ".min", ".max")
+    }
     return {key: kind for key, kind in kinds.items() if isinstance(kind, Number)}
 
 
+def _catalogue_key(scenario: Scenario, name: str) -> NumericKey | None:
+    """A part's figure, a constant, or an accelerator's price."""
+    table, _, rest = name.partition(".")
+    kind, _, rest = rest.partition(".")
+    part, _, figure = rest.rpartition(".")
+    if (
+        (table, kind) == ("economics", "prices")
+        and rest in scenario.catalog.parts["accelerator"]
+        and "accelerator" in scenario.design
+    ):
+        stated = vars(scenario.economics)["prices"] or {}
+        listed = getattr(scenario.catalog.parts["accelerator"][rest], BASES[vars(scenario.economics)["basis"]])
+        return NumericKey(name, PRICE, stated.get(rest, listed))
+    if (table, kind) == ("catalog", "constants") and rest in scenario.catalog.constants:
+        return NumericKey(name, constant_kind(rest), scenario.catalog.constants[rest])
+    found = scenario.catalog.parts.get(kind, {}).get(part) if table == "catalog" else None
+    number = fields.kinds(type(found)).get(figure) if found else None
+    if isinstance(number, Number):
+        return NumericKey(f"catalog.{kind}.{part.removesuffix('.0')}.{figure}", number, getattr(found, figure))
+    return None
+
+
 def numeric_key(scenario: Scenario, name: object, argument: str) -> NumericKey:
+    if isinstance(name, str) and (key := _catalogue_key(scenario, name)):
+        return key
     kinds = _numeric_kinds(scenario)
     if not isinstance(name, str) or name not in kinds:
         by_last = [key for key in kinds if key.endswith(f".{name}")]

@@ -1,8 +1,8 @@
 """A scenario's layers: what it extends, the file itself, and overrides, merged into one document."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,9 @@ class Layer:
     label: str
     document: Document
     """A value of None removes its key from the layers below."""
-    catalogs: tuple[tuple[str, Document], ...] = ()
+    catalogs: tuple[tuple[str, Document], ...]
+    folder: Path
+    """That its paths are relative to."""
 
 
 def get(document: Document, key: str) -> Any:
@@ -55,7 +57,7 @@ def nest(key: str, value: Any) -> Document:
 
 def layer(label: str, document: Document, folder: Path) -> Layer:
     sources = document.pop("catalog", None)
-    return Layer(label, document, tuple(catalog.gather(sources, folder, label)) if sources is not None else ())
+    return Layer(label, document, tuple(catalog.gather(sources, folder, label)) if sources is not None else (), folder)
 
 
 def _combine(first: Document, second: Document) -> Document:
@@ -68,21 +70,44 @@ def _combine(first: Document, second: Document) -> Document:
 
 
 def from_overrides(overrides: Mapping[str, Any], label: str) -> list[Layer]:
-    """Overrides are one layer. Removals go first, so that a table can be removed and then set anew."""
+    """The values are one layer. Removals come before it or after it, as they stand in the mapping."""
     if not isinstance(overrides, Mapping):
         raise InputError(Problem("overrides", 'must be a dict such as {"workload.rate": "64 GB/s"}', overrides))
-    removals: Document = {}
-    values: Document = {}
+    before, values, after = Document(), Document(), Document()
     for key, value in files.plain_copy(overrides, label).items():
         if key.count(".") > files.MOST_DEPTH or not all(key.split(".")):
             raise InputError(Problem(key, "is not a dotted key such as workload.rate", file=label))
         if key == "extends" or (key == "catalog" and value is None):
             raise InputError(Problem(key, "can only be changed in the scenario itself", file=label))
-        if value is None:
-            removals = _combine(removals, nest(key, None))
-        else:
+        if value is not None:
             values = _combine(values, nest(key, value))
-    return [layer(label, document, Path()) for document in (removals, values) if document]
+        elif values:
+            after = _combine(after, nest(key, None))
+        else:
+            before = _combine(before, nest(key, None))
+    return [layer(label, document, Path()) for document in (before, values, after) if document]
+
+
+def removed(document: Document, prefix: str = "") -> Iterator[str]:
+    for key, value in document.items():
+        if value is None:
+            yield prefix + key
+        elif isinstance(value, dict):
+            yield from removed(value, f"{prefix}{key}.")
+
+
+def top_layer(key: str, stack: tuple[Layer, ...]) -> int:
+    """The index of the layer that set a key, or -1."""
+    return next((i for i in reversed(range(len(stack))) if get(stack[i].document, key) is not MISSING), -1)
+
+
+def placed(problem: Problem, stack: tuple[Layer, ...]) -> Problem:
+    """With the name of the file that set its key, or the table around it."""
+    key = problem.key
+    while key and top_layer(key, stack) < 0:
+        key = key.rpartition(".")[0]
+    files_only = [layer for layer in stack if "name" in layer.document] or stack
+    return replace(problem, file=problem.file or (stack[top_layer(key, stack)] if key else files_only[-1]).label)
 
 
 def locate(source: str, folder: Path) -> Path | None:

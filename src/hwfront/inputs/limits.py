@@ -1,6 +1,7 @@
 """Reading [limits]."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,7 +9,7 @@ from hwfront.inputs import choices, fields
 from hwfront.inputs.choices import Span
 from hwfront.inputs.errors import Problem
 from hwfront.inputs.fields import Document, Flag, Table, Word
-from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.metrics import Metric
 from hwfront.inputs.parts import AVAILABILITY
 
 
@@ -32,18 +33,18 @@ class Limits:
         return {**bounds, **vars(self.switches)}
 
 
-def read_limits(document: object, widened: Document, problems: list[Problem]) -> Limits:
+def read_limits(document: object, metrics: Mapping[str, Metric], widened: Document, problems: list[Problem]) -> Limits:
     """`widened` holds the defaults that the given design and [search] call for; what the user states beats them."""
-    known = [*Switches.model_fields, *METRICS]
+    known = [*Switches.model_fields, *metrics]
     stated = fields.known_keys(fields.table(document, "limits", problems), known, "limits", problems)
     bounds = {}
-    for name in (name for name in stated if name in METRICS):
-        value, kind, key = stated[name], METRICS[name].kind, f"limits.{name}"
+    for name in (name for name in stated if name in metrics):
+        value, kind, key = stated[name], metrics[name].kind, f"limits.{name}"
         if isinstance(value, dict):
             span = choices.read_span(value, kind, key, problems)
         else:
             span = Span(max=fields.read_value(kind, value, key, problems))
         if span != Span():
             bounds[name] = span
-    switches = widened | {name: value for name, value in stated.items() if name not in METRICS}
+    switches = widened | {name: value for name, value in stated.items() if name not in metrics}
     return Limits(fields.read_table(Switches, switches, "limits", problems), bounds)

@@ -1,6 +1,7 @@
 """The metrics that limits and objectives name."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from hwfront.inputs import names, units
@@ -14,8 +15,8 @@ class Metric:
     """Under `metrics` in a result."""
     label: str
     dimension: units.Dimension
-    trend: Literal["rises", "falls"]
-    """How it moves as accelerators are added to do the same work."""
+    trend: Literal["rises", "falls", "stays"]
+    """How it moves as ever more accelerators do the same work. One that stops falling at some point stays."""
     more_is_better: bool = False
     suffix: str = ""
 
@@ -51,9 +52,39 @@ METRICS = {
     )
 }
 
-_SPELLINGS = {"utilization": "utilisation"} | {m.key: m.name for m in METRICS.values() if m.key != m.name}
+
+def _for_tokens(rate: Metric, *own: Metric) -> dict[str, Metric]:
+    per_token = [replace(METRICS[name], suffix="/Mtok") for name in ("unit_cost", "unit_energy")]
+    return METRICS | {
+        metric.name: metric
+        for metric in (
+            replace(METRICS["die_area"], trend="stays"),
+            replace(METRICS["accelerator_power"], trend="stays"),
+            rate,
+            *per_token,
+            *own,
+        )
+    }
 
 
-def find(name: object) -> Metric:
+SERVING = _for_tokens(
+    replace(METRICS["max_rate"], label="maximum load", dimension="plain"),
+    replace(METRICS["latency"], label="whole request", trend="stays"),
+    Metric("time_per_token", "time_per_token_s", "time per token", "seconds", "stays"),
+    Metric("first_token", "first_token_s", "first token", "seconds", "stays"),
+)
+TRAINING = _for_tokens(
+    replace(METRICS["max_rate"], label="token rate", dimension="plain", trend="stays", suffix=" tok/s"),
+    replace(METRICS["latency"], label="step", trend="stays"),
+    replace(METRICS["utilisation"], trend="stays"),
+    Metric("days", "days", "time", "days", "stays"),
+    Metric("run_cost", "run_cost_usd", "run cost", "usd", "rises"),
+)
+EVERY = TRAINING | SERVING | METRICS
+
+_SPELLINGS = {"utilization": "utilisation"} | {m.key: m.name for m in EVERY.values() if m.key != m.name}
+
+
+def find(name: object, among: Mapping[str, Metric] = EVERY) -> Metric:
     """The metric with this name or result key. Raises ValueError with the nearest names."""
-    return METRICS[names.find(_SPELLINGS.get(str(name), name), METRICS, "metric")]
+    return among[names.find(_SPELLINGS.get(str(name), name), among, "metric")]

@@ -29,10 +29,21 @@ def find(name: object, known: Collection[str], what: str) -> str:
     raise ValueError(f"unknown {what}; {suggest(name, known)}")
 
 
+def find_part(name: object, known: Collection[str]) -> str:
+    """As `find`, but the start of a name will do if no other part has it: `H100` is `h100-sxm`."""
+    try:
+        return find(name, known, "part")
+    except ValueError:
+        starts = [k for k in known if any(plain(k[: m.start()]) == plain(str(name)) for m in re.finditer("-", k))]
+        if len(starts) == 1 and isinstance(name, str):
+            return starts[0]
+        raise
+
+
 def find_all(pattern: object, known: Collection[str], what: str) -> list[str]:
     """The known names that a name or a glob means: at least one."""
     if not isinstance(pattern, str) or pattern in known or not is_glob(pattern):
-        return [find(pattern, known, what)]
+        return [find_part(pattern, known) if what == "part" else find(pattern, known, what)]
     loose = re.sub(r"[\s_]+", "-", pattern.strip().lower())
     found = [name for name in known if fnmatch.fnmatchcase(re.sub(r"[\s_]+", "-", name.lower()), loose)]
     if not found:

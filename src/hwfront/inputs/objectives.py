@@ -6,8 +6,9 @@ from functools import cache
 from pathlib import Path
 
 from hwfront.inputs import fields, files, metrics, names
-from hwfront.inputs.errors import InputError, Problem, suggest
+from hwfront.inputs.errors import InputError, Problem, listing, suggest
 from hwfront.inputs.fields import Document
+from hwfront.inputs.forms import Form
 
 
 @dataclass(frozen=True)
@@ -76,5 +77,16 @@ def load(source: object) -> Objective:
         pass
     if isinstance(source, str) and os.path.isfile(source):
         return _from_document(files.read(Path(source)), Path(source).stem, source)
-    nearest = suggest(source, [*_shipped(), *metrics.METRICS])
+    nearest = suggest(source, [*_shipped(), *metrics.EVERY])
     raise InputError(Problem("objective", f"is not a metric, a shipped objective or a file; {nearest}", source))
+
+
+def for_form(source: object, form: Form) -> Objective:
+    """As `load`, for one kind of workload. None gives that kind's default."""
+    objective = load(form.objective if source is None else source)
+    for name in objective.metrics:
+        if name not in form.metrics:
+            raise InputError(
+                Problem("objective", f"is not a metric of this workload; use {listing(form.metrics, 'or')}", name)
+            )
+    return objective

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from hwfront.inputs import files, layers
 from hwfront.inputs.errors import InputError, Problem
-from hwfront.inputs.scenario import Scenario, load
+from hwfront.inputs.loading import load
+from hwfront.inputs.scenario import Scenario
 
 
 def with_its_design(source: object, catalog: object) -> tuple[Scenario, str | None]:

@@ -1,10 +1,8 @@
 """The slots of a design: their fields and defaults, and the parts that fit each."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.fields import Count, Flag, Number, Table, Text, whole
 from hwfront.inputs.parts import Dram, HostLink, Part, Port
 from hwfront.inputs.sections import Stream
@@ -120,16 +118,12 @@ SLOTS = {
     "cooling": Slot(CoolingSlot, "cooling"),
 }
 
+PART_FIELDS = ("part", "accelerator")
 PCIE_FIELDS = ("lanes", "payload", "completion", "read_request", "pull")
 DEFAULT_PORTS = {"ethernet": "100GbE", "ssd": "NVMe-Gen5"}
 
 TRAITS = {"dram": ("type", "family"), "host_dram": ("type", "family")}
 """Figures of a slot's part that rules and `--watch` may name as if they were fields."""
-
-
-def fields_of(slot: str) -> type[Table]:
-    """A slot that is not built in belongs to a component of the user's own."""
-    return SLOTS[slot].fields if slot in SLOTS else CountedSlot
 
 
 def is_on_package(part: Part | None) -> bool:
@@ -140,14 +134,10 @@ def port_role(slot: str, workload: Stream) -> str:
     return "ssd" if slot == "ingress" and workload.source.startswith("ssd") else "ethernet"
 
 
-def misfit(slot: str, part: Part, workload: Stream) -> str:
+def misfit(slot: str, part: Part, workload: Stream | None) -> str:
     """Why a part of the right kind cannot go in this slot; empty if it can."""
     if slot == "dram" and isinstance(part, Dram) and part.host_only:
         return "is host memory only"
-    if slot in ("ingress", "egress") and isinstance(part, Port) and part.role != port_role(slot, workload):
+    if workload and slot in ("ingress", "egress") and isinstance(part, Port) and part.role != port_role(slot, workload):
         return f'does not suit workload.source = "{workload.source}"' if slot == "ingress" else "is not a network port"
     return ""
-
-
-def parts_of(slot: str, catalog: Catalog) -> Mapping[str, Part]:
-    return catalog.parts.get(SLOTS[slot].kind, {})

@@ -5,7 +5,7 @@ import re
 from decimal import Decimal, DecimalException
 from typing import Literal
 
-Dimension = Literal["bytes", "rate", "seconds", "watts", "joules", "mm2", "usd", "share", "percentile", "plain"]
+Dimension = Literal["bytes", "rate", "seconds", "watts", "joules", "mm2", "usd", "share", "percentile", "days", "plain"]
 
 EXAMPLES: dict[Dimension, str] = {
     "bytes": 'a size such as "4 MB"',
@@ -17,6 +17,7 @@ EXAMPLES: dict[Dimension, str] = {
     "usd": 'dollars, such as 5000 or "$5k"',
     "share": 'a share such as 0.8 or "80%"',
     "percentile": 'a percentile such as 99.9 or "p99.9"',
+    "days": "a number of days, such as 60",
     "plain": "a number",
 }
 
@@ -38,6 +39,7 @@ _UNITS: dict[Dimension, dict[str, Decimal]] = {
     "usd": {**_prefixed("", "kM"), **_prefixed("USD", "kM")},
     "share": {"%": Decimal("0.01")},
     "percentile": {"%": Decimal(1)},
+    "days": {"d": Decimal(1), "day": Decimal(1), "days": Decimal(1), "weeks": Decimal(7), "h": 1 / Decimal(24)},
     "plain": {},
 }
 _SHOWN: dict[Dimension, tuple[str, str]] = {
@@ -135,7 +137,7 @@ def show(value: float | None, dimension: Dimension, digits: int = 3) -> str:
         return f"${value:.2f}" if 1 <= abs(value) < 100 and digits == 3 else f"${figure(value, digits)}"
     if dimension == "share":
         return f"{figure(100 * value, digits)} %"
-    return figure(value, digits) + (" mm²" if dimension == "mm2" else "")
+    return figure(value, digits) + {"mm2": " mm²", "days": " days"}.get(dimension, "")
 
 
 def spell(value: float, dimension: Dimension) -> str | float:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from hwfront.inputs.choices import Span
 from hwfront.inputs.errors import InputError, Problem
-from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.metrics import EVERY
 from hwfront.inputs.objectives import Objective
 from hwfront.inputs.scenario import Scenario
-from hwfront.search.core import Figure
+from hwfront.search.goals import Figure
 
 
 def figures(objective: Objective) -> Sequence[Figure]:
@@ -22,14 +22,14 @@ def endless(scenario: Scenario, leading: Iterable[str]) -> str | None:
         {"layout", "layout.nodes"} & set(scenario.keep)
         or not isinstance(nodes, Span)
         or nodes.max
-        or any(span.max and METRICS[name].trend == "rises" and name != "rack_power" for name, span in bounds.items())
+        or any(span.max and EVERY[name].trend == "rises" and name != "rack_power" for name, span in bounds.items())
     )
-    return None if bounded else next((name for name in leading if METRICS[name].trend == "falls"), None)
+    return None if bounded else next((name for name in leading if EVERY[name].trend == "falls"), None)
 
 
 def leading(objective: Objective) -> Sequence[str]:
     """The metrics that decide an objective. One that falls is harmless behind, or weighed against, one that rises."""
-    if any(METRICS[name].trend == "rises" for name, _ in objective.weights):
+    if any(EVERY[name].trend == "rises" for name, _ in objective.weights):
         return ()
     return objective.metrics[:1]
 

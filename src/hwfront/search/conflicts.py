@@ -9,19 +9,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from hwfront.inputs import fields, slots, units
+from hwfront.inputs import fields, units
 from hwfront.inputs.choices import Span
 from hwfront.inputs.errors import InputError, listing
-from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.loading import load
 from hwfront.inputs.objectives import Objective
-from hwfront.inputs.scenario import load
 from hwfront.inputs.slots import Design
-from hwfront.search import aims, bisection, causes, demands, engine
+from hwfront.search import aims, bisection, demands
 from hwfront.search.control import Control, Stopped
 from hwfront.search.demands import Demand, Overrides
 from hwfront.search.space import Space
+from hwfront.search.stream import causes
 from hwfront.system import wording
-from hwfront.system.assess import assess
 from hwfront.system.evaluation import Evaluation, evaluate_design
 from hwfront.system.results import Result
 
@@ -78,7 +77,7 @@ class _Inquiry:
         name = json.dumps(overrides, sort_keys=True)
         if name not in self.known:
             self.control.report("explaining the conflict")
-            self.known[name] = found = engine.find_any(self.space.changed(overrides), self.control, self.hint)
+            self.known[name] = found = self.space.changed(overrides).find_any(self.control, self.hint)
             self.hint = [found] if found else self.hint
         return self.known[name]
 
@@ -122,7 +121,7 @@ class _Inquiry:
             return self.design(others | number.at(value)) is not None
 
         if demand.metric:
-            a = assess(load(self.scenario, others | dropped), design)
+            a = evaluate_design(load(self.scenario, others | dropped), design)._terms
             reached = a["domain_power" if demand.metric == "rack_power" and demand.eases_upward else demand.metric]
             good = min(max(units.rounded(min(reached, kind.high), 4, demand.eases_upward), kind.low), kind.high)
             bad = number.value
@@ -141,7 +140,7 @@ class _Inquiry:
         """Admit one more value to a searched field, or move the end of its span."""
         _, slot, name = demand.key.split(".")
         chosen, value = self.scenario.search[slot][name], design.get(slot, {}).get(name)
-        kind = fields.kinds(slots.fields_of(slot))[name]
+        kind = fields.kinds(self.scenario.form.fields_of(slot))[name]
         ends = list(chosen.to_dict().values() if isinstance(chosen, Span) else chosen)
         if value is None or value in chosen:
             return None
@@ -183,11 +182,14 @@ class _Inquiry:
         for demand in (*demands.burdens(scenario)[-1:], demands.ceiling(scenario)):
             if demand.key not in keys:
                 yield self.ease(demand, {})
-        source, slow = scenario.workload.source, bool(keys & {"requirements.latency", "limits.latency"})
+        source, slow = (
+            vars(scenario.workload).get("source", ""),
+            bool(keys & {"requirements.latency", "limits.latency"}),
+        )
         cooling_is_open = "cooling" in scenario.search or any(item.startswith("cooling") for item in scenario.keep)
         for applies, message, overrides in (
             (
-                slow and scenario.requirements.deadline == "hard",
+                slow and vars(scenario.requirements).get("deadline") == "hard",
                 "make the deadline soft",
                 {"requirements.deadline": "soft"},
             ),
@@ -204,11 +206,7 @@ class _Inquiry:
 
     def reason(self, members: list[Demand], rest: list[Demand]) -> str:
         others = demands.without(self.scenario, rest)
-        rate = (
-            ""
-            if any(m.key == "workload.rate" for m in members)
-            else f" carries {units.show(self.space.rate, 'rate', 4)}"
-        )
+        rate = "" if any(m.key == self.scenario.load_key for m in members) else f" {wording.task(self.scenario)}"
         named = listing(member.text for member in reversed(members))
         opening = (
             f"No design{rate} with {named}"
@@ -217,14 +215,14 @@ class _Inquiry:
             if members
             else f"No design{rate}"
         )
-        if short := list(causes.shortfalls(self.space.changed(others))):
+        if short := list(self.space.changed(others).shortfalls()):
             return f"{opening}: {listing(short[:3])}."
         for member in reversed(members):
             if member.metric and member.number and (way := self.ease(member, others)):
                 value = way.overrides.get(member.number.name)
                 if value is None:
                     continue
-                reached = METRICS[member.metric].show(member.number.kind.read(value))
+                reached = self.scenario.form.metrics[member.metric].show(member.number.kind.read(value))
                 text = (
                     f"{opening}: the {'least' if member.eases_upward else 'most'} that any reaches is about {reached}."
                 )
@@ -241,7 +239,7 @@ class _Inquiry:
 
 def _relaxation(eased: Space, way: _Way, objective: Objective, hint: Design | None, control: Control) -> Relaxation:
     figures = ["cost"] if aims.endless(eased.scenario, aims.leading(objective)) else aims.figures(objective)
-    design = engine.find_best(eased, figures, control, [hint] if hint else []).design
+    design = eased.find_best(figures, control, [hint] if hint else []).design
     assert design
     message = way.message[0].upper() + way.message[1:]
     return Relaxation(message, way.overrides, flags(way.overrides), evaluate_design(eased.scenario, design))
@@ -251,7 +249,7 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
     """The fields of a SearchResult for a space that is proven empty, once changed by `at`. A stop cuts them short."""
     space = space.changed(at) if at else space
     inquiry, scenario = _Inquiry(space, control), space.scenario
-    found: dict[str, Any] = {"reason": f"No design carries {wording.request(scenario)}.", "relaxations": []}
+    found: dict[str, Any] = {"reason": f"No design meets {wording.request(scenario)}.", "relaxations": []}
 
     def add(way: _Way | None) -> None:
         if way:

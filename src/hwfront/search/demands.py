@@ -4,9 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hwfront.inputs import layers
 from hwfront.inputs.keys import NumericKey, numeric_key
-from hwfront.inputs.metrics import METRICS
 from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.sections import Requirements
 from hwfront.inputs.units import show
@@ -55,16 +53,16 @@ def _limits(scenario: Scenario) -> Iterator[Demand]:
     switches = scenario.limits.switches
     if switches.availability == "shipping":
         yield Demand("limits.availability", "shipping parts only", {"limits.availability": "announced"})
-    elif switches.availability == "announced" and _is_stated(scenario, "limits.availability"):
+    elif switches.availability == "announced" and scenario.states("limits.availability"):
         yield Demand("limits.availability", "no proposed parts", {"limits.availability": "proposed"})
-    if not switches.on_package and _is_stated(scenario, "limits.on_package"):
+    if not switches.on_package and scenario.states("limits.on_package"):
         yield Demand("limits.on_package", "no link within the package", {"limits.on_package": True})
     if switches.reticle:
         yield Demand("limits.reticle", "a single die", {"limits.reticle": False})
     for name, span in scenario.limits.bounds.items():
         for end, value in span.to_dict().items():
             number = numeric_key(scenario, f"limits.{name}" + (".min" if end == "min" else ""), "key")
-            metric, both = METRICS[name], len(span.to_dict()) == 2
+            metric, both = scenario.form.metrics[name], len(span.to_dict()) == 2
             text = f"{metric.label} of at {'most' if end == 'max' else 'least'} {metric.show(value, 4)}"
             if name in ("accelerators", "racks"):
                 text = f"at {'most' if end == 'max' else 'least'} {wording.counted(value, name[:-1])}"
@@ -72,26 +70,36 @@ def _limits(scenario: Scenario) -> Iterator[Demand]:
             yield Demand(key, text, {key: None}, number, end == "max", name)
 
 
-def _is_stated(scenario: Scenario, key: str) -> bool:
-    return layers.get(scenario.stated, key) is not layers.MISSING
-
-
 def ceiling(scenario: Scenario, dropped: float | None = 1.0) -> Demand:
-    key, text = "requirements.ceiling", f"a utilisation ceiling of {show(scenario.requirements.ceiling, 'share')}"
+    key, text = (
+        "requirements.ceiling",
+        f"a utilisation ceiling of {show(vars(scenario.requirements)['ceiling'], 'share')}",
+    )
     return Demand(key, text, {key: dropped}, numeric_key(scenario, key, "key"), metric="utilisation")
 
 
 def stated(scenario: Scenario) -> list[Demand]:
     """What the user asked for beyond the defaults. Those that a conflict should rather name come last."""
-    demands, needs = [*_restrictions(scenario), *_limits(scenario)], scenario.requirements
-    if needs.ceiling < Requirements().ceiling:
+    demands, needs = [*_restrictions(scenario), *_limits(scenario)], vars(scenario.requirements)
+    if needs.get("ceiling", 1) < Requirements().ceiling:
         demands.append(ceiling(scenario, dropped=None))
-    if needs.latency is not None:
-        key = "requirements.latency"
-        text = f"a latency budget of {show(needs.latency, 'seconds', 4)} ({wording.percentile(scenario)})"
-        demands.append(Demand(key, text, {key: None}, numeric_key(scenario, key, "key"), metric="latency"))
+    for name, (text, metric) in _BUDGETS.items():
+        if needs.get(name) is not None:
+            number = numeric_key(scenario, f"requirements.{name}", "key")
+            text = text.format(number.show(needs[name], 4))
+            text += f" ({wording.percentile(scenario)})" if name == "latency" else ""
+            demands.append(Demand(number.name, text, {number.name: None}, number, metric != "max_rate", metric))
     return demands
 
+
+_BUDGETS = {
+    "latency": ("a latency budget of {}", "latency"),
+    "first_token": ("a first token within {}", "first_token"),
+    "time_per_token": ("a time per token of {}", "time_per_token"),
+    "days": ("a deadline of {}", "days"),
+    "tokens_per_s": ("{} tokens a second", "max_rate"),
+}
+"""Requirements: how each reads, and the metric that it bounds."""
 
 _BURDENS = {
     "technology.host_base_w": ("a host that draws {} at rest", 0),
@@ -108,7 +116,7 @@ def burdens(scenario: Scenario) -> list[Demand]:
     """The sizes of the work itself, for when it is impossible with no limit at all. Dropping one makes it tiny."""
     result = []
     for key, (text, least) in _BURDENS.items():
-        if key not in scenario.unused and _is_stated(scenario, key):
+        if key not in scenario.unused and scenario.states(key):
             found = numeric_key(scenario, key, "key")
             number = NumericKey(key, found.kind, found.value)
             if number.value and number.value > least:

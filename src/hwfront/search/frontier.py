@@ -11,15 +11,14 @@ from hwfront.inputs import fields, metrics
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.objectives import Objective
 from hwfront.inputs.scenario import Scenario
-from hwfront.search import aims, conflicts, engine
+from hwfront.search import aims, conflicts
 from hwfront.search.conflicts import SearchResult
 from hwfront.search.control import Control
 from hwfront.search.goals import Best, Front
 from hwfront.search.optimise import verified
-from hwfront.search.space import Space
+from hwfront.search.spaces import space_of
 from hwfront.system.evaluation import Evaluation, evaluate_given
 
-DEFAULT_OBJECTIVES = ("power", "area", "cost")
 DEFAULT_RESOLUTION = 0.005
 
 
@@ -42,13 +41,13 @@ class Frontier(SearchResult):
         return [name for name, at in self.extremes.items() if at == index] + ["knee"] * (self.knee == index)
 
 
-def _read(objectives: object, resolution: object) -> tuple[list[str], float]:
+def _read(scenario: Scenario, objectives: object, resolution: object) -> tuple[list[str], float]:
     problems: list[Problem] = []
     words = objectives.replace(",", " ").split() if isinstance(objectives, str) else objectives
     names = []
     for word in words if isinstance(words, list | tuple) else [words]:
         try:
-            names.append(metrics.find(word).name)
+            names.append(metrics.find(word, scenario.form.metrics).name)
         except ValueError as error:
             problems.append(Problem("objectives", str(error), word))
     if not problems and not (2 <= len(names) <= 4 and len(set(names)) == len(names)):
@@ -67,13 +66,13 @@ def _knee(values: Array) -> int | None:
 
 
 def frontier(scenario: Scenario, objectives: object, resolution: object, control: Control) -> Frontier:
-    names, share = _read(DEFAULT_OBJECTIVES if objectives is None else objectives, resolution)
+    names, share = _read(scenario, scenario.form.front if objectives is None else objectives, resolution)
     aims.require_bounded(scenario, names)
-    space, front, proven = Space(scenario), Front(names, share), True
+    space, front, proven = space_of(scenario, names), Front(names, share), True
     for step, name in enumerate(names):  # each extreme exactly, then what lies between
         control.report(f"least {name}", step / (len(names) + 1))
         best = Best([name, *names])
-        proven = engine.search(space, best, control, front.designs) == math.inf
+        proven = space.search(best, control, front.designs) == math.inf
         if best.design is None or best.vector is None:
             break
         vector = best.vector[[best.figures.index(figure) for figure in front.figures]]
@@ -81,7 +80,7 @@ def frontier(scenario: Scenario, objectives: object, resolution: object, control
             front.add(vector, best.design)
     else:
         control.report("the front", len(names) / (len(names) + 1))
-        proven = engine.search(space, front, control) == math.inf
+        proven = space.search(front, control) == math.inf
 
     order = np.lexsort(front.vectors[::-1])
     values, points = front.vectors[: len(names), order], [verified(scenario, front.designs[i]) for i in order]
@@ -94,7 +93,7 @@ def frontier(scenario: Scenario, objectives: object, resolution: object, control
         points=points,
         extremes={name: int(row.argmin()) for name, row in zip(names, values, strict=True) if points},
         knee=_knee(values),
-        edges=list(dict.fromkeys(key for point in points for key in space.menu.ranges.edges(point.design))),
+        edges=list(dict.fromkeys(key for point in points for key in space.edges(point.design))),
         given=evaluate_given(scenario) if scenario.has_design else None,
         stopped=control.stopped,
         **why,

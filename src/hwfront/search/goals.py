@@ -12,8 +12,10 @@ import numpy as np
 
 from hwfront.components.table import Array, Mask
 from hwfront.inputs.slots import Design
-from hwfront.search.core import Figure
 from hwfront.system.fold import TOLERANCE
+
+Figure = str | tuple[tuple[str, float], ...]
+"""What to minimise: a metric or a tie-breaker, or metrics and weights for their geometric mean."""
 
 TIE_BREAKERS = ("cost", "power", "area", "logic", "size")
 

@@ -7,15 +7,16 @@ from typing import Any, Literal
 
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.keys import numeric_key
+from hwfront.inputs.loading import load
 from hwfront.inputs.objectives import Objective
-from hwfront.inputs.scenario import Scenario, load
+from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
-from hwfront.search import aims, bisection, conflicts, engine, shadow
+from hwfront.search import aims, bisection, conflicts, shadow
 from hwfront.search.conflicts import SearchResult
 from hwfront.search.control import Control, Stopped
 from hwfront.search.goals import Best
 from hwfront.search.shadow import Binding
-from hwfront.search.space import Space
+from hwfront.search.spaces import space_of
 from hwfront.system import comparison
 from hwfront.system.comparison import Change, Difference
 from hwfront.system.evaluation import Evaluation, evaluate_design, evaluate_given
@@ -65,9 +66,9 @@ def verified(scenario: Scenario, design: Design) -> Evaluation:
 
 def optimise(scenario: Scenario, objective: Objective, control: Control, hint: Design | None = None) -> Optimum:
     aims.require_bounded(scenario, aims.leading(objective))
-    space, goal = Space(scenario), Best(aims.figures(objective))
+    space, goal = space_of(scenario, objective.metrics), Best(aims.figures(objective))
     control.report("searching")
-    bound = engine.search(space, goal, control, [hint] if hint else [])
+    bound = space.search(goal, control, [hint] if hint else [])
     given = evaluate_given(scenario) if scenario.has_design else None
     status = status_of(goal, bound)
     result = Optimum(scenario=scenario, status=status, objective=objective.to_dict(), gap=None, best=None, given=given)
@@ -85,7 +86,7 @@ def optimise(scenario: Scenario, objective: Objective, control: Control, hint: D
         best=best,
         changes=comparison.changes(given.design, best.design) if given else [],
         gains=comparison.differences(given, best) if given else {},
-        edges=list(space.menu.ranges.edges(best.design)),
+        edges=list(space.edges(best.design)),
         binding=binding,
         stopped=control.stopped,
     )
@@ -96,13 +97,13 @@ def maximise(scenario: Scenario, name: str, objective: Objective, control: Contr
     key = numeric_key(scenario, name, "maximise")
     aims.require_bounded(scenario, aims.leading(objective))
     start = key.value or max(key.kind.low, min(1, key.kind.high))
-    base = Space(load(scenario, key.at(start)))
+    base = space_of(load(scenario, key.at(start)), objective.metrics)
     found: dict[float, Design] = {}
 
     def holds(value: float) -> bool:
         control.report(f"trying {key.show(value)}")
         overrides = {k: v for k, v in key.at(value).items() if k == key.name}
-        if design := engine.find_any(base.changed(overrides), control, list(found.values())[-1:]):
+        if design := base.changed(overrides).find_any(control, list(found.values())[-1:]):
             found[value] = design
         return design is not None
 

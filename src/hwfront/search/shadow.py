@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from hwfront.inputs.objectives import Objective
 from hwfront.inputs.slots import Design
-from hwfront.search import aims, demands, engine
+from hwfront.search import aims, demands
 from hwfront.search.control import Control
-from hwfront.search.core import Figure
 from hwfront.search.demands import Demand, Overrides
+from hwfront.search.goals import Figure
 from hwfront.search.space import Space
 from hwfront.system.fold import TOLERANCE
 
@@ -45,7 +45,7 @@ def binding_limits(
         eased = space.changed(overrides)
         if aims.endless(eased.scenario, aims.leading(objective)):
             return 1.0
-        vector = engine.find_best(eased, figures, control, [best]).vector
+        vector = eased.find_best(figures, control, [best]).vector
         gain = 1 - float(vector[0]) / score if vector is not None and score else 0.0
         return gain if gain > 10 * TOLERANCE else 0.0
 

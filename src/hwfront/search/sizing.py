@@ -11,11 +11,10 @@ import numpy as np
 from hwfront.components.table import Options
 from hwfront.inputs import slots
 from hwfront.inputs.parts import Dram, Interconnect, Part
-from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.streaming import StreamScenario
 from hwfront.inputs.units import rounded
-from hwfront.search import engine
 from hwfront.search.control import Control, Stopped
-from hwfront.search.space import Space
+from hwfront.search.spaces import space_of
 from hwfront.system import practice
 from hwfront.system.assess import Assessment, assess
 from hwfront.system.results import Result
@@ -172,7 +171,7 @@ def _of_given_parts(a: Assessment) -> tuple[int | None, int | None]:
     return accelerators, max(math.ceil(nodes.max()), math.ceil(accelerators / per_node))
 
 
-def size(scenario: Scenario, impractical: bool, rates: Sequence[float] | None, control: Control) -> Sizing:
+def size(scenario: StreamScenario, impractical: bool, rates: Sequence[float] | None, control: Control) -> Sizing:
     design, group = scenario.design, scenario.workload.peer_group
     if not scenario.has_design and scenario.workload.has_peers:
         design = design | {"layout": {"per_node": 1, "nodes": group, "domain": group}}
@@ -186,7 +185,7 @@ def size(scenario: Scenario, impractical: bool, rates: Sequence[float] | None, c
         for slot, minima in every.items()
     }
     with contextlib.suppress(Stopped):
-        vector = engine.find_best(Space(scenario), ["accelerators"], control).vector
+        vector = space_of(scenario).find_best(["accelerators"], control).vector
         fewest = None if vector is None else int(vector[0])
     return Sizing(
         scenario=scenario,

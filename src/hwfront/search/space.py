@@ -1,173 +1,56 @@
-"""A search space at one rate: its regions of layouts, and the core of each under the scenario's limits."""
+"""A search space, as fronts, sweeps and conflicts see it, whatever the workload."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from hwfront.components.table import Array, Indices, Mask
-from hwfront.inputs.metrics import METRICS
-from hwfront.inputs.scenario import Scenario, load
+from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
-from hwfront.search.core import Core, Figure, Judge
-from hwfront.search.menu import Menu, Page
-from hwfront.search.regions import Chain, Region
-from hwfront.system.fold import MAXIMA, Fold
-from hwfront.system.layout import Layout
-from hwfront.system.sheet import Columns
+from hwfront.search.control import Control, Stopped
+from hwfront.search.goals import Best, Figure, Goal
 
-Bounds = tuple[tuple[str, float], ...]
-_KEYS_OFF_THE_MENU = {"workload.rate", "requirements.latency", "requirements.ceiling"} | {
-    f"limits.{name}{end}" for name in METRICS.keys() - {"accelerators", "rack_power"} for end in ("", ".min", ".max")
-}
+UNLIMITED_SECONDS = 60
+"""The time limit, if none is given, of a search that is not monotone: it is a subset-sum problem, and may never end."""
 
 
-@dataclass(frozen=True)
-class Terms:
-    """What a core's judge works out, and so which columns it needs."""
+class Space(ABC):
+    scenario: Scenario
 
-    figures: tuple[Figure, ...]
-    ceilings: Bounds
-    floors: Bounds
-
-
-class Space:
-    def __init__(self, scenario: Scenario, menu: Menu | None = None) -> None:
-        self.scenario, self.menu, self.rate = scenario, menu or Menu(scenario), scenario.workload.rate
-        self.ceiling = scenario.requirements.ceiling
-        ceilings = {"one_die": scenario.catalog.constants["reticle_mm2"], "rack_fill": 1.0}
-        floors = {}
-        for name, span in scenario.limits.bounds.items():
-            low, high = span.min, span.max
-            if METRICS[name].more_is_better:
-                low, high = high and 1 / high, low and 1 / low
-            if high and name in ("utilisation", "max_rate"):  # these bind each option alone
-                self.ceiling = min(self.ceiling, high if name == "utilisation" else high * self.rate)
-            elif high and name not in ("accelerators", "rack_power"):  # the layouts and the cooling hold these two
-                ceilings[name] = high
-            if low and name != "accelerators":
-                floors[name] = low
-        if budget := scenario.requirements.latency:
-            ceilings["latency"] = min(budget, ceilings.get("latency", budget))
-        self.ceilings: Bounds = tuple(ceilings.items())
-        self.floors: Bounds = tuple(floors.items())
-        self.placed = lru_cache(maxsize=48)(partial(Placed, self))
-        self.columns_for = lru_cache(maxsize=None)(self._columns_for)
-        self._least: dict[Chain, Array] = {}
-
+    @abstractmethod
     def changed(self, overrides: Mapping[str, Any]) -> "Space":
-        """The space of the scenario with these overrides. It shares this one's menu where they leave that as it is."""
-        scenario = load(self.scenario, overrides)
-        return Space(scenario, self.menu if all(key in _KEYS_OFF_THE_MENU for key in overrides) else None)
+        """The space of the scenario with these overrides."""
 
-    def least_nodes(self, chain: Chain) -> Array:
-        """For each option: infinite if it does not suit a node of this size."""
-        if chain not in self._least:
-            page = self.menu.pages[chain]
-            least = page.sheet.least_nodes(self.rate, chain.per_node, self.ceiling)
-            self._least[chain] = np.where(page.suits_node(chain.per_node), least, np.inf)
-        return self._least[chain]
+    @abstractmethod
+    def search(self, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
+        """Give the goal every design that it wants. `hints` only change the speed.
 
-    def roots(self) -> Iterator[Region]:
-        """Each chain from the fewest nodes at which every slot has an option."""
-        for chain, page in self.menu.pages.items():
-            starts = [rows.start for rows in page.sheet.rows.values()]
-            everything = Region(chain, 0, len(chain.counts) - 1)
-            first = int(everything.index_of(np.minimum.reduceat(self.least_nodes(chain), starts).max()))
-            if first <= everything.last:
-                yield Region(chain, first, everything.last)
+        Returns a lower bound on the first figure of the wanted designs not yet seen: infinite once that is proven.
+        """
 
-    def near(self, design: Design) -> Iterator[Region]:
-        """The smallest layouts, with the node size of a design, in which its parts would carry this rate."""
-        for chain, page in self.menu.pages.items():
-            if chain.per_node == design["layout"]["per_node"] and (rows := page.rows_of(design)) is not None:
-                everything = Region(chain, 0, len(chain.counts) - 1)
-                index = int(everything.index_of(self.least_nodes(chain)[rows].max()))
-                if index <= everything.last:
-                    yield Region(chain, index, index)
+    @abstractmethod
+    def edges(self, design: Design) -> Iterator[str]:
+        """The keys whose values sit on the edge of a default range, where a wider one might do better."""
 
-    def _read_by(self, names: Iterable[str]) -> set[str]:
-        """The columns that the fold reads for these figures."""
-        totals: dict[str, Array] = defaultdict(lambda: np.ones(1))
-        fold = Fold(self.scenario, self.rate, Layout(1, 1, 1), totals)
-        for name in names:
-            fold.minimised(name)
-        return set(totals)
+    @abstractmethod
+    def shortfalls(self) -> Iterator[str]:
+        """Plain physical reasons, with numbers, why this space is empty."""
 
-    def _columns_for(self, terms: Terms) -> tuple[tuple[str, ...], int, Array]:
-        """The names, the number of sums and the signs of a judge."""
-        named = [name for f in terms.figures for name in ([f] if isinstance(f, str) else dict(f))]
-        # Where a figure is not monotone, an option stands in for another only if they are equal in its columns.
-        both_ways = self._read_by(
-            [*dict(terms.floors), *(["rack_power", "full_load"] * ("rack_power" in [*named, *dict(terms.floors)]))]
-        )
-        read = self._read_by([*named, *dict(terms.ceilings)]) | both_ways
-        names = tuple(sorted(read, key=lambda name: (name in MAXIMA, name)))
-        identity = np.eye(len(names))
-        # Size only breaks ties. But where load counts, a part with no price would otherwise grow without reason.
-        lower = [name != "size" or "load" in names for name in names]
-        signs = np.vstack([identity[lower], -identity[[name in both_ways for name in names]]])
-        return names, sum(name not in MAXIMA for name in names), signs
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The parts that could not take part, each with the reason."""
+        return {}
 
+    def find_any(self, control: Control, hints: Iterable[Design] = ()) -> Design | None:
+        """A feasible design, or None with a proof that there is none. Raises Stopped rather than guess."""
+        goal = Best(["cost"], any_will_do=True)
+        if self.search(goal, control, hints) < math.inf and goal.design is None:
+            raise Stopped
+        return goal.design
 
-class Placed:
-    """A region's columns, and the cores made of them."""
-
-    def __init__(self, space: Space, region: Region) -> None:
-        self.space, self.region, self.layout = space, region, region.layout
-        self.page: Page = space.menu.pages[region.chain]
-        sheet = self.page.sheet
-        self.index: Indices = region.index_of(space.least_nodes(region.chain))
-        """For each option, the first layout of the region that it can serve."""
-        self.allowed: Mask = (self.index <= region.last) & (sheet.figures["max_domain"] >= self.layout.domain)
-        nodes = region.chain.counts[np.minimum(self.index, region.last)].astype(float)
-        self.columns = sheet.place(space.rate, self.layout.per_node, nodes, region.most_nodes) | {
-            "size": self.page.size
-        }
-        bans = [
-            (f"ban {i}", ban) for i, ban in enumerate(self.page.bans) if ban.applies_throughout(space.scenario, region)
-        ]
-        self.columns |= {name: ban.flags for name, ban in bans}
-        self.ceilings = (*space.ceilings, *((name, ban.count - 0.5) for name, ban in bans))
-
-    def stages(self, figures: tuple[Figure, ...]) -> list[Terms]:
-        """First without the limits that keep many options alive and seldom bind, then with all of them."""
-        floors = self.space.floors if self.region.is_one_layout else ()
-        loose = tuple((name, bound) for name, bound in self.ceilings if name != "latency")
-        return list(dict.fromkeys([Terms(figures, loose, ()), Terms(figures, self.ceilings, floors)]))
-
-    def _timing(self, wanted: Mask) -> Columns:
-        return self.page.sheet.timing(self.space.rate, self.layout, self.region.most_nodes, wanted).columns()
-
-    @cached_property
-    def _all_timing(self) -> Columns:
-        return self._timing(self.allowed)
-
-    def _judge(self, terms: Terms) -> Judge:
-        names, sums, signs = self.space.columns_for(terms)
-        fold = partial(Fold, self.space.scenario, self.space.rate, self.layout)
-        return Judge(fold, names, sums, terms.figures, terms.ceilings, terms.floors, signs)
-
-    def core(self, terms: Terms) -> Core | None:
-        """None if some slot has no option."""
-        judge, order = self._judge(terms), self.page.order
-        columns, allowed = self.columns, self.allowed
-        if "delay" in judge.names:
-            columns = columns | self._all_timing
-            allowed = allowed & np.isfinite(columns["wait"])
-        matrix = np.array([columns[name] for name in judge.names])
-        rows = order[allowed[order]]
-        core = Core(judge, matrix[:, rows], self.page.sheet.slot_of[rows], rows)
-        return core if len(core.sizes) == len(self.page.sheet.rows) and core.sizes.all() else None
-
-    def admits(self, terms: Terms, rows: Indices) -> Mask:
-        """Whether designs, given as (slots, designs) rows of the sheet, meet these terms' limits."""
-        judge, columns = self._judge(terms), self.columns
-        if "delay" in judge.names:
-            wanted = np.zeros(len(self.allowed), dtype=bool)
-            wanted[rows] = True
-            columns = columns | self._timing(wanted)
-        return judge(judge.total(np.array([columns[name][rows] for name in judge.names])), self.region.is_one_layout)[1]
+    def find_best(self, figures: Sequence[Figure], control: Control, hints: Iterable[Design] = ()) -> Best:
+        """Proven, or else raises Stopped."""
+        goal = Best(figures)
+        if self.search(goal, control, hints) < math.inf:
+            raise Stopped
+        return goal

@@ -12,20 +12,21 @@ import numpy as np
 from hwfront.inputs import fields, names, slots
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.keys import NumericKey, numeric_key
+from hwfront.inputs.loading import load
 from hwfront.inputs.objectives import Objective
-from hwfront.inputs.scenario import Scenario, load
+from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
-from hwfront.search import aims, bands, bisection, conflicts, engine
+from hwfront.search import aims, bands, bisection, conflicts
 from hwfront.search.bands import Band
 from hwfront.search.conflicts import SearchResult
 from hwfront.search.control import Control, Stopped
 from hwfront.search.goals import Best
 from hwfront.search.optimise import PRECISION, Status, status_of, verified
 from hwfront.search.space import Space
+from hwfront.search.spaces import space_of
 from hwfront.system import rules
 from hwfront.system.evaluation import Evaluation, evaluate_given
 
-DEFAULT_WATCH = ("dram.type", "host_link.part", "interconnect.part", "scale_up.part")
 DEFAULT_POINTS = 25
 MOST_POINTS = 10_000
 
@@ -86,10 +87,10 @@ def grid(key: NumericKey, start: object, stop: object, points: object) -> list[f
             ends.append(min(max(float(f"{key.value * factor:.12g}"), kind.low), kind.high))
         else:
             problems.append(Problem(name, f"is needed, because the scenario has no {key.name} to centre a sweep on"))
-    if not problems and (ends[0] > ends[1] or (count == 1) != (ends[0] == ends[1])):
-        problems.append(
-            Problem("start", f"must be below stop ({key.show(ends[1])}), with two points or more", key.show(ends[0]))
-        )
+    if not problems and count == 1 and ends[0] != ends[1]:
+        problems.append(Problem("points", "must be 2 or more, unless start equals stop", count))
+    elif not problems and ends[0] >= ends[1] and count > 1:
+        problems.append(Problem("start", f"must be below stop ({key.show(ends[1])})", key.show(ends[0])))
     if problems:
         raise InputError(*problems)
     low, high = ends
@@ -103,11 +104,11 @@ def grid(key: NumericKey, start: object, stop: object, points: object) -> list[f
 
 def _watched(scenario: Scenario, watch: object) -> list[str]:
     if watch is None:
-        return [name for name in DEFAULT_WATCH if name.partition(".")[0] in scenario.design]
+        return [name for name in scenario.form.watch if name.partition(".")[0] in scenario.design]
     known = [
         f"{slot}.{name}"
         for slot in scenario.design
-        for name in (*slots.TRAITS.get(slot, ()), *slots.fields_of(slot).model_fields)
+        for name in (*slots.TRAITS.get(slot, ()), *scenario.form.fields_of(slot).model_fields)
     ]
     words = watch.replace(",", " ").split() if isinstance(watch, str) else watch
     found = []
@@ -124,7 +125,7 @@ class _Sweeper:
         self, scenario: Scenario, key: NumericKey, first: float, objective: Objective, control: Control
     ) -> None:
         self.key, self.control, self.figures = key, control, aims.figures(objective)
-        self.base = Space(load(scenario, key.at(first)))
+        self.base = space_of(load(scenario, key.at(first)), objective.metrics)
         self.solved: dict[float, Best] = {}
 
     def space(self, value: float, base: Space | None = None) -> Space:
@@ -138,7 +139,7 @@ class _Sweeper:
         ]
         hints = [design for v in neighbours if v is not None and (design := self.solved[v].design)]
         goal = Best(self.figures)
-        bound = engine.search(self.space(value), goal, self.control, hints) if not self.control.is_over() else 0.0
+        bound = self.space(value).search(goal, self.control, hints) if not self.control.is_over() else 0.0
         if bound == math.inf:
             self.solved[value] = goal
         return status_of(goal, bound), goal.design
@@ -181,20 +182,19 @@ class _Sweeper:
             if run.values[0]
         ]
 
-    def fewest(self, values: Sequence[float]) -> tuple[int, list[Stretch]] | None:
-        designs = {value: design for value in values if (design := self.solved[value].design)}
-        if not designs or self.key.name.startswith("limits.accelerators"):
+    def fewest(self, points: Sequence[Point]) -> tuple[int, list[Stretch]] | None:
+        counts = {point.value: point.best.metrics["accelerators"] for point in points if point.best}
+        if not counts or self.key.name.startswith("limits.accelerators"):
             return None
-        counts = {value: d["layout"]["per_node"] * d["layout"]["nodes"] for value, d in designs.items()}
-        ends = (min(designs), max(designs)) if self.key.name != "workload.rate" else (min(designs),)
-        vectors = [engine.find_best(self.space(value), ["accelerators"], self.control).vector for value in ends]
+        ends = (min(counts), max(counts)) if self.key.name != "workload.rate" else (min(counts),)
+        vectors = [self.space(value).find_best(["accelerators"], self.control).vector for value in ends]
         fewest = int(min(*counts.values(), *(vector[0] for vector in vectors if vector is not None), math.inf))
         held = self.base.changed(numeric_key(self.base.scenario, "limits.accelerators", "key").at(fewest))
 
         def holds(value: float) -> bool:
-            return counts.get(value, math.inf) <= fewest or bool(engine.find_any(self.space(value, held), self.control))
+            return counts.get(value, math.inf) <= fewest or bool(self.space(value, held).find_any(self.control))
 
-        return fewest, self.stretches(values, holds)
+        return fewest, self.stretches([point.value for point in points], holds)
 
     def with_margin(self, band: Band) -> Band:
         if len(band.values) < 2:
@@ -206,7 +206,7 @@ class _Sweeper:
         if winner is None or best is None:
             return band
         other = self.space(value).changed({f"rules.runner up.exclude.{band.field}": winner})
-        vector = engine.find_best(other, self.figures[:1], self.control).vector
+        vector = other.find_best(self.figures[:1], self.control).vector
         return replace(band, margin=float(vector[0] / best[0] - 1) if vector is not None and best[0] else None)
 
 
@@ -241,14 +241,17 @@ def sweep(
             run.refine(low, high, fields_watched)
         if scenario.has_design:
             more["given_holds"] = run.stretches(samples, lambda v: evaluate_given(load(scenario, key.at(v))).feasible)
-        if fewest := run.fewest(samples):
+        if fewest := run.fewest(points):
             more["fewest_accelerators"], more["fewest_suffice"] = fewest
         more["bands"] = [run.with_margin(band) for band in told()]
         status_word = "complete" if any(point.best for point in points) else "infeasible"
         if status_word == "infeasible":
             nearest = min(samples, key=lambda value: abs(value - (key.value or 0)))
             more |= conflicts.explain(
-                Space(scenario), objective, control, {} if nearest == key.value else key.at(nearest)
+                space_of(scenario, objective.metrics),
+                objective,
+                control,
+                {} if nearest == key.value else key.at(nearest),
             )
     more.setdefault("bands", told())
     fitting = bands.runs("", [(value, [True] if run.solved[value].design else []) for value in sorted(run.solved)])
@@ -261,7 +264,7 @@ def sweep(
         points=points,
         breakpoints=list(run.breakpoints(fields_watched)),
         nothing_fits=[Stretch(band.low, band.high) for band in fitting if not band.values],
-        edges=list(dict.fromkeys(k for p in points if p.best for k in run.base.menu.ranges.edges(p.best.design))),
+        edges=list(dict.fromkeys(k for p in points if p.best for k in run.base.edges(p.best.design))),
         stopped=control.stopped,
         _key=key,
         **more,

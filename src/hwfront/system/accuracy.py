@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from hwfront.inputs import files
+from hwfront.inputs import files, streaming
 from hwfront.inputs.fields import Document
-from hwfront.inputs.scenario import load
+from hwfront.inputs.loading import load
 from hwfront.system.assess import Assessment, assess, number
 from hwfront.system.results import Listing
 
@@ -42,7 +42,11 @@ class Accuracy(Listing):
 
 def _row(entry: Document, catalog: object) -> Row:
     scenario = load(str(files.shipped("scenarios")[entry["scenario"]]), entry.get("overrides"), catalog)
-    a, measure, tolerance = assess(scenario, scenario.design), entry["measure"], entry.get("tolerance")
+    a, measure, tolerance = (
+        assess(streaming.only(scenario, "this figure"), scenario.design),
+        entry["measure"],
+        entry.get("tolerance"),
+    )
     value = (_MEASURES[measure](a) if measure in _MEASURES else a[measure]) * entry.get("factor", 1)
     error = value / entry["published"] - 1
     within = abs(error) <= tolerance if tolerance else None

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from hwfront.components.table import Channel, Column, Options
-from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
+from hwfront.inputs.streaming import StreamScenario
 from hwfront.system import graph as graphs
 from hwfront.system.fold import MAXIMA, TOLERANCE, Fold
 from hwfront.system.layout import Layout
@@ -26,7 +26,7 @@ def number(value: Column) -> float:
 class Assessment:
     """All the model's terms for one design. Results and explanations read their figures from here."""
 
-    scenario: Scenario
+    scenario: StreamScenario
     design: Design
     layout: Layout
     sheet: Sheet
@@ -76,7 +76,7 @@ class Assessment:
         return max(self.loads, key=self.loads.__getitem__)
 
 
-def assess(scenario: Scenario, design: Design) -> Assessment:
+def assess(scenario: StreamScenario, design: Design) -> Assessment:
     """`design` is complete, except that it may leave the number of dies to be the fewest that fit the reticle."""
     layout, rate = Layout(**design["layout"]), scenario.workload.rate
     graph = graphs.build(scenario, layout.reach)

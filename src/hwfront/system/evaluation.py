@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from hwfront.inputs import streaming
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.fields import Document
 from hwfront.inputs.metrics import METRICS
@@ -64,7 +65,7 @@ def _component(a: Assessment, slot: str) -> Component:
 
 
 def evaluate_design(scenario: Scenario, design: Design, all_notes: bool = False) -> Evaluation:
-    a = assess(scenario, design)
+    a = assess(streaming.only(scenario, "this"), design)
     metrics: dict[str, Any] = {metric.key: finite(a[name]) for name, metric in METRICS.items()}
     metrics |= {"accelerators": a.layout.accelerators, "racks": int(a["racks"])}
     metrics["mean_latency_s"] = finite(a["mean_latency"])

@@ -12,7 +12,7 @@ import numpy as np
 
 from hwfront.components.table import Array
 from hwfront.inputs.metrics import METRICS
-from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.streaming import StreamScenario
 from hwfront.system.layout import Layout
 
 TOLERANCE = 1e-9
@@ -43,7 +43,7 @@ class once(Generic[T]):
 class Fold:
     """Each figure is worked out when first read. Areas are in mm², power in W, time in s and money in $."""
 
-    def __init__(self, scenario: Scenario, rate: float, layout: Layout, totals: Mapping[str, Array]) -> None:
+    def __init__(self, scenario: StreamScenario, rate: float, layout: Layout, totals: Mapping[str, Array]) -> None:
         self.scenario, self.rate, self.layout, self.totals = scenario, rate, layout, totals
         self.constants, self.economics = scenario.catalog.constants, scenario.economics
 

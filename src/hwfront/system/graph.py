@@ -6,7 +6,7 @@ from typing import TypeAlias
 import networkx as nx
 
 from hwfront.inputs import wiring
-from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.streaming import StreamScenario
 from hwfront.system.layout import Reach
 from hwfront.workloads import stream
 
@@ -17,7 +17,7 @@ nodes say whether they are `on_host`."""
 _ON_CHIP = ("interconnect", "package", "sram", "compute")
 
 
-def build(scenario: Scenario, reach: Reach) -> Graph:
+def build(scenario: StreamScenario, reach: Reach) -> Graph:
     workload = scenario.workload
     wires = wiring.wires(workload)
     for name, own in scenario.components.items():
@@ -48,7 +48,7 @@ def build(scenario: Scenario, reach: Reach) -> Graph:
     return graph
 
 
-def _in_order(scenario: Scenario, routes: list[tuple[str, list[str]]]) -> list[str]:
+def _in_order(scenario: StreamScenario, routes: list[tuple[str, list[str]]]) -> list[str]:
     """The host's side of the inbound routes, the rest of them, the chip, then whatever only outbound routes meet."""
     inbound = [slot for direction, route in routes if direction == "in" for slot in route if slot not in _ON_CHIP]
     if "host_cpu" in scenario.design:

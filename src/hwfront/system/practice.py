@@ -25,7 +25,7 @@ def most(scenario: Scenario, slot: str, name: str, part: Part | None, practical:
         "host_link.count": "most_host_links",
         "host_dram.count": "most_host_channels",
         "host_cpu.cores": "most_host_cores",
-        "ingress.count": "most_card_ports" if scenario.workload.source == "on-card" else "most_ports",
+        "ingress.count": "most_card_ports" if vars(scenario.workload).get("source") == "on-card" else "most_ports",
         "egress.count": "most_ports",
         "scale_out.count": "most_nics",
         "package.dies": "most_dies",

@@ -8,7 +8,7 @@ import numpy as np
 
 from hwfront import components
 from hwfront.components.table import Array, Column, Indices, Mask, Options, Site, Table
-from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.streaming import StreamScenario
 from hwfront.system import queueing
 from hwfront.system.fold import SETTINGS, TOLERANCE
 from hwfront.system.graph import Graph
@@ -45,7 +45,7 @@ class Timing:
 class Sheet:
     """One entry for each option of each slot of the graph. It does not depend on the rate."""
 
-    def __init__(self, scenario: Scenario, graph: Graph, options: dict[str, Options]) -> None:
+    def __init__(self, scenario: StreamScenario, graph: Graph, options: dict[str, Options]) -> None:
         self.scenario, self.graph = scenario, graph
         self.options = {slot: options[slot] for slot in graph}
         self.tables = {s: components.build(options[s], Site(scenario, s, graph.nodes[s]["flows"])) for s in graph}

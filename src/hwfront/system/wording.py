@@ -5,8 +5,10 @@ from typing import Any
 
 from hwfront.inputs.choices import Choice, Choices, Rule, Span
 from hwfront.inputs.errors import listing
+from hwfront.inputs.llm.sections import Training
 from hwfront.inputs.scenario import Scenario
-from hwfront.inputs.units import figure, show
+from hwfront.inputs.sections import Stream
+from hwfront.inputs.units import Dimension, figure, scaled, show
 
 UNSPOKEN = ("ghz", "tiles", "ports", "payload", "completion", "read_request", "pull")
 """Fields that `entry` leaves out."""
@@ -59,11 +61,36 @@ def rule(stated: Rule) -> str:
 
 
 def percentile(scenario: Scenario) -> str:
-    needs = scenario.requirements
-    return f"p{needs.percentile:.10g}" + (", hard" if needs.deadline == "hard" else "")
+    needs = vars(scenario.requirements)
+    return f"p{needs['percentile']:.10g}" + (", hard" if needs.get("deadline") == "hard" else "")
+
+
+def _work(scenario: Scenario) -> tuple[str, str]:
+    """(verb, object)"""
+    w = scenario.workload
+    if isinstance(w, Stream):
+        return "carries", show(w.rate, "rate", 4)
+    if isinstance(w, Training):
+        return "trains", f"{w.model.name} on {scaled(w.tokens, '').replace(' G', 'B').replace(' ', '')} tokens"
+    load = counted(w.users, "user") if w.users else f"{figure(w.load, 4)} requests a second"
+    return "serves", f"{w.model.name} to {load}"
+
+
+def task(scenario: Scenario) -> str:
+    """The work without its budgets, such as `carries 32 GB/s`."""
+    return " ".join(_work(scenario))
 
 
 def request(scenario: Scenario) -> str:
     """What the system must do, such as `32 GB/s within 50 µs (p99.9, hard)`."""
-    budget, rate = scenario.requirements.latency, show(scenario.workload.rate, "rate", 4)
-    return f"{rate} within {show(budget, 'seconds', 4)} ({percentile(scenario)})" if budget else rate
+    needs, text = vars(scenario.requirements), _work(scenario)[1]
+    if needs.get("latency"):
+        return f"{text} within {show(needs['latency'], 'seconds', 4)} ({percentile(scenario)})"
+    forms: dict[str, tuple[str, Dimension]] = {
+        "time_per_token": ("{} a token", "seconds"),
+        "first_token": ("first token in {}", "seconds"),
+        "days": ("in {}", "days"),
+        "tokens_per_s": ("{} tokens a second", "plain"),
+    }
+    budgets = [form.format(show(needs[name], unit, 4)) for name, (form, unit) in forms.items() if needs.get(name)]
+    return ", ".join([text, *budgets])

@@ -62,7 +62,7 @@ def one_line(evaluation: Evaluation) -> str:
 
 
 def loads(page: Page, evaluation: Evaluation) -> None:
-    design, ceiling = evaluation.design, evaluation.scenario.requirements.ceiling
+    design, ceiling = evaluation.design, vars(evaluation.scenario.requirements).get("ceiling", 1.0)
     dies = wording.entry("package", design["package"]) + " each" * (evaluation.metrics["accelerators"] > 1)
     page.heading(f"Design: {wording.entry('layout', design['layout'])}, {dies}, {design['cooling']['part']} cooling")
     rows: list[list[Cell]] = [
@@ -84,7 +84,7 @@ def _load(share: float) -> str:
 
 
 def figures(page: Page, evaluation: Evaluation) -> None:
-    e, budget = evaluation, evaluation.scenario.requirements.latency
+    e, budget = evaluation, vars(evaluation.scenario.requirements).get("latency")
     mean = value_of("mean_latency_s", e.metrics["mean_latency_s"])
     timing = f"{wording.percentile(e.scenario)}; mean {mean}" + (
         f"; budget {show(budget, 'seconds')}" if budget else ""

@@ -7,8 +7,7 @@ import tomli_w
 from hwfront.inputs import fields, units
 from hwfront.inputs.errors import printable
 from hwfront.inputs.fields import Document, Kind, Number
-from hwfront.inputs.metrics import METRICS
-from hwfront.inputs.scenario import SECTIONS
+from hwfront.inputs.forms import FORMS
 
 _INLINE = ("design", "search", "limits")
 
@@ -36,11 +35,12 @@ def _value(value: Any, kind: Kind | None) -> str:
 def as_toml(document: Document, defaults: tuple[str, ...] = ()) -> str:
     """A resolved scenario. Lines that the user did not write are marked if `defaults` names them."""
     lines = [f"{key} = {_value(value, None)}" for key, value in document.items() if not isinstance(value, dict | list)]
-    for section in (*SECTIONS, *_INLINE):
+    form = FORMS[document["workload"]["kind"]]
+    for section in (*form.sections, *_INLINE):
         if section not in document:
             continue
-        kinds: dict[str, Kind] = fields.kinds(SECTIONS[section]) if section in SECTIONS else {}
-        kinds = {name: metric.kind for name, metric in METRICS.items()} if section == "limits" else kinds
+        kinds: dict[str, Kind] = fields.kinds(form.sections[section]) if section in form.sections else {}
+        kinds = {name: metric.kind for name, metric in form.metrics.items()} if section == "limits" else kinds
         lines += ["", f"[{section}]"]
         for name, value in document[section].items():
             line, key = f"{_key(name)} = {_value(value, kinds.get(name))}", f"{section}.{name}"

@@ -1,5 +1,6 @@
 """Explanations and minimum sizes, as text."""
 
+from hwfront.inputs import streaming
 from hwfront.inputs.units import figure, show
 from hwfront.search.sizing import Minimum, Sizing
 from hwfront.system import wording
@@ -81,7 +82,7 @@ def _dram_sweep(page: Page, result: Sizing) -> None:
 
 
 def sizing_page(page: Page, result: Sizing) -> None:
-    scenario = result.scenario
+    scenario = streaming.only(result.scenario, "size")
     rate, ceiling = show(scenario.workload.rate, "rate", 4), show(scenario.requirements.ceiling, "share")
     page.say(
         (

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TypeVar, cast
 
 import numpy as np
 
 from hwfront.inputs.llm.shape import Shape
 from hwfront.workloads.hardware import Column
+
+Length = TypeVar("Length", float, Column)
 
 BYTES = {"fp32": 4.0, "fp16": 2.0, "bf16": 2.0, "fp8": 1.0, "int8": 1.0}
 BYTES |= {"fp4": 0.5 + 1 / 16, "mxfp4": 0.5 + 1 / 32, "int4": 0.5 + 2 / 128}
@@ -99,21 +102,20 @@ def cached_values(s: Shape, tensor: Column = 1) -> Column:
     return np.ceil(s.kv_heads / tensor) * (s.head_dim + s.value_dim)
 
 
-def layer_tokens(s: Shape, context: float, windowed: bool = True) -> float:
+def layer_tokens(s: Shape, context: Length, windowed: bool = True) -> Length:
     """Tokens in view at a context, summed over the attention layers. A chunk counts as full."""
-    return (s.attention_layers - s.windowed_layers) * context + s.windowed_layers * (
-        min(context, s.window) if windowed else context
-    )
+    hidden = np.maximum(context - s.window, 0) * windowed
+    return cast(Length, s.attention_layers * context - s.windowed_layers * hidden)
 
 
-def causal_pairs(s: Shape, length: float) -> float:
+def causal_pairs(s: Shape, length: Length) -> Length:
     """(query, key) pairs in one causal sequence, summed over the attention layers: L²/2, less what a window hides."""
-    window = min(length, s.window)
-    if s.chunked and window:
+    window = np.minimum(length, s.window)
+    if s.chunked and s.window:
         local = (length // window * window**2 + (length % window) ** 2) / 2
     else:
         local = window * (length - window / 2)
-    return (s.attention_layers - s.windowed_layers) * length**2 / 2 + s.windowed_layers * local
+    return cast(Length, (s.attention_layers - s.windowed_layers) * length**2 / 2 + s.windowed_layers * local)
 
 
 def pair_flops(s: Shape, from_cache: bool = False) -> int:

@@ -11,7 +11,7 @@ from hwfront.inputs import wiring
 from hwfront.inputs.choices import Span
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.slots import MOST_NODES
-from hwfront.search.ranges import Ranges
+from hwfront.search.stream.ranges import Ranges
 from hwfront.system.layout import Layout
 
 MOST_CHAINS = 4096

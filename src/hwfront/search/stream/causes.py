@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from hwfront.inputs.units import show
-from hwfront.search.space import Space
+from hwfront.search.stream.placing import Placing
 from hwfront.system import sums, wording
 from hwfront.system.evaluation import Evaluation
 
 
-def shortfalls(space: Space) -> Iterator[str]:
+def shortfalls(space: Placing) -> Iterator[str]:
     """The slots in which no option is enough, even in the largest layout allowed."""
     scenario, menu = space.scenario, space.menu
     if empty := [slot for slot, options in menu.options.items() if not options.rows]:

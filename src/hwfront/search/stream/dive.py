@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hwfront.components.table import Array, Indices
-from hwfront.search.core import Core
 from hwfront.search.goals import Goal
+from hwfront.search.stream.core import Core
 
 
 @dataclass(frozen=True, eq=False)

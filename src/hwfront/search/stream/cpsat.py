@@ -15,8 +15,8 @@ from ortools.sat.python import cp_model
 
 from hwfront.components.table import Array, Indices
 from hwfront.search.control import Control
-from hwfront.search.core import Core
 from hwfront.search.goals import Clause, Goal
+from hwfront.search.stream.core import Core
 from hwfront.system.fold import TOLERANCE
 
 FULL_SCALE = 2.0**44

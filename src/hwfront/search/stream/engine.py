@@ -3,7 +3,7 @@
 import heapq
 import itertools
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,17 +11,16 @@ import numpy as np
 from hwfront.components.table import Array, Indices, Mask
 from hwfront.inputs.slots import Design
 from hwfront.search.control import Control, Stopped
-from hwfront.search.core import Core, Figure
-from hwfront.search.dive import Found, dive
-from hwfront.search.goals import Best, Goal
-from hwfront.search.presolve import presolve
-from hwfront.search.regions import Region
-from hwfront.search.space import Placed, Space
+from hwfront.search.goals import Goal
+from hwfront.search.space import UNLIMITED_SECONDS
+from hwfront.search.stream.core import Core
+from hwfront.search.stream.dive import Found, dive
+from hwfront.search.stream.placing import Placed, Placing
+from hwfront.search.stream.presolve import presolve
+from hwfront.search.stream.regions import Region
 
 EFFORTS = (600, 100_000)
 """Designs that a dive folds at a time: first few, for good designs that tighten presolve; then enough to finish."""
-UNLIMITED_SECONDS = 60
-"""The time limit, if none is given, of a search that is not monotone: it is a subset-sum problem, and may never end."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class _Lead:
 
 
 class _Search:
-    def __init__(self, space: Space, goal: Goal, control: Control) -> None:
+    def __init__(self, space: Placing, goal: Goal, control: Control) -> None:
         self.space, self.goal, self.control = space, goal, control
 
     def _offer(self, placed: Placed, rows: Indices, vectors: Array) -> None:
@@ -79,7 +78,7 @@ class _Search:
         for part in parts:
             self._exhaust(placed, part)
         if not parts:
-            from hwfront.search import cpsat  # importing ortools takes longer than most searches
+            from hwfront.search.stream import cpsat  # importing ortools takes longer than most searches
 
             cpsat.exhaust(core, self.goal, self.control, lambda rows, vectors: self._offer(placed, rows, vectors))
 
@@ -111,27 +110,8 @@ class _Search:
         return _Lead(vectors, found.is_exhaustive and bool(admitted.all()), int(placed.index[best].max()), bound)
 
 
-def find_any(space: Space, control: Control, hints: Iterable[Design] = ()) -> Design | None:
-    """A feasible design, or None with a proof that there is none. Raises Stopped rather than guess."""
-    goal = Best(["cost"], any_will_do=True)
-    if search(space, goal, control, hints) < math.inf and goal.design is None:
-        raise Stopped
-    return goal.design
-
-
-def find_best(space: Space, figures: Sequence[Figure], control: Control, hints: Iterable[Design] = ()) -> Best:
-    """Proven, or else raises Stopped."""
-    goal = Best(figures)
-    if search(space, goal, control, hints) < math.inf:
-        raise Stopped
-    return goal
-
-
-def search(space: Space, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
-    """Give the goal every design that it wants. Layouts like those of `hints` go first, which only changes the speed.
-
-    Returns a lower bound on the first figure of the wanted designs not yet seen: infinite once the search is proven.
-    """
+def search(space: Placing, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
+    """As `Space.search`. Layouts like those of `hints` go first."""
     if space.floors or "rack_power" in goal.figures:
         control.limit_if_unlimited(UNLIMITED_SECONDS)
     run, ticket = _Search(space, goal, control), itertools.count()

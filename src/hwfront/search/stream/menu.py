@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from hwfront.components.table import Array, Indices, Mask
-from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
-from hwfront.search import regions
-from hwfront.search.ranges import Ranges
-from hwfront.search.regions import Chain, Region
+from hwfront.inputs.streaming import StreamScenario
+from hwfront.search.stream import regions
+from hwfront.search.stream.ranges import Ranges
+from hwfront.search.stream.regions import Chain, Region
 from hwfront.system import graph as graphs
 from hwfront.system import practice, rules
 from hwfront.system.fold import TOLERANCE
@@ -26,7 +26,7 @@ class Ban:
     count: int
     on_layout: list[Condition]
 
-    def applies_throughout(self, scenario: Scenario, region: Region) -> bool:
+    def applies_throughout(self, scenario: StreamScenario, region: Region) -> bool:
         """A ban that may hold in only part of a region waits until the region is split."""
         varying = {"nodes"} if region.chain.domain else {"nodes", "domain"}
         return all(
@@ -91,7 +91,7 @@ class Page:
 
 
 class Menu:
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: StreamScenario) -> None:
         self.ranges = Ranges(scenario)
         self.options = {slot: self.ranges.options(slot) for slot in scenario.design if slot != "layout"}
         self.pages: dict[Chain, Page] = {}

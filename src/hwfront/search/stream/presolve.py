@@ -4,8 +4,8 @@ import moocore
 import numpy as np
 
 from hwfront.components.table import Mask
-from hwfront.search.core import Core
 from hwfront.search.goals import Goal
+from hwfront.search.stream.core import Core
 
 EVERY = slice(None)
 

@@ -10,8 +10,8 @@ from hwfront.inputs import fields, slots
 from hwfront.inputs.choices import Span
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.parts import AVAILABILITY, Dram, Interconnect, Part
-from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
+from hwfront.inputs.streaming import StreamScenario
 from hwfront.system import practice
 from hwfront.system.assess import assess
 
@@ -32,22 +32,21 @@ def _steps(low: float, high: float) -> list[float]:
 
 
 class Ranges:
-    def __init__(self, scenario: Scenario) -> None:
+    def __init__(self, scenario: StreamScenario) -> None:
         self.scenario, self.practical = scenario, scenario.limits.switches.practical
         self.given: Design = scenario.design
         if scenario.has_design and not scenario.design["package"]:  # as many dies as the given design needs
             self.given = scenario.design | {"package": assess(scenario, scenario.design).design["package"]}
 
     def is_kept(self, slot: str, name: str) -> bool:
-        listed = slot in self.scenario.keep or f"{slot}.{name}" in self.scenario.keep
-        return listed and name not in self.scenario.search.get(slot, {})
+        return self.scenario.is_kept(slot, name)
 
     def is_stated(self, slot: str, name: str) -> bool:
         """Whether the user chose this field's values. That wins over any default or practical limit."""
         return self.is_kept(slot, name) or name in self.scenario.search.get(slot, {})
 
     def given_value(self, slot: str, name: str) -> Any:
-        return self.given[slot].get(name, slots.fields_of(slot).model_fields[name].default)
+        return self.given[slot].get(name, self.scenario.form.fields_of(slot).model_fields[name].default)
 
     def _given_part(self, slot: str) -> Part | None:
         return self.scenario.parts[slot].get(self.given[slot].get("part", "")) if self.scenario.has_design else None
@@ -81,7 +80,7 @@ class Ranges:
             return self.default(slot, name, part)
         if not isinstance(chosen, Span):
             return sorted(chosen)
-        default, kind = self.default(slot, name, part), fields.kinds(slots.fields_of(slot))[name]
+        default, kind = self.default(slot, name, part), fields.kinds(self.scenario.form.fields_of(slot))[name]
         assert isinstance(kind, fields.Number)
         low = min(default[0], chosen.max or math.inf) if chosen.min is None else chosen.min
         high = max(default[-1], chosen.min or 0) if chosen.max is None else chosen.max
@@ -122,7 +121,7 @@ class Ranges:
         ]
 
     def options(self, slot: str) -> Options:
-        names, parts = list(slots.fields_of(slot).model_fields), self.scenario.parts[slot]
+        names, parts = list(self.scenario.form.fields_of(slot).model_fields), self.scenario.parts[slot]
         rows: list[dict[str, Any]] = []
         for name in self.parts(slot) if "part" in names else [""]:
             part = parts.get(name)

@@ -7,10 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from hwfront.components.table import Array, Indices, Mask
+from hwfront.search.goals import Figure
 from hwfront.system.fold import CONVEX, SETTINGS, TOLERANCE, Fold
-
-Figure = str | tuple[tuple[str, float], ...]
-"""What to minimise: a name that `Fold.minimised` knows, or names and weights for their geometric mean."""
 
 
 @dataclass(frozen=True, eq=False)

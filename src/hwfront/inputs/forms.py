@@ -1,0 +1,73 @@
+"""The kinds of workload: for each, its tables, its slots, its metrics, and what a search does by default."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from hwfront.inputs import metrics, sections
+from hwfront.inputs.fields import Table
+from hwfront.inputs.llm import sections as llm
+from hwfront.inputs.llm import slots as llm_slots
+from hwfront.inputs.metrics import Metric
+from hwfront.inputs.slots import SLOTS, CountedSlot, Slot
+
+
+@dataclass(frozen=True, eq=False)
+class Form:
+    sections: Mapping[str, type[Table]]
+    slots: Mapping[str, Slot]
+    metrics: Mapping[str, Metric]
+    objective: str
+    front: tuple[str, ...]
+    watch: tuple[str, ...]
+
+    def fields_of(self, slot: str) -> type[Table]:
+        """A slot that is not built in belongs to a component of the user's own."""
+        return self.slots[slot].fields if slot in self.slots else CountedSlot
+
+
+def _fleet_slots(**own: Slot) -> dict[str, Slot]:
+    first = {
+        "accelerator": Slot(llm_slots.AcceleratorSlot, "accelerator"),
+        **own,
+        "layout": Slot(llm_slots.FleetLayoutSlot),
+    }
+    return first | {slot: SLOTS[slot] for slot in (*llm_slots.CHIP_SLOTS, "scale_out", "cooling")}
+
+
+def _sections(workload: type[Table], requirements: type[Table], economics: type[Table]) -> dict[str, type[Table]]:
+    return {
+        "workload": workload,
+        "requirements": requirements,
+        "technology": sections.Technology,
+        "economics": economics,
+    }
+
+
+FORMS = {
+    "stream": Form(
+        sections=_sections(sections.Stream, sections.Requirements, sections.Economics),
+        slots=SLOTS,
+        metrics=metrics.METRICS,
+        objective="power",
+        front=("power", "area", "cost"),
+        watch=("dram.type", "host_link.part", "interconnect.part", "scale_up.part"),
+    ),
+    "serving": Form(
+        sections=_sections(llm.Serving, llm.ServingRequirements, llm.FleetEconomics),
+        slots=_fleet_slots(
+            parallel=Slot(llm_slots.ServingPlanSlot), prefill=Slot(llm_slots.PrefillSlot, "accelerator")
+        ),
+        metrics=metrics.SERVING,
+        objective="cost",
+        front=("power", "cost", "time_per_token"),
+        watch=("accelerator.part", "dram.type"),
+    ),
+    "training": Form(
+        sections=_sections(llm.Training, llm.TrainingRequirements, llm.FleetEconomics),
+        slots=_fleet_slots(parallel=Slot(llm_slots.TrainingPlanSlot)),
+        metrics=metrics.TRAINING,
+        objective="run_cost",
+        front=("days", "run_cost", "power"),
+        watch=("accelerator.part", "dram.type"),
+    ),
+}

@@ -1,0 +1,281 @@
+"""One replica of a served model under continuous batching: its memory, and the time of its steps.
+
+No time here rises when a figure of the device does, and none falls when the batch or the prompt grows. The search
+bounds whole ranges of designs by that.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hwfront.inputs.llm.sections import Serving
+from hwfront.workloads import transformer
+from hwfront.workloads.hardware import Column, Device, Group
+from hwfront.workloads.transformer import BYTES
+
+BLOCK_TOKENS = 16
+ACTIVATION_BYTES = 2
+ROUTING_PASSES = 6
+"""A token's copy for each of its experts is read and written to sort it, by the expert, and to add it back."""
+
+
+def overlapped(memory_s: Column, compute_s: Column) -> Column:
+    """√(memory² + compute²): a roofline with a rounded ridge, as a kernel never overlaps the two perfectly."""
+    return np.hypot(memory_s, compute_s)
+
+
+@dataclass(frozen=True, eq=False)
+class Pass:
+    """One pass through the whole model."""
+
+    parts: dict[str, Column]
+    """Seconds."""
+    bytes: Column
+    """Read from memory, by one accelerator of each stage; `flops` likewise, in units of the device's `flops`."""
+    flops: Column
+
+    @cached_property
+    def seconds(self) -> Column:
+        return sum(self.parts.values(), 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Pace:
+    """What the users of one replica see."""
+
+    parts: dict[str, Column]
+    """Of the time per token, in seconds."""
+    time_per_token: Column
+    first_token: Column
+    request: Column
+    """Seconds from a request to the end of its reply."""
+    bytes_per_token: Column
+    """Read by the whole replica for one output token; `flops_per_token` likewise, prefill apart."""
+    flops_per_token: Column
+
+
+@dataclass(frozen=True, eq=False)
+class Replica:
+    """tensor × pipeline × attention_data accelerators. Its experts lie on `expert` sets, each sliced over the rest."""
+
+    workload: Serving
+    constants: Mapping[str, float]
+    device: Device
+    tensor: Column
+    pipeline: Column = 1.0
+    attention_data: Column = 1.0
+    expert: Column = 1.0
+
+    # ---- Memory, in bytes on the fullest accelerator ----
+
+    @cached_property
+    def _stage(self) -> Column:
+        """The share of the layers on the fullest stage."""
+        return np.ceil(self.workload.model.layers / self.pipeline) / self.workload.model.layers
+
+    @cached_property
+    def _width(self) -> Column:
+        """Accelerators in one stage."""
+        return self.tensor * self.attention_data
+
+    @cached_property
+    def _dense_bytes(self) -> float:
+        """Of a weight outside the routed experts."""
+        w = self.workload
+        return BYTES["bf16" if w.model.quantised == "experts" and BYTES[w.weights] < 1 else w.weights]
+
+    @cached_property
+    def weights(self) -> Column:
+        """Every expert stays resident. Each attention group has its own copy of the rest."""
+        p = transformer.parameters(self.workload.model)
+        ends = np.where(self.pipeline > 1, p.embedding, p.embedding + p.output)
+        dense = ((p.every_token + p.small) * self._stage + ends) * self._dense_bytes / self.tensor
+        return dense + p.experts * self._stage * BYTES[self.workload.weights] / self._width
+
+    @cached_property
+    def activations(self) -> Column:
+        """One layer's live tensors for a full chunk: four of the hidden size, and the MLP's inner ones."""
+        s = self.workload.model
+        inner = max(s.ffn * bool(s.dense_layers), s.expert_ffn * s.experts_per_token + s.shared_ffn) * (1 + s.gated)
+        return self.workload.chunk * ACTIVATION_BYTES * (4 * s.hidden + inner / self.tensor)
+
+    @cached_property
+    def _layer_token_bytes(self) -> Column:
+        return transformer.cached_values(self.workload.model, self.tensor) * BYTES[self.workload.kv]
+
+    @cached_property
+    def _state_bytes(self) -> Column:
+        s = self.workload.model
+        return s.recurrent_layers * s.recurrent_state * ACTIVATION_BYTES / self.tensor
+
+    @property
+    def kv_bytes_per_token(self) -> Column:
+        """Before any window."""
+        return self._layer_token_bytes * self.workload.model.attention_layers * self._stage
+
+    def cache(self, tokens: Column) -> Column:
+        """Of one sequence, in whole blocks, with its recurrent state."""
+        blocks = np.ceil(tokens / BLOCK_TOKENS) * BLOCK_TOKENS
+        held = transformer.layer_tokens(self.workload.model, blocks, self.workload.window_saving)
+        return (held * self._layer_token_bytes + self._state_bytes) * self._stage
+
+    @cached_property
+    def usable(self) -> Column:
+        return self.device.memory * self.workload.memory_share
+
+    @cached_property
+    def free(self) -> Column:
+        """For the cache."""
+        return self.usable - self.weights - self.activations
+
+    @cached_property
+    def request_bytes(self) -> Column:
+        """A request reserves its whole length, so that none is ever evicted."""
+        return self.cache(self.workload.prompt + self.workload.reply)
+
+    @cached_property
+    def users_that_fit(self) -> Column:
+        fit = np.floor(np.maximum(self.free, 0) / np.maximum(self.request_bytes, 1))
+        return np.minimum(fit, self.workload.max_batch * self.pipeline) * self.attention_data
+
+    # ---- Time ----
+
+    def _group(self, size: Column, stride: Column) -> Group:
+        c = self.constants
+        hops = c["serving_fabric_hop_us"] * 1e-6, c["scale_out_hop_us"] * 1e-6
+        return Group(self.device, size, stride, c["serving_link_share"], *hops)
+
+    @cached_property
+    def _expert_copies(self) -> Column:
+        """Accelerators that a token's vector must reach: the distinct sets among its k experts, times their slices."""
+        sets = self.expert * (1 - (1 - 1 / self.expert) ** self.workload.model.experts_per_token)
+        return np.where(self.attention_data > 1, sets * self._width / self.expert, 0.0)
+
+    def _traffic(self, tokens: Column, all_tokens: Column) -> Column:
+        """Two all-reduces a layer in the tensor group, two all-to-alls an expert layer, and a hop between stages."""
+        s = self.workload.model
+        vector = s.hidden * ACTIVATION_BYTES
+        seconds = s.layers * (1 if s.mlp_layers else 2) * self._group(self.tensor, 1).all_reduce(tokens * vector)
+        if s.experts:
+            spread = self._group(self._width, 1).all_to_all(all_tokens / self._width * self._expert_copies * vector)
+            seconds = seconds + 2 * s.expert_layers * spread * (self.attention_data > 1)
+        return seconds + (self.pipeline - 1) * self._group(self.pipeline, self._width).pass_on(
+            tokens * vector / self.tensor
+        )
+
+    @property
+    def link_bytes_per_token(self) -> Column:
+        """Sent by the whole replica for each token processed."""
+        s = self.workload.model
+        vectors = 4 * s.layers * (self.tensor - 1) + 2 * s.expert_layers * self._expert_copies + self.pipeline - 1
+        return vectors * s.hidden * ACTIVATION_BYTES
+
+    def _experts(self, all_tokens: Column) -> tuple[Column, Column]:
+        """(bytes, FLOPs) on the busiest accelerator. With m experts read in a mean set, it reads m + √(m·ln sets)."""
+        s = self.workload.model
+        mean = transformer.experts_read(s, all_tokens) / self.expert
+        read = np.minimum(mean + np.sqrt(mean * np.log(self.expert)), np.ceil(s.experts / self.expert))
+        size = transformer.parameters(s).experts / s.experts * BYTES[self.workload.weights]
+        return read * size * self.expert / self._width, 2 * transformer.active_expert_parameters(
+            s
+        ) * all_tokens / self._width
+
+    def one_pass(self, sequences: Column, prefill: Column = 0.0, all_prefill: Column = 0.0) -> Pass:
+        """With so many sequences decoding, and prompt tokens prefilled, in the busiest attention group."""
+        w, c, d, s = self.workload, self.constants, self.device, self.workload.model
+        bandwidth = d.bandwidth * c["serving_memory_share"]
+        decoded = sequences * (1 + w.draft_tokens * bool(w.acceptance))
+        tokens, all_tokens = decoded + prefill, decoded * self.attention_data + all_prefill
+        at_16_bits = d.flops / d.flops16
+
+        layers, head = transformer.parameters(s).every_token, s.vocab * s.hidden
+        dense_bytes = (layers + head) * self._dense_bytes / self.tensor
+        dense_flops = (
+            2 * (layers * tokens + head * decoded) / self.tensor * (at_16_bits if self._dense_bytes == 2 else 1)
+        )
+        expert_bytes, expert_flops = self._experts(all_tokens) if s.experts else (0.0, 0.0)
+
+        in_view = transformer.layer_tokens(s, w.prompt + w.reply / 2)
+        cache_bytes = sequences * (in_view * self._layer_token_bytes + 2 * self._state_bytes)
+        decode_flops = decoded * in_view * transformer.pair_flops(s, from_cache=True)
+        prefill_flops = prefill * transformer.causal_pairs(s, w.prompt) / w.prompt * transformer.pair_flops(s)
+        attention_flops = (decode_flops + prefill_flops) / self.tensor * at_16_bits
+        attention = cache_bytes / (d.bandwidth * c["serving_cache_share"]) + attention_flops / (
+            d.flops * c["serving_attention_share"]
+        )
+
+        inner = s.dense_layers * s.ffn + s.expert_layers * (s.expert_ffn * s.experts_per_token + s.shared_ffn)
+        values = c["serving_vector_passes"] * tokens * (s.layers * s.hidden + (2 + s.gated) * inner / self.tensor)
+        routed = ROUTING_PASSES * all_tokens * s.expert_layers * s.experts_per_token * s.hidden / self.expert
+        vector_bytes = (values + routed) * ACTIVATION_BYTES
+
+        overhead_us = s.layers * c["serving_layer_us"] + s.expert_layers * c["serving_expert_layer_us"]
+        uneven = self._stage * self.pipeline  # every stage waits for the fullest
+        parts = {
+            "weights": overlapped(dense_bytes / bandwidth, dense_flops / d.flops) * uneven,
+            "experts": overlapped(expert_bytes / bandwidth, expert_flops / (d.flops * c["serving_expert_share"]))
+            * uneven,
+            "attention": attention * uneven,
+            "elementwise": vector_bytes / bandwidth * uneven,
+            "communication": self._traffic(tokens, all_tokens),
+            "overhead": (overhead_us + sequences * c["serving_sequence_us"]) * 1e-6,
+        }
+        moved = dense_bytes + expert_bytes + cache_bytes + vector_bytes
+        return Pass(parts, moved, dense_flops + expert_flops + attention_flops)
+
+    @cached_property
+    def full_chunk(self) -> Pass:
+        """Prefill alone, in every attention group."""
+        return self.one_pass(0.0, float(self.workload.chunk), self.workload.chunk * self.attention_data)
+
+    def prompt_alone(self, fresh: Column) -> Column:
+        """Seconds to prefill one prompt on an idle replica."""
+        chunk = np.minimum(fresh, self.workload.chunk)
+        return fresh / chunk * self.one_pass(0.0, chunk, chunk).seconds
+
+    def pace(self, batch: Column, fresh: Column | None) -> Pace:
+        """With `batch` requests in flight, each with `fresh` prompt tokens to prefill here; None if another pool does.
+
+        While a request lives, each of the batch − 1 others is prefilled once. About ln(batch) of them are ahead of it
+        in the queue. The rest ride in its decode steps, a prompt or a chunk at a time in every attention group,
+        and lengthen those. In a pipeline such a step holds up all the micro-batches behind it.
+        Speculation with acceptance a and k drafts yields (1 − a^(k+1))/(1 − a) tokens a step.
+        """
+        w = self.workload
+        gained = (1 - w.acceptance ** (w.draft_tokens + 1)) / (1 - w.acceptance)
+        sequences = np.maximum(batch / (self.attention_data * self.pipeline), 1.0)
+        plain = self.one_pass(sequences)
+        parts = {name: seconds / gained for name, seconds in plain.parts.items()}
+        if w.acceptance:
+            parts["drafting"] = w.draft_tokens * w.draft_share * plain.seconds / gained
+        first_token: Column = 0.0
+        if fresh is not None:
+            ahead, chunk = np.log(batch), np.minimum(fresh, w.chunk)
+            riding = (batch - 1 - ahead) * fresh * gained / w.reply / self.attention_data  # tokens for each step
+            lump = np.maximum(chunk, riding / self.pipeline)
+            mixed = self.one_pass(sequences, lump, lump * self.attention_data)
+            parts["others' prefill"] = np.minimum(riding / chunk, 1.0) * (mixed.seconds - plain.seconds) / gained
+            in_line = 1 + ahead / (self.attention_data * self.pipeline)
+            first_token = in_line * self.prompt_alone(fresh) + plain.seconds * (batch > 1)
+        time_per_token = sum(parts.values(), 0.0)
+        per_token = self.tensor / (sequences * gained)
+        return Pace(
+            parts,
+            time_per_token,
+            first_token,
+            first_token + w.reply * time_per_token,
+            plain.bytes * per_token,
+            plain.flops * per_token,
+        )
+
+    def batch_for(self, requests_per_s: Column, fresh: Column | None) -> Column:
+        """The smallest batch that keeps up, by Little's law; infinite if none that fits does."""
+        low, high = 0 * self.users_that_fit, self.users_that_fit + 1
+        for _ in range(math.ceil(math.log2(np.max(high) + 1))):
+            middle = np.maximum(np.floor((low + high) / 2), 1)
+            keeps_up = middle >= requests_per_s * self.pace(middle, fresh).request
+            low, high = np.where(keeps_up, low, middle), np.where(keeps_up, middle, high)
+        return np.where(high > self.users_that_fit, math.inf, high)
