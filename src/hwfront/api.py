@@ -10,6 +10,7 @@ from typing import Any
 
 from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import files, json_schema, loading, objectives, saved, streaming
+from hwfront.inputs.errors import InputError
 from hwfront.inputs.keys import numeric_key
 from hwfront.inputs.scenario import Scenario
 from hwfront.search import frontier as fronts
@@ -50,7 +51,10 @@ def load(
 
 def check(scenario: Source, *, catalog: Catalogs = None) -> Check:
     """The scenario with every default filled in."""
-    return Check(scenario=load(scenario, catalog=catalog))
+    loaded = load(scenario, catalog=catalog)
+    if problems := loaded.design_problems():
+        raise InputError(*problems)
+    return Check(scenario=loaded)
 
 
 def _with_design(scenario: Source, design: Mapping[str, Any] | None, catalog: Catalogs) -> Scenario:

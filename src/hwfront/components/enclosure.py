@@ -1,6 +1,6 @@
 """What surrounds the silicon: its package and its cooling."""
 
-from hwfront.components.table import JOULES_PER_BYTE, Options, Site, Stage, Table
+from hwfront.components.table import JOULES_PER_BYTE, Array, Options, Site, Stage, Table
 
 
 def package(options: Options, site: Site) -> Table:
@@ -27,14 +27,15 @@ def package(options: Options, site: Site) -> Table:
     )
 
 
+def settings(options: Options, most_rack_w: float) -> dict[str, Array]:
+    """Of a cooling: overhead = (1 + fan share) / conversion. A limit on rack power lowers what a rack may hold."""
+    return {
+        "overhead": (1 + options.figure("fan_share")) / options.figure("conversion"),
+        "pue": options.figure("pue"),
+        "facility_usd_per_w": options.figure("facility_usd_per_w"),
+        "per_rack_w": 1 / (options.figure("rack_limit_kw") * 1e3).clip(max=most_rack_w),
+    }
+
+
 def cooling(options: Options, site: Site) -> Table:
-    """overhead = (1 + fan share) / conversion. A limit on rack power also lowers what a rack may hold."""
-    rack_w = (options.figure("rack_limit_kw") * 1e3).clip(max=site.scenario.limits.most("rack_power"))
-    return Table(
-        settings={
-            "overhead": (1 + options.figure("fan_share")) / options.figure("conversion"),
-            "pue": options.figure("pue"),
-            "facility_usd_per_w": options.figure("facility_usd_per_w"),
-            "per_rack_w": 1 / rack_w,
-        }
-    )
+    return Table(settings=settings(options, site.scenario.limits.most("rack_power")))

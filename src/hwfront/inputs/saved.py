@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hwfront.inputs import files, layers
 from hwfront.inputs.errors import InputError, Problem
-from hwfront.inputs.loading import load
+from hwfront.inputs.loading import load, with_design
 from hwfront.inputs.scenario import Scenario
 
 
@@ -44,4 +44,4 @@ def with_its_design(source: object, catalog: object) -> tuple[Scenario, str | No
     if not isinstance(chosen, dict):
         raise InputError(Problem("", "holds no design there: the search found none", file=label))
     scenario = load(load(document, catalog=catalog), overrides)
-    return load(scenario, {"design": chosen["design"]} if "design" in chosen else None), document.get("catalog")
+    return with_design(scenario, chosen["design"]) if "design" in chosen else scenario, document.get("catalog")

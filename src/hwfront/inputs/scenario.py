@@ -74,6 +74,11 @@ class Scenario:
         """What a sweep scales by default."""
         raise NotImplementedError
 
+    @property
+    def front(self) -> tuple[str, ...]:
+        """The default objectives of a front."""
+        return self.form.front
+
     def design_problems(self) -> list[Problem]:
         """Why the given design cannot be evaluated. A search can do without it, so loading lets these pass."""
         return []

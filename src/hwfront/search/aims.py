@@ -16,15 +16,13 @@ def figures(objective: Objective) -> Sequence[Figure]:
 
 def endless(scenario: Scenario, leading: Iterable[str]) -> str | None:
     """The first of these metrics that more accelerators would improve for ever, if nothing bounds their number."""
-    nodes = scenario.search.get("layout", {}).get("nodes", Span())
-    bounds = scenario.limits.bounds
-    bounded = (
-        {"layout", "layout.nodes"} & set(scenario.keep)
-        or not isinstance(nodes, Span)
-        or nodes.max
-        or any(span.max and EVERY[name].trend == "rises" and name != "rack_power" for name, span in bounds.items())
-    )
-    return None if bounded else next((name for name in leading if EVERY[name].trend == "falls"), None)
+    slot, name = ("parallel", "replicas") if "parallel" in scenario.design else ("layout", "nodes")
+    count, metrics = scenario.search.get(slot, {}).get(name, Span()), scenario.form.metrics
+    rising = [
+        s for metric, s in scenario.limits.bounds.items() if metrics[metric].trend == "rises" and metric != "rack_power"
+    ]
+    bounded = scenario.is_kept(slot, name) or not isinstance(count, Span) or count.max or any(s.max for s in rising)
+    return None if bounded else next((metric for metric in leading if metrics[metric].trend == "falls"), None)
 
 
 def leading(objective: Objective) -> Sequence[str]:

@@ -50,6 +50,8 @@ class SearchResult(Result):
     """Where nothing is feasible: why, in a sentence. `conflict` has the keys, and `relaxations` the ways out."""
     conflict: list[str] = field(default_factory=list)
     relaxations: list[Relaxation] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict, repr=False)
+    """Parts that lack a figure that the search needs, each with the reason."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -179,7 +181,7 @@ class _Inquiry:
     def other_ways(self, members: list[Demand]) -> Iterator[_Way | None]:
         """Changes to what the conflict takes as given."""
         scenario, keys = self.scenario, {member.key for member in members}
-        for demand in (*demands.burdens(scenario)[-1:], demands.ceiling(scenario)):
+        for demand in (*demands.burdens(scenario)[-1:], *demands.ceiling(scenario)):
             if demand.key not in keys:
                 yield self.ease(demand, {})
         source, slow = (

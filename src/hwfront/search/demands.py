@@ -70,19 +70,19 @@ def _limits(scenario: Scenario) -> Iterator[Demand]:
             yield Demand(key, text, {key: None}, number, end == "max", name)
 
 
-def ceiling(scenario: Scenario, dropped: float | None = 1.0) -> Demand:
-    key, text = (
-        "requirements.ceiling",
-        f"a utilisation ceiling of {show(vars(scenario.requirements)['ceiling'], 'share')}",
-    )
-    return Demand(key, text, {key: dropped}, numeric_key(scenario, key, "key"), metric="utilisation")
+def ceiling(scenario: Scenario, dropped: float | None = 1.0) -> list[Demand]:
+    """Empty for a workload that has none."""
+    if (share := vars(scenario.requirements).get("ceiling")) is None:
+        return []
+    key, text = "requirements.ceiling", f"a utilisation ceiling of {show(share, 'share')}"
+    return [Demand(key, text, {key: dropped}, numeric_key(scenario, key, "key"), metric="utilisation")]
 
 
 def stated(scenario: Scenario) -> list[Demand]:
     """What the user asked for beyond the defaults. Those that a conflict should rather name come last."""
     demands, needs = [*_restrictions(scenario), *_limits(scenario)], vars(scenario.requirements)
     if needs.get("ceiling", 1) < Requirements().ceiling:
-        demands.append(ceiling(scenario, dropped=None))
+        demands += ceiling(scenario, dropped=None)
     for name, (text, metric) in _BUDGETS.items():
         if needs.get(name) is not None:
             number = numeric_key(scenario, f"requirements.{name}", "key")
@@ -109,6 +109,11 @@ _BURDENS = {
     "workload.resident": ("{} resident on each accelerator", 0),
     "workload.peer_group": ("peer groups of {}", 1),
     "workload.rate": ("a rate of {}", 1),
+    "workload.sequence": ("sequences of {} tokens", 1),
+    "workload.reply": ("replies of {} tokens", 1),
+    "workload.prompt": ("prompts of {} tokens", 1),
+    "workload.requests_per_s": ("{} requests a second", 1e-6),
+    "workload.users": ("{} users", 1),
 }
 
 
@@ -116,7 +121,9 @@ def burdens(scenario: Scenario) -> list[Demand]:
     """The sizes of the work itself, for when it is impossible with no limit at all. Dropping one makes it tiny."""
     result = []
     for key, (text, least) in _BURDENS.items():
-        if key not in scenario.unused and scenario.states(key):
+        is_idle = key in ("workload.users", "workload.requests_per_s") and key != scenario.load_key
+        least = max(least, vars(scenario.workload).get("prefix", 0) * (key == "workload.prompt"))
+        if key not in scenario.unused and scenario.states(key) and not is_idle:
             found = numeric_key(scenario, key, "key")
             number = NumericKey(key, found.kind, found.value)
             if number.value and number.value > least:

@@ -17,7 +17,7 @@ from hwfront.search.control import Control
 from hwfront.search.goals import Best, Front
 from hwfront.search.optimise import verified
 from hwfront.search.spaces import space_of
-from hwfront.system.evaluation import Evaluation, evaluate_given
+from hwfront.system.evaluation import Evaluation, given_if_any
 
 DEFAULT_RESOLUTION = 0.005
 
@@ -66,7 +66,7 @@ def _knee(values: Array) -> int | None:
 
 
 def frontier(scenario: Scenario, objectives: object, resolution: object, control: Control) -> Frontier:
-    names, share = _read(scenario, scenario.form.front if objectives is None else objectives, resolution)
+    names, share = _read(scenario, scenario.front if objectives is None else objectives, resolution)
     aims.require_bounded(scenario, names)
     space, front, proven = space_of(scenario, names), Front(names, share), True
     for step, name in enumerate(names):  # each extreme exactly, then what lies between
@@ -94,7 +94,8 @@ def frontier(scenario: Scenario, objectives: object, resolution: object, control
         extremes={name: int(row.argmin()) for name, row in zip(names, values, strict=True) if points},
         knee=_knee(values),
         edges=list(dict.fromkeys(key for point in points for key in space.edges(point.design))),
-        given=evaluate_given(scenario) if scenario.has_design else None,
+        given=given_if_any(scenario),
+        left_out=space.left_out,
         stopped=control.stopped,
         **why,
     )

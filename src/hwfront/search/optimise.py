@@ -19,7 +19,7 @@ from hwfront.search.shadow import Binding
 from hwfront.search.spaces import space_of
 from hwfront.system import comparison
 from hwfront.system.comparison import Change, Difference
-from hwfront.system.evaluation import Evaluation, evaluate_design, evaluate_given
+from hwfront.system.evaluation import Evaluation, evaluate_design, given_if_any
 
 Status = Literal["optimal", "feasible", "infeasible", "unknown"]
 PRECISION = 0.005
@@ -69,12 +69,12 @@ def optimise(scenario: Scenario, objective: Objective, control: Control, hint: D
     space, goal = space_of(scenario, objective.metrics), Best(aims.figures(objective))
     control.report("searching")
     bound = space.search(goal, control, [hint] if hint else [])
-    given = evaluate_given(scenario) if scenario.has_design else None
+    given = given_if_any(scenario)
     status = status_of(goal, bound)
     result = Optimum(scenario=scenario, status=status, objective=objective.to_dict(), gap=None, best=None, given=given)
     if goal.design is None or goal.vector is None:
         why = conflicts.explain(space, objective, control) if status == "infeasible" else {}
-        return replace(result, stopped=control.stopped, **why)
+        return replace(result, stopped=control.stopped, left_out=space.left_out, **why)
     best, score, binding = verified(scenario, goal.design), float(goal.vector[0]), []
     if status == "optimal":
         with contextlib.suppress(Stopped):
@@ -86,6 +86,7 @@ def optimise(scenario: Scenario, objective: Objective, control: Control, hint: D
         best=best,
         changes=comparison.changes(given.design, best.design) if given else [],
         gains=comparison.differences(given, best) if given else {},
+        left_out=space.left_out,
         edges=list(space.edges(best.design)),
         binding=binding,
         stopped=control.stopped,

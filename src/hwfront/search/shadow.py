@@ -52,7 +52,7 @@ def binding_limits(
     limits = [
         d for d in demands.stated(scenario) if not d.key.startswith("search.") and d.key != "requirements.ceiling"
     ]
-    for demand in reversed([demands.ceiling(scenario), *limits]):
+    for demand in reversed([*demands.ceiling(scenario), *limits]):
         control.report("pricing the limits")
         eased = _eased(demand)
         gain = saving(demand.number.at(eased) if demand.number and eased else demand.dropped)

@@ -239,7 +239,7 @@ def sweep(
         for index, (low, high) in enumerate(itertools.pairwise(samples)):
             control.report(f"finding breakpoints from {key.show(low)}", (1 + 2 * index / len(samples)) / 3)
             run.refine(low, high, fields_watched)
-        if scenario.has_design:
+        if scenario.has_design and not scenario.design_problems():
             more["given_holds"] = run.stretches(samples, lambda v: evaluate_given(load(scenario, key.at(v))).feasible)
         if fewest := run.fewest(points):
             more["fewest_accelerators"], more["fewest_suffice"] = fewest
@@ -265,6 +265,7 @@ def sweep(
         breakpoints=list(run.breakpoints(fields_watched)),
         nothing_fits=[Stretch(band.low, band.high) for band in fitting if not band.values],
         edges=list(dict.fromkeys(k for p in points if p.best for k in run.base.edges(p.best.design))),
+        left_out=run.base.left_out,
         stopped=control.stopped,
         _key=key,
         **more,

@@ -1,5 +1,6 @@
 """The requirements and limits that a design can fail: one function each, listed in CHECKS."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -7,7 +8,8 @@ from hwfront.inputs.metrics import METRICS
 from hwfront.inputs.parts import AVAILABILITY
 from hwfront.inputs.units import show
 from hwfront.system import rules, wording
-from hwfront.system.assess import Assessment
+from hwfront.system.assess import Assessment, number
+from hwfront.system.fleet.evaluation import FleetAssessment
 from hwfront.system.fold import TOLERANCE
 
 
@@ -103,18 +105,19 @@ def metric_limits(a: Assessment) -> Iterator[Violation]:
             yield Violation(f"limits.{name}", f"{metric.label} is {found}; the minimum is {least}")
 
 
-def availability(a: Assessment) -> Iterator[Violation]:
+def availability(a: Assessment | FleetAssessment) -> Iterator[Violation]:
     allowed = a.scenario.limits.switches.availability
     for slot, values in a.design.items():
-        state = a.scenario.parts[slot][values["part"]].availability if "part" in values else allowed
+        name = values.get("part", values.get("accelerator"))
+        state = a.scenario.parts[slot][name].availability if name else allowed
         if AVAILABILITY.index(state) > AVAILABILITY.index(allowed):
-            yield Violation("limits.availability", f"{values['part']} is {state}, not {allowed}")
+            yield Violation("limits.availability", f"{name} is {state}, not {allowed}")
 
 
-def own_rules(a: Assessment) -> Iterator[Violation]:
+def own_rules(a: Assessment | FleetAssessment) -> Iterator[Violation]:
     for name, rule in a.scenario.rules.items():
         if rules.broken(a.scenario, rule, a.design):
-            yield Violation(f"rules.{name}", f"breaks the rule: {wording.rule(rule)}")
+            yield Violation(f"rules.{name}", f"a rule is broken: {wording.rule(rule)}")
 
 
 CHECKS = (ceiling, latency, memory_capacity, peers, reticle, rack, metric_limits, availability, own_rules)
@@ -122,3 +125,15 @@ CHECKS = (ceiling, latency, memory_capacity, peers, reticle, rack, metric_limits
 
 def violations(a: Assessment) -> list[Violation]:
     return [violation for check in CHECKS for violation in check(a)]
+
+
+def of_fleet(a: FleetAssessment) -> list[Violation]:
+    found = []
+    for bound in a.fleet.bounds():
+        if bound.broken.any():
+            shown = _apart(number(bound.value), number(bound.most), lambda v, d: show(v, bound.dimension, d))  # noqa: B023
+            found.append(Violation(bound.key, bound.words.format(*shown)))
+    for name in (name for name in a.scenario.limits.bounds if math.isnan(a[name])):
+        message = f"{a.scenario.form.metrics[name].label} is not known for these parts, so its limit cannot be met"
+        found.append(Violation(f"limits.{name}", message))
+    return [*found, *availability(a), *own_rules(a)]

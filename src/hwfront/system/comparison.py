@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.metrics import EVERY
 from hwfront.inputs.slots import Design
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.fold import TOLERANCE
 from hwfront.system.results import Result
+
+MAY_BE_UNBOUNDED = ("latency_s", "mean_latency_s", "first_token_s", "utilisation", "max_rate", "junction_c")
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,15 @@ def changes(a: Design, b: Design) -> list[Change]:
 
 
 def differences(a: Evaluation, b: Evaluation) -> dict[str, Difference]:
-    """By metric key. An unbounded figure counts as the larger."""
-    rising = {metric.key for metric in METRICS.values() if metric.more_is_better}
+    """By metric key. An unbounded figure counts as the larger; one that is not known is neither better nor worse."""
+    rising = {metric.key for metric in EVERY.values() if metric.more_is_better}
     result = {}
     for key in (key for key in a.metrics if key in b.metrics):
         x, y = a.metrics[key], b.metrics[key]
         same = x == y or (x is not None and y is not None and abs(x - y) <= TOLERANCE * max(x, y))
         a_is_less = y is None or (x is not None and x < y)
         better: Literal["a", "b"] = "a" if a_is_less != (key in rising) else "b"
+        same = same or (None in (x, y) and key not in MAY_BE_UNBOUNDED)
         result[key] = Difference(x, y, y / x - 1 if x and y is not None else None, None if same else better)
     return result
 

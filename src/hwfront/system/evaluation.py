@@ -3,33 +3,24 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from hwfront.inputs import streaming
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.fields import Document
-from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.llm.scenario import FleetScenario
 from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
 from hwfront.system import checks, notes
 from hwfront.system.assess import Assessment, assess, number
 from hwfront.system.checks import Violation
+from hwfront.system.fleet import evaluation as fleets
+from hwfront.system.fleet import figures
+from hwfront.system.fleet import notes as fleet_notes
+from hwfront.system.fleet.evaluation import FleetAssessment
+from hwfront.system.fleet.figures import FleetFigures, ServingFigures, TrainingFigures
 from hwfront.system.notes import Note
-from hwfront.system.results import Result, finite
-
-
-@dataclass(frozen=True)
-class Component:
-    """One slot of an evaluated design."""
-
-    utilisation: float
-    demand: float
-    """At peak, on the fullest channel of one accelerator's or one host's part, in `unit`; `capacity` likewise."""
-    capacity: float
-    unit: str
-    power_w: float
-    """Average, of all the system's parts in this slot, before fans and conversion."""
-    area_mm2: float
-    """On one accelerator, before the floorplan's overhead."""
-    availability: str
+from hwfront.system.results import Component, Result, finite
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -42,11 +33,19 @@ class Evaluation(Result):
     bottleneck: str
     components: dict[str, Component] = field(repr=False)
     notes: list[Note] = field(repr=False)
-    _terms: Assessment = field(repr=False)
+    fleet: FleetFigures | None = field(default=None, repr=False)
+    serving: ServingFigures | None = field(default=None, repr=False)
+    training: TrainingFigures | None = field(default=None, repr=False)
+    _terms: Assessment | FleetAssessment = field(repr=False)
 
     def to_dict(self) -> Document:
         document = super().to_dict()
-        if self.design != self.scenario.design | {"package": self.design["package"]} or not self.scenario.has_design:
+        given, slots = self.scenario.design, {*self.design, "prefill"} - {"package"}
+        if (
+            any(self.design.get(slot) != given.get(slot) for slot in slots)
+            or not self.scenario.has_design
+            or given.get("package") not in (None, {}, self.design.get("package"))
+        ):
             document["scenario"]["design"] = document["design"]  # a search's answer: record the design that was judged
         return document
 
@@ -64,21 +63,37 @@ def _component(a: Assessment, slot: str) -> Component:
     )
 
 
+def _of_stream(a: Assessment) -> dict[str, Any]:
+    return {
+        "violations": checks.violations(a),
+        "components": {slot: _component(a, slot) for slot in a.loads},
+        "notes": notes.review(a),
+    }
+
+
+def _of_fleet(a: FleetAssessment) -> dict[str, Any]:
+    with np.errstate(all="ignore"):
+        found = {"violations": checks.of_fleet(a), "components": figures.components(a), "notes": fleet_notes.review(a)}
+        return found | figures.sections(a)
+
+
 def evaluate_design(scenario: Scenario, design: Design, all_notes: bool = False) -> Evaluation:
-    a = assess(streaming.only(scenario, "this"), design)
-    metrics: dict[str, Any] = {metric.key: finite(a[name]) for name, metric in METRICS.items()}
-    metrics |= {"accelerators": a.layout.accelerators, "racks": int(a["racks"])}
-    metrics["mean_latency_s"] = finite(a["mean_latency"])
-    violations = checks.violations(a)
+    a: Assessment | FleetAssessment
+    if isinstance(scenario, FleetScenario):
+        found = _of_fleet(a := fleets.assess(scenario, design))
+    else:
+        found = _of_stream(a := assess(streaming.only(scenario, "this model"), design))
+    metrics: dict[str, Any] = {metric.key: finite(a[name]) for name, metric in scenario.form.metrics.items()}
+    metrics |= {name: None if metrics[name] is None else int(metrics[name]) for name in ("accelerators", "racks")}
+    metrics["mean_latency_s"] = finite(a["mean_latency" if isinstance(a, Assessment) else "latency"])
+    found["notes"] = [note for note in found["notes"] if all_notes or note.level == "problem"]
     return Evaluation(
         scenario=scenario,
-        feasible=not violations,
-        violations=violations,
+        feasible=not found["violations"],
         design={slot: dict(values) for slot, values in a.design.items()},
         metrics=metrics,
-        bottleneck=a.bottleneck,
-        components={slot: _component(a, slot) for slot in a.loads},
-        notes=[note for note in notes.review(a) if all_notes or note.level == "problem"],
+        bottleneck=max(found["components"], key=lambda slot: found["components"][slot].utilisation),
+        **found,
         _terms=a,
     )
 
@@ -87,4 +102,11 @@ def evaluate_given(scenario: Scenario, all_notes: bool = False) -> Evaluation:
     if not scenario.has_design:
         fix = "is missing, so there is nothing to evaluate; add a [design], or let `hwfront optimise` find one"
         raise InputError(scenario.problem("design", fix))
+    if problems := scenario.design_problems():
+        raise InputError(*problems)
     return evaluate_design(scenario, scenario.design, all_notes)
+
+
+def given_if_any(scenario: Scenario) -> Evaluation | None:
+    """For a search to set its answer against."""
+    return evaluate_given(scenario) if scenario.has_design and not scenario.design_problems() else None

@@ -1,13 +1,18 @@
 """Why a design has the figures that it has."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
 
 from hwfront.inputs import names
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.system import sums
 from hwfront.system.assess import Assessment, number
 from hwfront.system.evaluation import Evaluation
+from hwfront.system.fleet import sums as fleet_sums
 from hwfront.system.results import Result
 from hwfront.system.sums import Step
 
@@ -18,7 +23,7 @@ _OTHER_NAMES = {
     "die_area": "area",
     "bottleneck": "weakest",
 }
-_OTHER_NAMES |= {"ledger": "ledgers"}
+_OTHER_NAMES |= {"ledger": "ledgers", "step": "latency", "capital": "cost"}
 
 
 @dataclass(frozen=True)
@@ -80,20 +85,29 @@ def _ledgers(a: Assessment, slot: str) -> list[Ledger]:
     return found
 
 
+def _topics(figure: str | None, every: list[str], slots: Iterable[str]) -> list[str]:
+    if figure is None:
+        return every
+    try:
+        return [names.find(_OTHER_NAMES.get(str(figure), figure), [*every, *slots], "figure")]
+    except ValueError as error:
+        raise InputError(Problem("figure", str(error), figure)) from None
+
+
 def explain(evaluation: Evaluation, figure: str | None) -> Explanation:
     """`figure` is the name of a sum, `weakest`, `ledgers`, or a slot for its load and ledger. None gives everything."""
-    a, topics = evaluation._terms, [*sums.SUMS, "weakest", "ledgers"]
-    if figure is not None:
-        try:
-            topics = [names.find(_OTHER_NAMES.get(str(figure), figure), [*topics, *a.loads], "figure")]
-        except ValueError as error:
-            raise InputError(Problem("figure", str(error), figure)) from None
+    a, result = evaluation._terms, partial(Explanation, scenario=evaluation.scenario, feasible=evaluation.feasible)
+    if not isinstance(a, Assessment):
+        known = fleet_sums.SUMS[a.scenario.workload.kind]
+        with np.errstate(all="ignore"):
+            steps = {name: list(known[name](a)) for name in _topics(figure, list(known), ())}
+        told = {name: each for name, each in steps.items() if figure or not math.isnan(each[-1].value)}
+        return result(sums=told, weakest=[], ledgers=[])
+    topics = _topics(figure, [*sums.SUMS, "weakest", "ledgers"], a.loads)
     steps = {name: list(sums.SUMS[name](a)) for name in topics if name in sums.SUMS}
     if not steps and topics[0] in a.loads:
         steps["load"] = list(sums.load(a, topics[0]))
-    return Explanation(
-        scenario=evaluation.scenario,
-        feasible=evaluation.feasible,
+    return result(
         sums=steps,
         weakest=_weakest(a) if {"weakest", "max_rate"} & set(topics) else [],
         ledgers=[ledger for slot in a.loads if {"ledgers", slot} & set(topics) for ledger in _ledgers(a, slot)],

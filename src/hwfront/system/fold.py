@@ -13,10 +13,10 @@ import numpy as np
 from hwfront.components.table import Array
 from hwfront.inputs.metrics import METRICS
 from hwfront.inputs.streaming import StreamScenario
+from hwfront.system import books
+from hwfront.system.books import HOURS_A_YEAR as HOURS_A_YEAR
+from hwfront.system.books import TOLERANCE as TOLERANCE
 from hwfront.system.layout import Layout
-
-TOLERANCE = 1e-9
-"""Figures that differ by less than this share are equal, so that a load equal to the ceiling passes."""
 
 SETTINGS = ("per_die", "assembly_loss", "interposer", "overhead", "pue", "facility_usd_per_w", "per_rack_w")
 """Columns that multiply others. With these fixed, the figures in CONVEX are convex in the rest."""
@@ -24,7 +24,6 @@ MAXIMA = ("load", "wait", "wait_excess", *SETTINGS)
 """Columns whose total is the largest of the slots'. All others add."""
 CONVEX = {*METRICS, "one_die", "rack_fill", "logic"} - {"racks", "rack_power"}
 
-HOURS_A_YEAR = 8766
 PETABYTE = 1e15
 T = TypeVar("T")
 
@@ -147,10 +146,7 @@ class Fold:
 
     @once
     def nodes_per_rack(self) -> Array:
-        """The whole domains that fit; if none does, the whole nodes."""
-        fit = np.floor((1 + TOLERANCE) / np.maximum(self.node_power * self.totals["per_rack_w"], 1e-12))
-        together = self.layout.nodes_together
-        return np.where(fit >= together, fit - fit % together, np.maximum(fit, 1))
+        return books.nodes_per_rack(self.node_power * self.totals["per_rack_w"], self.layout.nodes_together)
 
     @once
     def racks(self) -> Array:
@@ -238,9 +234,7 @@ class Fold:
 
     @once
     def electricity_a_year(self) -> Array:
-        """kW × PUE × duty × 8,766 h × $/kWh"""
-        usd_per_watt_year = self.economics.duty * HOURS_A_YEAR * self.economics.usd_per_kwh / 1000
-        return self.power * self.totals["pue"] * usd_per_watt_year
+        return books.electricity_a_year(self.power, self.totals["pue"], self.economics)
 
     @once
     def cost(self) -> Array:

@@ -8,11 +8,14 @@ from hwfront.inputs.fields import Document
 from hwfront.inputs.scenario import Scenario
 from hwfront.version import __version__
 
+_ONLY_WHERE_THEY_APPLY = ("fleet", "serving", "training", "replay")
+
 
 def as_json(value: Any) -> Any:
     """Plain dicts, lists and finite numbers. A leading `_` hides a field, and a trailing one is dropped."""
     if is_dataclass(value) and not isinstance(value, type):
         names = [f.name for f in fields(value) if not f.name.startswith("_") and f.name != "scenario"]
+        names = [name for name in names if name not in _ONLY_WHERE_THEY_APPLY or getattr(value, name) is not None]
         return {name.rstrip("_"): as_json(getattr(value, name)) for name in names}
     if isinstance(value, dict):
         return {key: as_json(item) for key, item in value.items()}
@@ -23,6 +26,22 @@ def as_json(value: Any) -> Any:
 
 def finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
+
+
+@dataclass(frozen=True)
+class Component:
+    """One slot of an evaluated design."""
+
+    utilisation: float
+    demand: float
+    """At peak, on the fullest channel of one accelerator's or one host's part, in `unit`; `capacity` likewise."""
+    capacity: float
+    unit: str
+    power_w: float
+    """Average, of all the system's parts in this slot, before fans and conversion."""
+    area_mm2: float
+    """On one accelerator, before the floorplan's overhead."""
+    availability: str
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

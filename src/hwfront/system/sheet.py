@@ -16,6 +16,7 @@ from hwfront.system.layout import Layout
 
 Columns = dict[str, Array]
 _FIGURES = ["load", *(f.name for f in fields(Table) if f.name not in ("channels", "stages", "settings"))]
+FIGURES = (*_FIGURES, *SETTINGS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,26 @@ class Timing:
         }
 
 
+def placed(f: Columns, on_host: Mask, count: Column, rate: Column, peak_rate: Column, peak_each: Column) -> Columns:
+    """The columns of `count` copies of each option, from its figures. `peak_each` is one copy's share of the rate."""
+    full_w = count * f["idle_w"] + np.maximum(count * f["flat_out_w"], f["joules"] * peak_rate)
+    one_full_w = f["idle_w"] + np.maximum(f["flat_out_w"], f["joules"] * peak_each)
+    return {
+        "load": f["load"] * peak_each,
+        "watts": count * f["idle_w"] + f["joules"] * rate,
+        "cards_full_w": full_w * ~on_host,
+        "hosts_full_w": full_w * on_host,
+        "one_card_w": one_full_w * ~on_host,
+        "one_host_w": one_full_w * on_host,
+        "one_area": f["area"] + f["area_per_rate"] * peak_each,
+        "one_edge": f["edge"] + f["edge_per_rate"] * peak_each,
+        "all_area": count * f["area"] + f["area_per_rate"] * peak_rate,
+        "all_edge": count * f["edge"] + f["edge_per_rate"] * peak_rate,
+        **{name: count * f[name] for name in ("usd", "packaged_usd", "assembly_usd", "interposer_mm2")},
+        **{name: f[name] for name in SETTINGS},
+    }
+
+
 class Sheet:
     """One entry for each option of each slot of the graph. It does not depend on the rate."""
 
@@ -54,8 +75,8 @@ class Sheet:
         ends = np.cumsum(sizes).tolist()
         self.rows = {slot: slice(end - size, end) for slot, size, end in zip(graph, sizes, ends, strict=True)}
         self.on_host: Mask = np.array([graph.nodes[slot]["on_host"] for slot in graph])[self.slot_of]
-        matrix = np.zeros((len(_FIGURES) + len(SETTINGS), len(self.slot_of)))
-        self.figures: Columns = dict(zip([*_FIGURES, *SETTINGS], matrix, strict=True))
+        matrix = np.zeros((len(FIGURES), len(self.slot_of)))
+        self.figures: Columns = dict(zip(FIGURES, matrix, strict=True))
         for slot, table in self.tables.items():
             for name, value in (*((name, getattr(table, name)) for name in _FIGURES), *table.settings.items()):
                 if not isinstance(value, float) or value:
@@ -89,24 +110,9 @@ class Sheet:
         Otherwise each column is a lower bound over a range of layouts. Figures for the whole system grow with the
         count, and take each option's own fewest `nodes`. Figures for one unit shrink, and take `most_nodes`.
         """
-        f, in_node, peak_rate = self.figures, self.in_node(per_node), rate * self.peak_factor(per_node)
+        in_node, peak_rate = self.in_node(per_node), rate * self.peak_factor(per_node)
         count, peak_each = in_node * nodes, peak_rate / (in_node * most_nodes)
-        full_w = count * f["idle_w"] + np.maximum(count * f["flat_out_w"], f["joules"] * peak_rate)
-        one_full_w = f["idle_w"] + np.maximum(f["flat_out_w"], f["joules"] * peak_each)
-        return {
-            "load": f["load"] * peak_each,
-            "watts": count * f["idle_w"] + f["joules"] * rate,
-            "cards_full_w": full_w * ~self.on_host,
-            "hosts_full_w": full_w * self.on_host,
-            "one_card_w": one_full_w * ~self.on_host,
-            "one_host_w": one_full_w * self.on_host,
-            "one_area": f["area"] + f["area_per_rate"] * peak_each,
-            "one_edge": f["edge"] + f["edge_per_rate"] * peak_each,
-            "all_area": count * f["area"] + f["area_per_rate"] * peak_rate,
-            "all_edge": count * f["edge"] + f["edge_per_rate"] * peak_rate,
-            **{name: count * f[name] for name in ("usd", "packaged_usd", "assembly_usd", "interposer_mm2")},
-            **{name: f[name] for name in SETTINGS},
-        }
+        return placed(self.figures, self.on_host, count, rate, peak_rate, peak_each)
 
     @cached_property
     def _stages(self) -> Columns:

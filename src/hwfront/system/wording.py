@@ -18,11 +18,27 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
+def _plan(plan: Mapping[str, Any]) -> str:
+    """Its degrees and settings, but for those that do nothing."""
+    words = [counted(plan["replicas"], "replica")] if "replicas" in plan else []
+    degrees = ("tensor", "pipeline", "data", "attention_data", "context", "expert", "interleave", "micro_batch")
+    words += [f"{name.replace('_', '-')} {plan[name]:,}" for name in degrees if plan.get(name, 1) > 1]
+    words += [f"ZeRO {plan['zero']}"] if plan.get("zero") else []
+    words += [f"{plan['recompute']} recompute"] if plan.get("recompute", "none") != "none" else []
+    return ", ".join(words + ["sequence parallel"] * bool(plan.get("sequence_parallel"))) or "no parallelism"
+
+
 def entry(slot: str, values: Mapping[str, Any]) -> str:
     """One slot of a design in a few words."""
     v = values
     if not v:
         return "none"
+    if slot == "parallel":
+        return _plan(v)
+    if slot == "prefill":
+        return f"{v['replicas']:,} × {v['accelerator']}" + (f", tensor {v['tensor']}" if v["tensor"] > 1 else "")
+    if slot == "layout" and "spares" in v:
+        return counted(v["spares"], "spare node") + (f", domain {v['domain']}" if "domain" in v else "")
     if slot == "layout":
         text = f"{counted(v['nodes'], 'node')} of {v['per_node']}" if v["nodes"] > 1 else f"{v['per_node']} in one node"
         if v["nodes"] * v["per_node"] == 1:

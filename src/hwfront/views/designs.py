@@ -1,29 +1,34 @@
 """One design, or two side by side, as text."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from hwfront.inputs.errors import listing
-from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.metrics import EVERY, Metric
+from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.units import figure, show
 from hwfront.system import wording
-from hwfront.system.comparison import Change, Comparison, Difference
+from hwfront.system.comparison import MAY_BE_UNBOUNDED, Change, Comparison, Difference
 from hwfront.system.evaluation import Evaluation
+from hwfront.views import fleets
 from hwfront.views.page import BAD, CAUTION, GOOD, QUIET, Cell, Page, bar
-
-_BY_KEY = {metric.key: metric for metric in METRICS.values()}
-HEADLINE = ("power", "area", "cost")
 
 
 def metric(evaluation: Evaluation, name: str, digits: int = 3) -> str:
-    return value_of(METRICS[name].key, evaluation.metrics.get(METRICS[name].key), digits)
+    key = EVERY[name].key
+    return value_of(evaluation.scenario, key, evaluation.metrics.get(key), digits)
 
 
-def value_of(key: str, value: float | None, digits: int = 3) -> str:
-    return "unbounded" if value is None else _BY_KEY.get(key, METRICS["latency"]).show(value, digits)
+def _by_key(scenario: Scenario, key: str) -> Metric:
+    """The mean latency goes with the latency."""
+    metrics = scenario.form.metrics
+    return next((m for m in metrics.values() if m.key == key), replace(metrics["latency"], label="mean latency"))
 
 
-def label_of(key: str) -> str:
-    return _BY_KEY[key].label if key in _BY_KEY else "mean latency"
+def value_of(scenario: Scenario, key: str, value: float | None, digits: int = 3) -> str:
+    if value is None:
+        return "unbounded" if key in MAY_BE_UNBOUNDED else "unknown"
+    return _by_key(scenario, key).show(value, digits)
 
 
 def percent(change: float | None) -> str:
@@ -54,14 +59,17 @@ def star_note(page: Page, evaluations: Sequence[Evaluation]) -> None:
 
 
 def one_line(evaluation: Evaluation) -> str:
-    slots = [
-        slot for slot in ("layout", "compute", "dram", "host_link", "scale_up", "ingress") if slot in evaluation.design
-    ]
-    figures = ", ".join(metric(evaluation, name) for name in HEADLINE)
-    return f"{'; '.join(name_of(evaluation, slot) for slot in slots)}: {figures}"
+    named: tuple[str, ...] = ("layout", "compute", "dram", "host_link", "scale_up", "ingress")
+    if evaluation.fleet:
+        named = ("accelerator", "parallel", "prefill", "compute", "dram")
+    figures = ", ".join(metric(evaluation, name) for name in evaluation.scenario.front)
+    return f"{'; '.join(name_of(evaluation, slot) for slot in named if slot in evaluation.design)}: {figures}"
 
 
 def loads(page: Page, evaluation: Evaluation) -> None:
+    if evaluation.fleet:
+        fleets.parts(page, evaluation)
+        return
     design, ceiling = evaluation.design, vars(evaluation.scenario.requirements).get("ceiling", 1.0)
     dies = wording.entry("package", design["package"]) + " each" * (evaluation.metrics["accelerators"] > 1)
     page.heading(f"Design: {wording.entry('layout', design['layout'])}, {dies}, {design['cooling']['part']} cooling")
@@ -84,8 +92,11 @@ def _load(share: float) -> str:
 
 
 def figures(page: Page, evaluation: Evaluation) -> None:
+    if evaluation.fleet:
+        fleets.figures(page, evaluation)
+        return
     e, budget = evaluation, vars(evaluation.scenario.requirements).get("latency")
-    mean = value_of("mean_latency_s", e.metrics["mean_latency_s"])
+    mean = value_of(e.scenario, "mean_latency_s", e.metrics["mean_latency_s"])
     timing = f"{wording.percentile(e.scenario)}; mean {mean}" + (
         f"; budget {show(budget, 'seconds')}" if budget else ""
     )
@@ -108,7 +119,7 @@ def figures(page: Page, evaluation: Evaluation) -> None:
 
 
 def notes(page: Page, evaluation: Evaluation) -> None:
-    listed = [note for note in evaluation.notes if note.topic != "availability"]
+    listed = [note for note in evaluation.notes if note.topic != "availability" or evaluation.fleet]
     if listed:
         page.heading("Notes")
     for note in listed:
@@ -122,10 +133,11 @@ def defaults(page: Page, evaluation: Evaluation) -> None:
 
 def evaluation_page(page: Page, evaluation: Evaluation) -> None:
     verdict = ("PASS", GOOD) if evaluation.feasible else ("FAIL", BAD)
-    meets = "meets" if evaluation.feasible else "does not meet"
+    meets = ("meets" if evaluation.feasible else "does not meet") + " its request:" * bool(evaluation.fleet)
     page.say(verdict, f"  {evaluation.scenario.name} {meets} {wording.request(evaluation.scenario)}")
     for violation in evaluation.violations:
         page.item(("✗", BAD), violation.message, (f" ({violation.limit})", QUIET))
+    fleets.expected_error(page, evaluation)
     for section in (loads, figures, notes, defaults):
         section(page, evaluation)
 
@@ -150,12 +162,15 @@ def changed_parts(page: Page, changes: Sequence[Change], header: Sequence[str]) 
     page.table("lww", rows, header)
 
 
-def changed_figures(page: Page, differences: Mapping[str, Difference], header: Sequence[str]) -> None:
+def changed_figures(
+    page: Page, scenario: Scenario, differences: Mapping[str, Difference], header: Sequence[str]
+) -> None:
     def side(key: str, difference: Difference, name: str) -> list[Cell]:
-        return [value_of(key, getattr(difference, name)), ("✓", GOOD) if difference.better == name else ""]
+        return [value_of(scenario, key, getattr(difference, name)), ("✓", GOOD) if difference.better == name else ""]
 
     rows = [
-        [label_of(key), *side(key, d, "a"), *side(key, d, "b"), percent(d.change)] for key, d in differences.items()
+        [_by_key(scenario, key).label, *side(key, d, "a"), *side(key, d, "b"), percent(d.change)]
+        for key, d in differences.items()
     ]
     page.table("lrlrlr", rows, [header[0], header[1], "", header[2], "", "change"])
 
@@ -172,4 +187,4 @@ def comparison_page(page: Page, result: Comparison) -> None:
     page.heading("Parts that differ" if result.changes else "The parts are the same.")
     changed_parts(page, result.changes, ["slot", "A", "B"])
     page.heading("Figures (✓ marks the better)")
-    changed_figures(page, result.metrics, ["", "A", "B"])
+    changed_figures(page, result.scenario, result.metrics, ["", "A", "B"])

@@ -32,7 +32,10 @@ def flat(document: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 def _design(evaluation: Evaluation | None) -> Row:
     if evaluation is None:
         return {}
-    return {**evaluation.metrics, "bottleneck": evaluation.bottleneck, **dict(flat(evaluation.design))}
+    fleet = {"bought": evaluation.fleet.bought} if evaluation.fleet else {}
+    own = as_json(evaluation.serving or evaluation.training) or {}
+    fleet |= {key: value for key, value in own.items() if not isinstance(value, dict)}
+    return {**evaluation.metrics, **fleet, "bottleneck": evaluation.bottleneck, **dict(flat(evaluation.design))}
 
 
 @singledispatch

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from hwfront.inputs.errors import listing
 from hwfront.inputs.keys import numeric_key
-from hwfront.inputs.metrics import METRICS
+from hwfront.inputs.metrics import EVERY
+from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.units import show
 from hwfront.search.bands import Band
 from hwfront.search.conflicts import SearchResult
@@ -14,7 +15,7 @@ from hwfront.search.optimise import Optimum
 from hwfront.search.sweep import Stretch, Sweep
 from hwfront.system import wording
 from hwfront.system.evaluation import Evaluation
-from hwfront.views import designs
+from hwfront.views import designs, fleets
 from hwfront.views.page import BAD, CAUTION, GOOD, QUIET, Page
 
 MOST_BREAKPOINTS_SHOWN = 30
@@ -33,7 +34,10 @@ def _flags(page: Page, flags: str) -> None:
 
 
 def conflict(page: Page, result: SearchResult) -> None:
-    page.say(("IMPOSSIBLE", BAD), f"  {result.scenario.name}: proven over all layouts")
+    page.say(
+        ("IMPOSSIBLE", BAD),
+        f"  {result.scenario.name}: proven over all {'plans' if 'parallel' in result.scenario.design else 'layouts'}",
+    )
     page.gap()
     page.say(result.reason or "")
     if result.conflict:
@@ -47,6 +51,7 @@ def conflict(page: Page, result: SearchResult) -> None:
     designs.star_note(page, [way.best for way in result.relaxations])
     if result.stopped:
         page.say((f"The explanation may be incomplete: {_why_stopped(result)}.", CAUTION))
+    fleets.left_out(page, result)
 
 
 def _edges(page: Page, edges: Sequence[str]) -> None:
@@ -58,10 +63,10 @@ def _edges(page: Page, edges: Sequence[str]) -> None:
         )
 
 
-def _aim(objective: dict[str, object]) -> str:
-    name = str(objective["name"])
-    if name in METRICS:
-        return ("highest " if METRICS[name].more_is_better else "least ") + METRICS[name].label
+def _aim(scenario: Scenario, objective: dict[str, object]) -> str:
+    name, metrics = str(objective["name"]), scenario.form.metrics
+    if name in metrics:
+        return ("highest " if metrics[name].more_is_better else "least ") + metrics[name].label
     return f"best '{name}' score"
 
 
@@ -98,10 +103,12 @@ def optimum_page(page: Page, result: Optimum) -> None:
         page.say((f"The most {most.key} found is {key.show(most.value, 5)}", "bold"), f"{proof}.")
     name = result.objective["name"]
     value = (
-        designs.metric(best, name) if name in METRICS else ", ".join(designs.metric(best, n) for n in designs.HEADLINE)
+        designs.metric(best, name)
+        if name in EVERY
+        else ", ".join(designs.metric(best, n) for n in result.scenario.front)
     )
     if result.status == "optimal":
-        page.say(f"The {_aim(result.objective)} is {value}, proven within the model.")
+        page.say(f"The {_aim(result.scenario, result.objective)} is {value}, proven within the model.")
     else:
         gap = (
             f" Another design may be up to {show(result.gap, 'share', 2)} better."
@@ -109,6 +116,7 @@ def optimum_page(page: Page, result: Optimum) -> None:
             else ""
         )
         page.say(f"The best found before {_why_stopped(result)}: {value}.{gap}")
+    fleets.expected_error(page, best)
     designs.loads(page, best)
     designs.figures(page, best)
     if given := result.given:
@@ -116,25 +124,26 @@ def optimum_page(page: Page, result: Optimum) -> None:
         page.heading(f"Against the given design{verdict}" if result.changes else "This is the given design.")
         designs.changed_parts(page, result.changes, ["slot", "given", "best"])
         named = [
-            *designs.HEADLINE,
-            "latency",
+            *result.scenario.front,
+            "accelerators" if best.fleet else "latency",
             *result.objective.get("priority", ()),
             *result.objective.get("weights", ()),
         ]
         if result.changes:
             page.gap()
             designs.changed_figures(
-                page, {METRICS[n].key: result.gains[METRICS[n].key] for n in named}, ["", "given", "best"]
+                page, result.scenario, {EVERY[n].key: result.gains[EVERY[n].key] for n in named}, ["", "given", "best"]
             )
     _binding(page, result)
     designs.notes(page, best)
+    fleets.left_out(page, result)
     return _edges(page, result.edges)
 
 
 def _differing(evaluations: Sequence[Evaluation]) -> tuple[list[str], list[str]]:
     """The slots that differ between designs, and those that do not."""
     slots = list(dict.fromkeys(slot for e in evaluations for slot in e.design))
-    first = ("layout", "dram", "compute", "host_link", "interconnect")
+    first = ("accelerator", "parallel", "prefill", "layout", "dram", "compute", "host_link", "interconnect")
     slots.sort(key=lambda slot: first.index(slot) if slot in first else len(first))
     differ = [slot for slot in slots if any(e.design.get(slot) != evaluations[0].design.get(slot) for e in evaluations)]
     return differ, [slot for slot in slots if slot not in differ]
@@ -153,7 +162,7 @@ def _column(evaluations: Sequence[Evaluation], slot: str) -> list[str]:
 def frontier_page(page: Page, result: Frontier) -> None:
     if result.status == "infeasible":
         return conflict(page, result)
-    points, over = result.points, listing(METRICS[name].label for name in result.objectives)
+    points, over = result.points, listing(result.scenario.form.metrics[name].label for name in result.objectives)
     complete = result.status == "complete"
     page.say(
         ("COMPLETE", GOOD) if complete else ("UNPROVEN", CAUTION),
@@ -167,11 +176,12 @@ def frontier_page(page: Page, result: Frontier) -> None:
         page.say(f"{wording.counted(len(points), 'design')} found before {_why_stopped(result)}. Others may beat them.")
     if not points:
         return None
+    fleets.expected_error(page, points[0])
     differ, same = _differing(points)
     columns = [[str(i + 1) for i in range(len(points))], [", ".join(result.marks(i)) for i in range(len(points))]]
     columns += [[designs.metric(point, name, 4) for point in points] for name in result.objectives]
     columns += [_column(points, slot) for slot in differ]
-    header = ["#", "best for", *(METRICS[name].label for name in result.objectives), *differ]
+    header = ["#", "best for", *(result.scenario.form.metrics[name].label for name in result.objectives), *differ]
     page.wide_table("rl" + "r" * len(result.objectives) + "l" * len(differ), list(zip(*columns, strict=True)), header)
     designs.star_note(page, points)
     page.gap()
@@ -185,6 +195,7 @@ def frontier_page(page: Page, result: Frontier) -> None:
             ", ".join(designs.metric(given, name, 4) for name in result.objectives)
             + ("" if given.feasible else ", and it fails"),
         )
+    fleets.left_out(page, result)
     return _edges(page, result.edges)
 
 
@@ -241,7 +252,7 @@ def sweep_page(page: Page, result: Sweep) -> None:
         return conflict(page, result)
     page.say(
         ("COMPLETE", GOOD) if result.status == "complete" else ("UNPROVEN", CAUTION),
-        f"  {result.scenario.name}: {_aim(result.objective)}, {span}",
+        f"  {result.scenario.name}: {_aim(result.scenario, result.objective)}, {span}",
     )
     if result.status == "partial":
         page.say(
@@ -260,7 +271,7 @@ def sweep_page(page: Page, result: Sweep) -> None:
         for slot in dict.fromkeys(name.partition(".")[0] for name in result.watch)
         if slot in _differing(found)[0] and slot != "layout"
     ]
-    named = list(dict.fromkeys([*designs.HEADLINE, *result.objective.get("priority", ())[:1], "accelerators"]))
+    named = list(dict.fromkeys([*result.scenario.front, *result.objective.get("priority", ())[:1], "accelerators"]))
     rows = []
     for point in result.points:
         cells = (
@@ -277,7 +288,7 @@ def sweep_page(page: Page, result: Sweep) -> None:
         )
     header = [
         result.over.rpartition(".")[2],
-        *("count" if n == "accelerators" else METRICS[n].label for n in named),
+        *("count" if n == "accelerators" else result.scenario.form.metrics[n].label for n in named),
         *slots,
     ]
     page.wide_table("r" * (1 + len(named)) + "l" * len(slots), rows, header, most=1)
@@ -288,4 +299,5 @@ def sweep_page(page: Page, result: Sweep) -> None:
         page.table("rrlw", rows[:MOST_BREAKPOINTS_SHOWN], ["between", "and", "field", "change"])
         if len(rows) > MOST_BREAKPOINTS_SHOWN:
             page.say((f"and {len(rows) - MOST_BREAKPOINTS_SHOWN} more, which --json lists", QUIET), indent=2)
+    fleets.left_out(page, result)
     return _edges(page, result.edges)

@@ -7,7 +7,7 @@ from hwfront.inputs import layers
 from hwfront.inputs.errors import Problem
 from hwfront.inputs.llm import plans
 from hwfront.inputs.llm.sections import FleetEconomics, Serving, ServingRequirements, Training, TrainingRequirements
-from hwfront.inputs.llm.slots import CHIP_SLOTS, ServingPlanSlot
+from hwfront.inputs.llm.slots import CHIP_SLOTS, CUSTOM, ServingPlanSlot
 from hwfront.inputs.scenario import Scenario, Unused
 
 _CHOICE_OF_PART = ("design.accelerator.part", "search.accelerator.part")
@@ -23,6 +23,11 @@ class FleetScenario(Scenario):
     def has_custom(self) -> bool:
         """Whether the design, or the search, has an accelerator built from slots."""
         return "compute" in self.design
+
+    @property
+    def precision(self) -> str:
+        """Of the matrix multiplies."""
+        return self.workload.weights if isinstance(self.workload, Serving) else self.workload.precision
 
     def design_problems(self) -> list[Problem]:
         found = plans.problems(self.workload, self.design["parallel"], "design.parallel")
@@ -50,6 +55,13 @@ class ServingScenario(FleetScenario):
     @property
     def load_key(self) -> str:
         return self.workload.load_key
+
+    @property
+    def front(self) -> tuple[str, ...]:
+        """Area is known only of custom accelerators."""
+        kept = (self.design["accelerator"]["part"],) if self.is_kept("accelerator", "part") else ()
+        only_custom = self.search.get("accelerator", {}).get("part", kept) == (CUSTOM,)
+        return ("power", "area", "cost") if only_custom else self.form.front
 
     def _unused(self) -> Iterator[Unused]:
         yield from super()._unused()

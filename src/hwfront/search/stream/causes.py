@@ -8,6 +8,7 @@ import numpy as np
 from hwfront.inputs.units import show
 from hwfront.search.stream.placing import Placing
 from hwfront.system import sums, wording
+from hwfront.system.assess import Assessment
 from hwfront.system.evaluation import Evaluation
 
 
@@ -55,6 +56,8 @@ def shortfalls(space: Placing) -> Iterator[str]:
 
 def slowest_stages(fastest: Evaluation) -> str:
     """Where the time goes in a design, with each stage at its own percentile."""
+    if not isinstance(fastest._terms, Assessment):
+        return ""
     stages = [
         (t["fixed"] + t["service"] + t["fixed_excess"] + t["service_excess"], t["fixed"], name)
         for _, name, t in sums.stages(fastest._terms)

@@ -32,10 +32,10 @@ def _steps(low: float, high: float) -> list[float]:
 
 
 class Ranges:
-    def __init__(self, scenario: StreamScenario) -> None:
+    def __init__(self, scenario: StreamScenario, given: Design | None = None) -> None:
         self.scenario, self.practical = scenario, scenario.limits.switches.practical
-        self.given: Design = scenario.design
-        if scenario.has_design and not scenario.design["package"]:  # as many dies as the given design needs
+        self.given: Design = given or scenario.design
+        if scenario.has_design and not self.given["package"]:  # as many dies as the given design needs
             self.given = scenario.design | {"package": assess(scenario, scenario.design).design["package"]}
 
     def is_kept(self, slot: str, name: str) -> bool:

@@ -1,0 +1,1 @@
+"""The search for a fleet that serves or trains a model."""

@@ -1,0 +1,77 @@
+"""The search space of a serving or training scenario."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hwfront.inputs.errors import listing
+from hwfront.inputs.llm.scenario import FleetScenario
+from hwfront.inputs.llm.slots import CHIP_SLOTS, CUSTOM
+from hwfront.inputs.loading import load
+from hwfront.inputs.slots import Design
+from hwfront.inputs.units import show
+from hwfront.search.control import Control
+from hwfront.search.fleet import engine, roots
+from hwfront.search.fleet.ranges import FleetRanges
+from hwfront.search.fleet.tree import Tree
+from hwfront.search.goals import Goal
+from hwfront.search.space import UNLIMITED_SECONDS, Space
+from hwfront.system.fleet import evaluation
+
+
+class FleetSpace(Space):
+    scenario: FleetScenario
+
+    def __init__(self, scenario: FleetScenario, metrics: Iterable[str]) -> None:
+        self.scenario, self.ranges = scenario, FleetRanges(scenario, metrics)
+
+    @cached_property
+    def trees(self) -> list[Tree]:
+        with np.errstate(all="ignore"):
+            return [Tree(self.ranges, stock, boxes) for stock, boxes in roots.starts(self.ranges)]
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        return self.ranges.left_out
+
+    def changed(self, overrides: Mapping[str, Any]) -> "FleetSpace":
+        """A part that is left out here stays out, so that answers can be compared."""
+        scenario = load(self.scenario, overrides)
+        assert isinstance(scenario, FleetScenario)
+        return FleetSpace(scenario, self.ranges.needs)
+
+    def search(self, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
+        metrics, limits = self.scenario.form.metrics, self.scenario.limits.bounds
+        if "rack_power" in goal.figures or any(
+            s.max if metrics[n].more_is_better else s.min for n, s in limits.items()
+        ):
+            control.limit_if_unlimited(UNLIMITED_SECONDS)
+        return engine.search(self.trees, goal, control)
+
+    def edges(self, design: Design) -> Iterator[str]:
+        yield from self.ranges.edges(design)
+        if design["accelerator"]["part"] == CUSTOM:
+            yield from roots.chip_ranges(self.ranges).edges({s: design[s] for s in CHIP_SLOTS if s in design})
+
+    def shortfalls(self) -> Iterator[str]:
+        if not self.ranges.accelerators():
+            lacking = [f"{name} has {reason}" for name, reason in self.left_out.items()]
+            yield "no accelerator is left to choose from" + (f" ({listing(lacking[:3])})" if lacking else "")
+        elif not any(len(tree.start) for tree in self.trees):
+            yield "no plan that divides the model is left to choose from"
+        elif (nearest := min(map(_memory, (tree for tree in self.trees if len(tree.start)))))[0] > 1:
+            yield nearest[1]
+
+
+def _memory(tree: Tree) -> tuple[float, str]:
+    """(needed / usable, in words) for the plan and part that come nearest to holding the model."""
+    with np.errstate(all="ignore"):
+        bound = next(evaluation.fleet_of(tree.stock, tree.start).own_bounds())
+        needed, usable = np.broadcast_arrays(bound.value, bound.most)
+    at = int((needed / usable).argmin())
+    shelf = tree.stock.shelves["accelerator"]
+    part = shelf.rows[shelf.first[tree.start["accelerator"][at]]]["part"]
+    sizes = f"needs {show(needed[at], 'bytes')} on each {part}, where {show(usable[at], 'bytes')} is usable"
+    return float(needed[at] / usable[at]), f"the model fits nowhere; the nearest plan on offer {sizes}"

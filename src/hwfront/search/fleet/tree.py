@@ -1,0 +1,150 @@
+"""Judging boxes of fleets, and splitting each where that tightens its bounds most."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from hwfront.components.table import Array, Indices, Mask
+from hwfront.inputs.llm.slots import CHIP_SLOTS
+from hwfront.search.fleet import roots
+from hwfront.search.fleet.bans import Bans
+from hwfront.search.fleet.ranges import FleetRanges
+from hwfront.search.goals import Figure
+from hwfront.system.books import TOLERANCE
+from hwfront.system.fleet import evaluation, training
+from hwfront.system.fleet.base import Fleet
+from hwfront.system.fleet.custom import MEMORY_PATH
+from hwfront.system.fleet.serving import ServingFleet
+from hwfront.system.fleet.stock import OPEN, Boxes, Stock
+from hwfront.system.fleet.training import SETTINGS, TrainingFleet
+from hwfront.workloads.training import memory
+
+_RANGES = ("parallel.replicas", "prefill.replicas")
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """Boxes that may hold feasible designs."""
+
+    boxes: Boxes
+    vectors: Array
+    """Lower bounds on the goal's figures, a column for each box."""
+    branch: Indices
+    """Which of the tree's `ways` splits each box; OPEN for a box of one design."""
+
+    def __len__(self) -> int:
+        return len(self.branch)
+
+    def take(self, which: Indices | Mask | slice) -> "Batch":
+        return Batch(self.boxes.take(which), self.vectors[:, which], self.branch[which])
+
+    @staticmethod
+    def joined(parts: Sequence["Batch"]) -> "Batch":
+        vectors, branch = np.hstack([part.vectors for part in parts]), np.concatenate([part.branch for part in parts])
+        return Batch(Boxes.joined(part.boxes for part in parts), vectors, branch)
+
+
+def _minimised(fleet: Fleet, figure: Figure) -> Array:
+    """A figure that is not known comes last. Of designs that tie, the one with the smallest degrees comes first."""
+    if not isinstance(figure, str):
+        return np.asarray(np.prod([_minimised(fleet, name) ** weight for name, weight in figure], axis=0))
+    if figure == "size":
+        fields = sum(column + 2.0 for key, column in fleet.boxes.columns.items() if key.count(".") == 1)
+        return np.asarray(fields + sum(fleet.stock.pick(fleet.boxes, slot).low("rank") for slot in fleet.stock.shelves))
+    value = fleet.figure("accelerators" if figure == "logic" and not fleet.stock.is_custom else figure)
+    return np.where(np.isnan(value), np.inf, 1 / value if figure == "max_rate" else value)
+
+
+def _chip_spreads(fleet: Fleet) -> dict[str, Array]:
+    """For each slot of a custom accelerator, roughly the share by which its options differ."""
+    chip, spreads = fleet.chip, {}
+    for slot in CHIP_SLOTS:
+        pick = fleet.stock.pick(fleet.boxes, slot)
+        shares = {"area": chip.area, "flat_out_w": chip.full_w, "idle_w": chip.full_w, "joules": 3 * chip.byte_j}
+        shares |= {"packaged_usd": chip.inside["build_usd"], "usd": chip.price, "edge": 3 * np.sqrt(chip.area)}
+        spread = sum(np.log1p((pick.high(name) - pick.low(name)) / whole) for name, whole in shares.items())
+        if slot in MEMORY_PATH:
+            fastest = chip.best.bandwidth * fleet.constants["dram_pattern_share.stream"]
+            spread = spread + np.log(np.maximum(fastest / pick.low("rate"), 1))
+        weights = {"dram": {"holds": 1.0}, "compute": {"rate": 1.0, "op_j": 0.5}, "scale_up": {"rate": 0.2}}
+        weights["package"] = {"per_die": 0.3}
+        spreads[slot] = np.asarray(spread + sum(w * pick.ratio(name) for name, w in weights.get(slot, {}).items()))
+    return spreads
+
+
+class Tree:
+    def __init__(self, ranges: FleetRanges, stock: Stock, start: Boxes) -> None:
+        self.ranges, self.stock, self.start, self.bans = ranges, stock, start, Bans(stock)
+        self.ways = [*stock.shelves, *(key for key in _RANGES if key in start), "settings"]
+
+    def judge(self, boxes: Boxes, figures: Sequence[Figure]) -> Batch:
+        if "parallel.zero" in boxes and (is_open := boxes["parallel.zero"] == OPEN).any() and not is_open.all():
+            return Batch.joined([self.judge(boxes.take(which), figures) for which in (is_open, ~is_open)])
+        fleet = evaluation.fleet_of(self.stock, boxes)
+        broken = self.bans.broken(boxes)
+        for bound in fleet.bounds():
+            broken |= bound.broken
+        if least := getattr(self.stock.scenario.limits.bounds.get("accelerators"), "min", None):
+            spare = boxes["layout.spares"] * fleet.chip.per_node
+            most = fleet.width * boxes.columns.get("parallel.replicas.max", 1) + spare
+            broken |= (most < least) & ("prefill" not in boxes)
+        vectors = np.array([_minimised(fleet, figure) for figure in figures])
+        return Batch(boxes, vectors, self._branch(fleet)).take(~broken)
+
+    def _branch(self, fleet: Fleet) -> Indices:
+        boxes, stock = fleet.boxes, self.stock
+        spreads: dict[str, Array | float] = {"scale_out": 0.03 * fleet.nic.ratio("gb_per_s"), "settings": 0.3}
+        spreads |= _chip_spreads(fleet) if stock.is_custom else {}
+        is_open = {slot: stock.pick(boxes, slot).is_open for slot in stock.shelves}
+        is_open["settings"] = ~fleet.is_settled() & isinstance(fleet, TrainingFleet)
+        for key in (key for key in _RANGES if key in boxes):
+            is_open[key], spreads[key] = boxes[key] < boxes[f"{key}.max"], np.log(boxes[f"{key}.max"] / boxes[key])
+        if isinstance(fleet, ServingFleet) and fleet.prefill:
+            pick = stock.pick(boxes, "prefill")
+            spreads["prefill"] = 0.1 * (pick.ratio("cost for each request") + pick.ratio("least prefill"))
+            is_open["prefill.replicas"] &= ~pick.is_open
+            spreads["prefill.replicas"] = 0.1 * np.log(boxes["prefill.replicas.max"] / fleet.prefill.replicas)
+        scores = np.array([np.where(is_open[way], np.nan_to_num(spreads.get(way, 0.0)), -1.0) for way in self.ways])
+        return np.where(fleet.is_one, OPEN, scores.argmax(axis=0))
+
+    def effort(self, batch: Batch) -> Array:
+        """How many boxes each one splits into, roughly, for each two that most do."""
+        is_opened = batch.branch == self.ways.index("settings")
+        return np.where(is_opened, len(self._settings["parallel.zero"]) / 16 if is_opened.any() else 0, 1.0)
+
+    def split(self, batch: Batch) -> Boxes:
+        parts = []
+        for index in np.unique(batch.branch).tolist():
+            way, boxes = self.ways[index], batch.boxes.take(batch.branch == index)
+            if way == "settings":
+                parts.append(self._with_settings(boxes))
+            elif way in self.stock.shelves:
+                half = self.stock.shelves[way].halves[boxes[way]]
+                parts += [boxes.changed({way: half}), boxes.changed({way: half + 1})]
+            else:
+                low, high = boxes[way], boxes[f"{way}.max"]
+                middle = np.sqrt(low * high.astype(float)).astype(np.intp).clip(low, high - 1)
+                parts += [boxes.changed({f"{way}.max": middle}), boxes.changed({way: middle + 1})]
+        return Boxes.joined(parts)
+
+    @cached_property
+    def _settings(self) -> roots.Columns:
+        return roots.crossed(self.ranges, *({f"parallel.{n}": self.ranges.values("parallel", n)} for n in SETTINGS))
+
+    def _with_settings(self, boxes: Boxes) -> Boxes:
+        """Each training plan that divides and may fit. By default the chunks of a stage are equal, too."""
+        ranges, w = self.ranges, self.stock.scenario.workload
+        degrees = {f"parallel.{name}": boxes[f"parallel.{name}"] for name in training.DEGREES}
+        plans = Boxes(
+            roots.dividing(ranges, roots.crossed(ranges, degrees | {"box": np.arange(len(boxes))}, self._settings))
+        )
+        if not ranges.is_stated("parallel", "interleave"):
+            chunks, stage = plans["parallel.interleave"], -(-w.model.layers // plans["parallel.pipeline"])
+            plans = plans.take((stage % chunks == 0) | (chunks == ranges.given("parallel", "interleave")))
+        fleet = evaluation.fleet_of(self.stock, boxes)
+        assert isinstance(fleet, TrainingFleet)
+        needed = sum(memory(fleet.job, training.plan_of(plans)).values())
+        plans = plans.take(np.asarray(needed <= fleet.usable[plans["box"]] * (1 + TOLERANCE)))
+        return boxes.take(plans.columns.pop("box")).changed(plans.columns)

@@ -1,0 +1,63 @@
+"""One fleet through the model: a box of one design."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hwfront.inputs.llm.scenario import FleetScenario, ServingScenario
+from hwfront.inputs.llm.slots import CHIP_SLOTS, CUSTOM
+from hwfront.inputs.slots import Design
+from hwfront.system.assess import number
+from hwfront.system.books import TOLERANCE
+from hwfront.system.fleet import chips
+from hwfront.system.fleet.base import Fleet
+from hwfront.system.fleet.serving import ServingFleet
+from hwfront.system.fleet.stock import Boxes, Stock, as_number
+from hwfront.system.fleet.training import TrainingFleet
+
+MOST_DIES = 64
+
+
+def fleet_of(stock: Stock, boxes: Boxes) -> Fleet:
+    return (ServingFleet if isinstance(stock.scenario, ServingScenario) else TrainingFleet)(stock, boxes)
+
+
+@dataclass(frozen=True, eq=False)
+class FleetAssessment:
+    """All the model's terms for one design. Results and explanations read their figures from here."""
+
+    scenario: FleetScenario
+    design: Design
+    fleet: Fleet
+
+    def __getitem__(self, figure: str) -> float:
+        with np.errstate(all="ignore"):
+            return number(self.fleet.figure(figure))
+
+
+def assess(scenario: FleetScenario, design: Design) -> FleetAssessment:
+    """A design may leave out its cooling, to get what its part needs, and its dies, to get the fewest that fit."""
+    part = design["accelerator"]["part"]
+    cooling = design.get("cooling", {}).get("part") or (
+        "air" if part == CUSTOM else chips.part_of(scenario, part).cooling
+    )
+    slots = ("accelerator", "scale_out", *CHIP_SLOTS * (part == CUSTOM))
+    rows = {slot: [design.get(slot, scenario.design[slot])] for slot in slots}
+    numbers = {f"parallel.{name}": as_number(name, value) for name, value in design["parallel"].items()}
+    numbers["layout.spares"] = design["layout"]["spares"]
+    if "prefill" in design:
+        rows["prefill"] = [{name: design["prefill"][name] for name in ("accelerator", "tensor")}]
+        numbers["prefill.replicas"] = design["prefill"]["replicas"]
+    numbers |= {f"{key}.max": value for key, value in numbers.items() if key.endswith("replicas")}
+    if part == CUSTOM:
+        numbers["layout.domain"] = design["layout"]["domain"]
+        rows["package"] = rows["package"] if rows["package"][0] else [{"dies": n + 1} for n in range(MOST_DIES)]
+    with np.errstate(all="ignore"):
+        stock = Stock(scenario, cooling, rows)
+        boxes = stock.whole({key: np.array([value]) for key, value in numbers.items()})
+        if part == CUSTOM:
+            leaves = stock.shelves["package"].leaves
+            boxes = boxes.take(np.zeros(len(leaves), dtype=np.intp)).changed({"package": leaves})
+            fits = stock.chip(boxes).inside["one_die"] <= scenario.catalog.constants["reticle_mm2"] * (1 + TOLERANCE)
+            boxes = boxes.take(np.array([fits.argmax() if fits.any() else -1]))
+        return FleetAssessment(scenario, stock.design(boxes, 0), fleet_of(stock, boxes))

@@ -1,0 +1,105 @@
+"""A pool that only prefills, and sends each prompt's cache over the network to the pool that decodes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hwfront.components.table import Array, Column
+from hwfront.inputs.llm.scenario import ServingScenario
+from hwfront.system.books import TOLERANCE
+from hwfront.system.fleet import chips, prefixes
+from hwfront.system.fleet.chips import Chip
+from hwfront.system.fleet.pool import Pool
+from hwfront.system.fleet.shelf import Pick
+from hwfront.system.fold import once
+from hwfront.workloads.serving import Replica
+
+
+def joules_per_token(replica: Replica, chip: Chip) -> Array:
+    """To prefill one, in a whole replica."""
+    chunk = replica.full_chunk
+    work = (chunk.bytes * chip.byte_j + chunk.flops * chip.flop_j) * replica.tensor / replica.workload.chunk
+    return work + replica.link_bytes_per_token * chip.link_j
+
+
+@dataclass(eq=False)
+class Prefill:
+    """At a leaf of the shelf of parts and tensor degrees, with from `fewest` to `most` replicas."""
+
+    scenario: ServingScenario
+    pick: Pick
+    nic: Pick
+    fewest: Array
+    most: Array
+    requests_per_s: Array
+    """At least."""
+
+    @once
+    def chip(self) -> Chip:
+        return chips.bought(self.pick)
+
+    @once
+    def replica(self) -> Replica:
+        device = replace(self.chip.best, network=self.nic.high("gb_per_s") * 1e9)
+        return Replica(self.scenario.workload, self.scenario.catalog.constants, device, self.pick.low("tensor"))
+
+    @once
+    def reuse(self) -> prefixes.Reuse:
+        return prefixes.reuse(self.replica, self.most, 1.0, self.chip.per_node)
+
+    @once
+    def service(self) -> Array:
+        """Seconds of a replica that one request takes, in full chunks."""
+        return self.reuse.fresh * self.replica.full_chunk.seconds / self.scenario.workload.chunk
+
+    @once
+    def load(self) -> Array:
+        return self.requests_per_s * self.service / self.most
+
+    @once
+    def replicas(self) -> Array:
+        """The fewest in the range that stay under the ceiling."""
+        needed = self.requests_per_s * self.service / (self.scenario.requirements.ceiling * (1 + TOLERANCE))
+        return np.clip(np.ceil(needed), self.fewest, self.most)
+
+    @once
+    def cache_bytes(self) -> Column:
+        """Of one prompt, on each accelerator."""
+        return self.replica.cache(self.scenario.workload.prompt)
+
+    @once
+    def times(self) -> dict[str, Column]:
+        """Seconds. The wait is Sakasegawa's, for c servers of a steady time S: S·ρ^(√(2(c + 1)) − 1) / (2c(1 − ρ))."""
+        alone, load, servers = self.replica.prompt_alone(self.reuse.fresh), self.load, self.most
+        wait = alone * np.minimum(load, 1) ** (np.sqrt(2 * (servers + 1)) - 1) / (2 * servers * (1 - load))
+        least = prefixes.reuse(self.replica, self.fewest, 1.0, self.chip.per_node)
+        return {
+            "prefill": alone,
+            "queueing": np.where(load < 1, wait, np.inf),
+            "fetching a prefix": least.fetch(self.reuse),
+        }
+
+    @once
+    def busy_w(self) -> Array:
+        return self.requests_per_s * self.reuse.fresh * joules_per_token(self.replica, self.chip)
+
+    @once
+    def pool(self) -> Pool:
+        tensor, scenario = self.pick.low("tensor"), self.scenario
+        housing: Mapping[str, Column] = {
+            name: self.pick.low(name) for name in ("overhead", "pue", "facility_usd_per_w", "per_rack_w")
+        } | {"cooling_w": self.pick.high("cooling_w")}
+        extras = (
+            self.nic.low("watts"),
+            self.nic.low("usd"),
+            prefixes.tiers_usd(scenario.workload, scenario.catalog.constants),
+        )
+        return Pool(scenario.economics, self.chip, housing, self.replicas * tensor, tensor, self.busy_w, *extras)
+
+    def for_each_request(self) -> Pool:
+        """The pool that one request a second would need if replicas, boards and nodes could be divided."""
+        share = self.service / (self.scenario.requirements.ceiling * (1 + TOLERANCE))
+        pool = replace(self.pool, used=share * self.pool.width, busy_w=self.busy_w / self.requests_per_s)
+        vars(pool).update(bought=pool.used, nodes=pool.used / self.chip.per_node, racks=0 * share)
+        return pool

@@ -1,0 +1,140 @@
+"""The parts from which a fleet may be made, and boxes of designs over them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hwfront.components import enclosure
+from hwfront.components.table import Indices, Mask, Options
+from hwfront.inputs.llm.scenario import FleetScenario
+from hwfront.inputs.llm.slots import CHIP_SLOTS, CUSTOM, RECOMPUTE
+from hwfront.inputs.slots import Design
+from hwfront.system.fleet import chips, custom
+from hwfront.system.fleet.chips import Chip
+from hwfront.system.fleet.shelf import ABSENT, Pick, Shelf
+
+OPEN = -1
+"""In place of the value of a field that is still to be chosen."""
+
+Rows = Sequence[dict[str, Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Boxes:
+    """Sets of designs, an entry each. A slot's name gives a node of its shelf, and `slot.field` a whole number.
+
+    A field that also has `slot.field.max` is a range.
+    """
+
+    columns: dict[str, Indices]
+
+    def __len__(self) -> int:
+        return len(self.columns["parallel.tensor"])
+
+    def __getitem__(self, name: str) -> Indices:
+        return self.columns[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def take(self, which: Indices | Mask | slice) -> "Boxes":
+        return Boxes({name: column[which] for name, column in self.columns.items()})
+
+    def changed(self, columns: Mapping[str, Indices]) -> "Boxes":
+        return Boxes({**self.columns, **columns})
+
+    @staticmethod
+    def joined(several: Iterable["Boxes"]) -> "Boxes":
+        parts = list(several)
+        return Boxes({name: np.concatenate([part[name] for part in parts]) for name in parts[0].columns})
+
+
+class Stock:
+    """Shelves for one cooling, and for either bought accelerators or a custom one."""
+
+    def __init__(self, scenario: FleetScenario, cooling: str, rows: Mapping[str, Rows]) -> None:
+        """`rows` are each slot's options; those of `prefill` leave out its replicas."""
+        self.scenario, self.cooling = scenario, cooling
+        self.is_custom = rows["accelerator"][0]["part"] == CUSTOM
+        nics = Options(list(rows["scale_out"]), scenario.parts["scale_out"])
+        figures = {name: nics["count"] * nics.figure(name) for name in ("gb_per_s", "watts", "usd")}
+        self.shelves = {"scale_out": Shelf(nics.rows, figures, ["gb_per_s"])}
+        self.stream = custom.as_stream(scenario, cooling) if self.is_custom else None
+        if self.stream:
+            options = {slot: Options(list(rows[slot]), scenario.parts[slot]) for slot in CHIP_SLOTS}
+            self.shelves |= custom.shelves(self.stream, options) | {"accelerator": Shelf(rows["accelerator"], {"": 0})}
+        else:
+            self.shelves["accelerator"] = self.bought(rows["accelerator"], "part")
+            self.shelves["cooling"] = Shelf([{"part": cooling}], {"": 0})
+        self.housing = self.housing_of([cooling])
+        if "prefill" in rows:
+            self.shelves["prefill"] = self.bought(rows["prefill"], "accelerator")
+
+    def housing_of(self, coolings: Sequence[str]) -> dict[str, Any]:
+        options = Options([{"part": name} for name in coolings], self.scenario.parts["cooling"])
+        return enclosure.settings(options, self.scenario.limits.most("rack_power")) | {
+            "cooling_w": options.figure("rack_limit_kw") * 1e3
+        }
+
+    def cooling_for(self, part: str) -> str:
+        """Of a prefill pool: the design's, unless its part needs more."""
+        parts = self.scenario.parts["cooling"]
+        return max(
+            self.cooling, chips.part_of(self.scenario, part).cooling, key=lambda c: vars(parts[c])["rack_limit_kw"]
+        )
+
+    def bought(self, rows: Rows, field: str, more: Mapping[str, Any] | None = None, by: Sequence[str] = ()) -> Shelf:
+        known = {name: chips.figures(self.scenario, name) for name in {row[field] for row in rows}}
+        columns = {name: np.array([known[row[field]][name] for row in rows]) for name in known[rows[0][field]]}
+        if field == "accelerator":
+            columns |= self.housing_of([self.cooling_for(row[field]) for row in rows])
+            columns["tensor"] = np.array([row["tensor"] for row in rows])
+        return Shelf(rows, {**columns, **(more or {})}, by)
+
+    def pick(self, boxes: Boxes, slot: str) -> Pick:
+        return Pick(self.shelves[slot], boxes[slot])
+
+    def chip(self, boxes: Boxes) -> Chip:
+        if not self.stream:
+            return chips.bought(self.pick(boxes, "accelerator"))
+        picks = {slot: self.pick(boxes, slot) for slot in (*CHIP_SLOTS, "cooling")}
+        return custom.chip(self.scenario, self.stream, picks, boxes["layout.domain"].astype(float))
+
+    def whole(self, fields: Mapping[str, Indices], **nodes: Indices) -> Boxes:
+        """Boxes with these fields and nodes, and every option of each other slot that their plans need."""
+        count = len(fields["parallel.tensor"])
+        boxes = Boxes({**fields, **{slot: np.zeros(count, dtype=np.intp) for slot in self.shelves}, **nodes})
+        if self.is_custom:
+            domain = boxes["layout.domain"]
+            boxes = boxes.changed({"scale_up": np.where(domain > 1, 0, ABSENT)})
+        else:
+            domain = self.pick(boxes, "accelerator").low("domain").astype(np.intp)
+        networked = (span(boxes) > domain) | ("prefill" in self.shelves)
+        return boxes.changed({"scale_out": np.where(networked, 0, ABSENT)})
+
+    def design(self, boxes: Boxes, index: int) -> Design:
+        """Of a box that holds only one."""
+        design: Design = {slot: {} for slot in self.scenario.form.slots}
+        for slot, shelf in self.shelves.items():
+            if (node := boxes[slot][index]) != ABSENT:
+                design[slot] |= shelf.rows[shelf.first[node]]
+        for key in (key for key in boxes.columns if key.count(".") == 1):
+            (slot, name), value = key.split("."), int(boxes[key][index])
+            design[slot][name] = (
+                RECOMPUTE[value] if name == "recompute" else bool(value) if name == "sequence_parallel" else value
+            )
+        order = {slot: self.scenario.form.fields_of(slot).model_fields for slot in design}
+        return {slot: {n: values[n] for n in order[slot] if n in values} for slot, values in design.items() if values}
+
+
+def span(boxes: Boxes) -> Indices:
+    """Accelerators that work together: one replica, or a whole training run."""
+    degrees = ("tensor", "pipeline", "attention_data", "data", "context")
+    return np.asarray(np.prod([boxes[key] for name in degrees if (key := f"parallel.{name}") in boxes], axis=0))
+
+
+def as_number(name: str, value: Any) -> int:
+    """A field's value as boxes hold it."""
+    return RECOMPUTE.index(value) if name == "recompute" else int(value)
