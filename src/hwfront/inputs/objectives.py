@@ -22,6 +22,11 @@ class Objective:
     def metrics(self) -> tuple[str, ...]:
         return self.priority or tuple(name for name, _ in self.weights)
 
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The metrics that must be known of a design. Those later in an order of priority only break ties."""
+        return self.priority[:1] or self.metrics
+
     def to_dict(self) -> Document:
         form = {"weights": dict(self.weights)} if self.weights else {"priority": list(self.priority)}
         return {"name": self.name, **form}

@@ -266,7 +266,7 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
             members, rest = inquiry.conflict(demands.burdens(scenario), rest)
             rest = [demand for demand in rest if demand in candidates] if len(members) == 1 else rest
             candidates = [*demands.burdens(scenario), *candidates][::-1]
-        found["conflict"] = list(dict.fromkeys(member.key for member in reversed(members))) or ["workload"]
+        found["conflict"] = list(dict.fromkeys(member.key for member in reversed(members))) or ["workload" if scenario.workload.kind == "stream" else "workload.model"]
         found["reason"] = inquiry.reason(members, rest)
         for member in reversed(members):
             add(inquiry.ease(member, {}))

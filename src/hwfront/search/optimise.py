@@ -66,7 +66,7 @@ def verified(scenario: Scenario, design: Design) -> Evaluation:
 
 def optimise(scenario: Scenario, objective: Objective, control: Control, hint: Design | None = None) -> Optimum:
     aims.require_bounded(scenario, aims.leading(objective))
-    space, goal = space_of(scenario, objective.metrics), Best(aims.figures(objective))
+    space, goal = space_of(scenario, objective.needs), Best(aims.figures(objective))
     control.report("searching")
     bound = space.search(goal, control, [hint] if hint else [])
     given = given_if_any(scenario)
@@ -98,7 +98,7 @@ def maximise(scenario: Scenario, name: str, objective: Objective, control: Contr
     key = numeric_key(scenario, name, "maximise")
     aims.require_bounded(scenario, aims.leading(objective))
     start = key.value or max(key.kind.low, min(1, key.kind.high))
-    base = space_of(load(scenario, key.at(start)), objective.metrics)
+    base = space_of(load(scenario, key.at(start)), objective.needs)
     found: dict[float, Design] = {}
 
     def holds(value: float) -> bool:

@@ -125,7 +125,7 @@ class _Sweeper:
         self, scenario: Scenario, key: NumericKey, first: float, objective: Objective, control: Control
     ) -> None:
         self.key, self.control, self.figures = key, control, aims.figures(objective)
-        self.base = space_of(load(scenario, key.at(first)), objective.metrics)
+        self.base = space_of(load(scenario, key.at(first)), objective.needs)
         self.solved: dict[float, Best] = {}
 
     def space(self, value: float, base: Space | None = None) -> Space:
@@ -248,7 +248,7 @@ def sweep(
         if status_word == "infeasible":
             nearest = min(samples, key=lambda value: abs(value - (key.value or 0)))
             more |= conflicts.explain(
-                space_of(scenario, objective.metrics),
+                space_of(scenario, objective.needs),
                 objective,
                 control,
                 {} if nearest == key.value else key.at(nearest),

@@ -18,7 +18,9 @@ from hwfront.search.fleet.ranges import FleetRanges
 from hwfront.search.fleet.tree import Tree
 from hwfront.search.goals import Goal
 from hwfront.search.space import UNLIMITED_SECONDS, Space
+import math
 from hwfront.system.fleet import evaluation
+from hwfront.system.fleet.stock import span
 
 
 class FleetSpace(Space):
@@ -61,17 +63,19 @@ class FleetSpace(Space):
             yield "no accelerator is left to choose from" + (f" ({listing(lacking[:3])})" if lacking else "")
         elif not any(len(tree.start) for tree in self.trees):
             yield "no plan that divides the model is left to choose from"
-        elif (nearest := min(map(_memory, (tree for tree in self.trees if len(tree.start)))))[0] > 1:
+        elif (nearest := min(_memory(tree) for tree in self.trees))[1]:
             yield nearest[1]
 
 
 def _memory(tree: Tree) -> tuple[float, str]:
-    """(needed / usable, in words) for the plan and part that come nearest to holding the model."""
+    """needed / usable for the plan and part that come nearest to holding the model; and if that is over 1, in words."""
+    boxes = tree.start.take(span(tree.start) <= tree.stock.scenario.limits.most("accelerators"))
+    if not len(boxes):
+        return math.inf, ""
     with np.errstate(all="ignore"):
-        bound = next(evaluation.fleet_of(tree.stock, tree.start).own_bounds())
-        needed, usable = np.broadcast_arrays(bound.value, bound.most)
-    at = int((needed / usable).argmin())
-    shelf = tree.stock.shelves["accelerator"]
-    part = shelf.rows[shelf.first[tree.start["accelerator"][at]]]["part"]
+        bound = next(evaluation.fleet_of(tree.stock, boxes).own_bounds())
+    needed, usable = np.broadcast_arrays(bound.value, bound.most)
+    at, shelf = int((needed / usable).argmin()), tree.stock.shelves["accelerator"]
+    part, share = shelf.rows[shelf.first[boxes["accelerator"][at]]]["part"], float(needed[at] / usable[at])
     sizes = f"needs {show(needed[at], 'bytes')} on each {part}, where {show(usable[at], 'bytes')} is usable"
-    return float(needed[at] / usable[at]), f"the model fits nowhere; the nearest plan on offer {sizes}"
+    return share, f"the model fits nowhere; the nearest plan on offer {sizes}" * (share > 1)

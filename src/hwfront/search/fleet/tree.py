@@ -91,6 +91,9 @@ class Tree:
             most = fleet.width * boxes.columns.get("parallel.replicas.max", 1) + spare
             broken |= (most < least) & ("prefill" not in boxes)
         vectors = np.array([_minimised(fleet, figure) for figure in figures])
+        if isinstance(fleet, ServingFleet) and fleet.prefill:  # fewer would be over the ceiling
+            fewest = np.where(fleet.prefill.pick.is_open, fleet.prefill.fewest, fleet.prefill.replicas)
+            boxes = boxes.changed({"prefill.replicas": np.nan_to_num(fewest).astype(np.intp)})
         return Batch(boxes, vectors, self._branch(fleet)).take(~broken)
 
     def _branch(self, fleet: Fleet) -> Indices:
@@ -125,8 +128,11 @@ class Tree:
                 parts += [boxes.changed({way: half}), boxes.changed({way: half + 1})]
             else:
                 low, high = boxes[way], boxes[f"{way}.max"]
-                middle = np.sqrt(low * high.astype(float)).astype(np.intp).clip(low, high - 1)
-                parts += [boxes.changed({f"{way}.max": middle}), boxes.changed({way: middle + 1})]
+                middle = np.sqrt(low * high.astype(float)).astype(np.intp)
+                if way == "prefill.replicas":  # the fewest that are enough are nearly always the best
+                    middle = np.where(high > 4 * low, low + low // 8, middle)
+                above = boxes.changed({way: middle + 1}).take(middle < high)
+                parts += [boxes.changed({f"{way}.max": middle}), above]
         return Boxes.joined(parts)
 
     @cached_property
