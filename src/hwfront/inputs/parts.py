@@ -1,6 +1,8 @@
 """The figures that each kind of catalogue part has. The files in catalog/ explain them."""
 
-from typing import Annotated
+from typing import Annotated, Self
+
+from pydantic import model_validator
 
 from hwfront.inputs.fields import (
     DELAY,
@@ -22,15 +24,23 @@ from hwfront.inputs.fields import (
 
 AVAILABILITY = ("shipping", "announced", "proposed")
 BASES = ("published", "estimated", "assumed", "calibrated")
+CHANNEL_BITS = {"DDR": 32, "LPDDR": 16, "LPDDR6": 24, "GDDR": 16, "HBM": 32}
+"""The families of DRAM, and the width of one independent channel in each."""
 
 
 class Part(Table):
     availability: Annotated[str, Word(AVAILABILITY)] = "shipping"
 
 
+Timing = Annotated[float | None, Number(low=1e-3, high=1e6, zero=True)]
+OwnCount = Annotated[int | None, Number(low=1, high=1e6, whole=True)]
+
+
 class Dram(Part):
+    """None is a figure of the memory controller that the part takes from its family."""
+
     type: Text
-    family: Annotated[str, Word(("DDR", "LPDDR", "LPDDR6", "GDDR", "HBM"))]
+    family: Annotated[str, Word(tuple(CHANNEL_BITS))]
     mt_per_s: Positive
     bits: Count
     channels: Count = 1
@@ -48,6 +58,23 @@ class Dram(Part):
     usd_per_gb: Amount
     priced_at_mt_per_s: Positive
     host_only: Flag = False
+    burst_bytes: OwnCount = None
+    banks: OwnCount = None
+    trcd_ns: Timing = None
+    trp_ns: Timing = None
+    tras_ns: Timing = None
+    trrd_ns: Timing = None
+    tfaw_ns: Timing = None
+    twtr_ns: Timing = None
+    trtw_ns: Timing = None
+    refresh_loss: Annotated[float | None, Number("share", 1e-6, 0.99, zero=True)] = None
+
+    @model_validator(mode="after")
+    def _with_channels(self) -> Self:
+        """A part that does not say has as many channels as its bus holds."""
+        if "channels" not in self.model_fields_set:
+            vars(self)["channels"] = max(self.bits // CHANNEL_BITS[self.family], 1)
+        return self
 
 
 class HostLink(Part):
