@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from conftest import ROOT, read_csv
 
 from hwfront.workloads.mapping import least_sram, on_array, tiling
 
@@ -54,6 +55,19 @@ def test_candidates_in_arrays_match_dealing_the_tiles():
 @pytest.mark.parametrize("output_stationary", [False, True])
 def test_more_cores_are_never_slower(output_stationary):
     assert (np.diff(on_array(70, 1000, 300, np.arange(1, 3000), 16, 32, output_stationary).cycles) <= 0).all()
+
+
+def test_cycles_against_scalesim():
+    """SCALE-Sim loads a tile's weights before it starts, in `rows` cycles; here they load behind the tile before."""
+    recorded = read_csv(ROOT / "benchmarks" / "scalesim_cycles.csv")
+    m, k, n, rows, columns, theirs = (np.array([int(r[key]) for r in recorded]) for key in list(recorded[0])[1:])
+    outputs = np.array([r["dataflow"] == "os" for r in recorded])
+    ours = on_array(m, k, n, 1, rows, columns, outputs).cycles
+    assert min(outputs.sum(), (~outputs).sum()) >= 10 and m.min() == 1
+    assert ours[outputs] == pytest.approx(theirs[outputs], rel=0.02)
+    assert ours[~outputs & (m >= 8 * rows)] == pytest.approx(theirs[~outputs & (m >= 8 * rows)], rel=0.1)
+    tiles = np.ceil(np.where(outputs, m, k) / rows) * np.ceil(n / columns)
+    assert (ours + tiles * (rows * ~outputs - 2) - 1 == theirs).all()
 
 
 def traffic(shape, tile, order, value_bytes):
