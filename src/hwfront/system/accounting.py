@@ -1,12 +1,14 @@
 """A model's counts: parameters, FLOPs, and memory for serving and for training. No hardware is involved."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import Annotated
 
-from hwfront.inputs import fields
+from hwfront.inputs import fields, names
 from hwfront.inputs.catalog import shipped
 from hwfront.inputs.errors import InputError, Problem, listing
 from hwfront.inputs.fields import Document, Flag, Number, Table, Word, whole
+from hwfront.inputs.llm import models
 from hwfront.inputs.llm.shape import Shape
 from hwfront.system.results import Listing
 from hwfront.workloads import flops, training, transformer
@@ -15,6 +17,9 @@ from hwfront.workloads.transformer import BYTES
 
 OPTIMAL_TOKENS = 20
 """For each parameter, at the compute-optimal budget of Hoffmann et al. (2022)."""
+DEFAULT_SEQUENCE = 2048
+_POWERS = {"M": 6, "B": 9, "T": 12}
+_TRAINABLE = ("bf16", "fp16", "fp8")
 
 
 class _Settings(Table):
@@ -72,6 +77,8 @@ class ServingMemory:
     cache_precision: str
     cache_bytes: float
     """For the whole batch, with every token kept."""
+    cache_bytes_per_accelerator: float
+    """The same, on one of a tensor group."""
     cache_bytes_windowed: float
     """If the engine drops what has left a window."""
     recurrent_state_values: int
@@ -136,12 +143,17 @@ class ModelCounts(Listing):
     serving: ServingMemory
     training: TrainingMemory
     budget: Budget
+    notes: list[str]
 
 
 def _read(shape: Shape, given: Document) -> _Settings:
     problems: list[Problem] = []
     optional = {name for name, field in _Settings.model_fields.items() if not field.is_required()}
     given = {name: value for name, value in given.items() if value is not None or name not in optional}
+    if given["sequence"] is None:
+        given["sequence"] = min(DEFAULT_SEQUENCE, shape.positions or DEFAULT_SEQUENCE)
+    if short := re.fullmatch(r"([\d.]+) ?([MBT])", str(given.get("tokens"))):
+        given["tokens"] = f"{short[1]}e{_POWERS[short[2]]}"
     settings = fields.read_table(_Settings, given, "", problems)
     if problems:
         raise InputError(*(replace(problem, key=problem.key.lstrip(".")) for problem in problems))
@@ -202,10 +214,14 @@ def _serving(s: Shape, at: _Settings) -> ServingMemory:
     """Weights of fewer than 8 bits have an 8-bit cache."""
     cached = at.precision if BYTES[at.precision] >= 1 else "fp8"
     each, state = at.batch * transformer.cached_values(s) * BYTES[cached], s.recurrent_layers * s.recurrent_state
+    kept = float(each * transformer.layer_tokens(s, float(at.sequence), windowed=False))
     return ServingMemory(
         weight_bytes={precision: _weight_bytes(s, precision) for precision in BYTES},
         cache_precision=cached,
-        cache_bytes=float(each * transformer.layer_tokens(s, float(at.sequence), windowed=False)),
+        cache_bytes=kept,
+        cache_bytes_per_accelerator=float(
+            kept * transformer.cached_values(s, at.tensor) / transformer.cached_values(s)
+        ),
         cache_bytes_windowed=float(each * transformer.layer_tokens(s, float(at.sequence))),
         recurrent_state_values=state,
         recurrent_state_bytes=at.batch * state * BYTES["bf16"],
@@ -245,32 +261,31 @@ def _budget(job: Job, given: float) -> Budget:
     return Budget(tokens, optimal, tokens / active, tokens / optimal, tokens * training.model_flops(job))
 
 
-def describe(
-    shape: Shape,
-    *,
-    batch: int = 1,
-    sequence: int = 2048,
-    precision: str = "bf16",
-    tokens: float | None = None,
-    document_mean: float | None = None,
-    document_spread: float | None = None,
-    optimizer: str = "mixed",
-    tensor: int = 1,
-    pipeline: int = 1,
-    data: int = 1,
-    zero: int = 0,
-    recompute: str = "none",
-    sequence_parallel: bool = False,
-    fused_attention: bool = True,
-) -> ModelCounts:
-    """`batch` is the sequences being served, and the micro-batch in training. Raises InputError."""
-    given: Document = {"batch": batch, "sequence": sequence, "precision": precision, "tokens": tokens}
-    given |= {"document_mean": document_mean, "document_spread": document_spread, "optimizer": optimizer}
-    given |= {"tensor": tensor, "pipeline": pipeline, "data": data, "zero": zero, "recompute": recompute}
-    at = _read(shape, given | {"sequence_parallel": sequence_parallel, "fused_attention": fused_attention})
+def _notes(s: Shape, at: _Settings) -> list[str]:
+    """What the figures alone would hide."""
+    exact = [name for name, entry in models.shipped().items() if "parameters" not in entry]
+    related = [name for name in exact if s.estimate and names.plain(s.name).startswith(names.plain(name))]
+    cases = {
+        f"The exact shape of {listing(related)} ships under that name.": related,
+        f"The model has learned only {s.positions:,} positions, fewer than this sequence.": 0
+        < s.positions
+        < at.sequence,
+        f"ZeRO {at.zero} shards over the data group, which is one accelerator.": at.zero and at.data == 1,
+        "Sequence parallelism needs a tensor group above 1.": at.sequence_parallel and at.tensor == 1,
+        f"Training is not modelled in {at.precision}, so its figures are for bf16.": at.precision not in _TRAINABLE,
+        "In this format only the experts are quantised; the other weights stay at 16 bits.": (
+            s.quantised == "experts" and BYTES[at.precision] < 1
+        ),
+    }
+    return [note for note, applies in cases.items() if applies]
+
+
+def describe(shape: Shape, given: Document) -> ModelCounts:
+    """`given` has the arguments of `hwfront.describe_model`. Raises InputError."""
+    at = _read(shape, given)
     job = Job(
         shape,
-        at.precision if at.precision in ("fp16", "fp8") else "bf16",
+        at.precision if at.precision in _TRAINABLE else "bf16",
         at.sequence,
         at.batch * at.data * at.pipeline,
         at.optimizer,
@@ -299,4 +314,5 @@ def describe(
         serving=_serving(shape, at),
         training=_training(job, at),
         budget=_budget(job, at.tokens),
+        notes=_notes(shape, at),
     )

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from hwfront.inputs import fields, names, streaming
+from hwfront.inputs import fields, names
 from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.errors import InputError, Problem, listing
 from hwfront.inputs.fields import Number, Word
@@ -116,7 +116,7 @@ def _read_shape(operation: str, shape: object, problems: list[Problem]) -> list[
 
 def _read_part(catalog: Catalog, part: object, problems: list[Problem]) -> str:
     try:
-        return names.find(part, catalog.parts["accelerator"], "accelerator")
+        return names.find_part(part, catalog.parts["accelerator"])
     except ValueError as error:
         problems.append(Problem("part", str(error), part))
         return ""
@@ -127,8 +127,8 @@ def kernel(
     part: str,
     operation: str,
     shape: Sequence[int] | str,
-    precision: str = "bf16",
-    measured: float | str | None = None,
+    precision: str,
+    measured: float | str | None,
 ) -> KernelFloor:
     """floor = max(FLOPs / dense peak, bytes / peak bandwidth), in seconds. Raises InputError."""
     problems: list[Problem] = []
@@ -174,10 +174,12 @@ def kernel(
 
 
 def of_design(evaluation: Evaluation) -> DesignRoofline:
-    """A streaming design under the roofs of its DRAM and of its host link's fuller direction, where it has them."""
-    streaming.only(evaluation.scenario, "a roofline")
+    """A design under the roofs of its DRAM and of its host link's fuller direction, where it has them."""
     parts = evaluation.components
-    slots: list[str] = ["dram", "host_link"]
-    paths = {slot: (parts[slot].demand, parts[slot].capacity) for slot in slots if slot in parts}
+    if "compute" not in parts or parts["compute"].unit != "op/s":
+        fix = "has no compute slot to set a roof; for a bought part, give --part and a kernel such as --matmul"
+        raise InputError(evaluation.scenario.problem("design", fix))
+    slots: list[str] = [slot for slot in ("dram", "host_link") if slot in parts and parts[slot].unit == "B/s"]
+    paths = {slot: (parts[slot].demand, parts[slot].capacity) for slot in slots}
     point = place(parts["compute"].demand, parts["compute"].capacity, paths)
     return DesignRoofline(scenario=evaluation.scenario, point=point, bottleneck=evaluation.bottleneck)

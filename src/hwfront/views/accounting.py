@@ -33,6 +33,8 @@ def _verdict(page: Page, result: ModelCounts) -> None:
     page.say((result.name, "bold"), f": {_many(result.parameters)} parameters{active}, {cache} of 16-bit cache a token")
     if result.estimate:
         page.say(("The shape is an estimate, made up to match a few unverified figures.", CAUTION))
+    for note in result.notes:
+        page.say((note, CAUTION))
     shape, at = result.shape, result.settings
     stack = f"{counted(shape['layers'], 'layer')} of {shape['hidden']:,}, {counted(shape['heads'], 'head')}"
     page.say((f"{stack} of {result.head_dim}; batch {at['batch']:,} × {counted(at['sequence'], 'token')}", QUIET))
@@ -72,11 +74,12 @@ def _flops(page: Page, result: ModelCounts) -> None:
 
 
 def _serving(page: Page, result: ModelCounts) -> None:
-    memory, precision = result.serving, result.settings["precision"]
+    memory, precision, tensor = result.serving, result.settings["precision"], result.settings["tensor"]
     page.heading("Memory for serving")
     lines = [
         (f"weights in {precision}", memory.weight_bytes[precision]),
         (f"cache in {memory.cache_precision}", memory.cache_bytes),
+        (f"cache on each of {tensor} accelerators", memory.cache_bytes_per_accelerator * (tensor > 1)),
         ("cache, if the engine keeps only the window", memory.cache_bytes_windowed * ("window" in result.shape)),
         ("recurrent state", memory.recurrent_state_bytes),
     ]

@@ -18,7 +18,8 @@ def kernel_page(page: Page, result: KernelFloor) -> None:
     page.say((f"Predicted floor: {show(result.floor_s, 'seconds', 4)}", "bold"), f", bound by {result.binds}")
     page.say(f"{result.operation} {_shape(result, ' × ')} in {result.precision} on {result.part}")
     if result.runs_at != result.precision:
-        page.say((f"This part has no {result.precision} peak, so it runs at the rate of {result.runs_at}.", CAUTION))
+        lack = f"The catalogue has no {result.precision} peak for this part"
+        page.say((f"{lack}, so it runs at the rate of {result.runs_at}.", CAUTION))
     if result.share_of_floor is not None:
         share = show(result.share_of_floor, "share")
         page.say(f"Measured: {show(result.measured_s, 'seconds', 4)}, which reaches {share} of the floor.")
@@ -57,6 +58,7 @@ def design_page(page: Page, result: DesignRoofline) -> None:
     notes = [f"{_NAMES[slot]} is absent, and sets no roof." for slot in _NAMES if slot not in point.roofs]
     if result.bottleneck != point.binds:
         notes.append(f"the design's fullest part is {result.bottleneck}, which has no roof here.")
+    notes.append("rates are usable ones, after overheads; the roof that binds is the one that fills first.")
     page.gap()
     for note in notes:
         page.say(note[0].upper() + note[1:])

@@ -272,6 +272,8 @@ FAMILIES: dict[str, Callable[[_Config], Document]] = {
     "glm4_moe": _glm4_moe,
     "nemotron_h": _nemotron_h,
 }
+_KV_HEADS_OPTIONAL = (_llama, _gemma3, _gpt2, _gpt_neox, _deepseek)
+"""The readers that know what it means to leave the KV heads out. To take one for each head would be a guess."""
 
 
 def shape_fields(document: Document) -> Document:
@@ -288,6 +290,10 @@ def shape_fields(document: Document) -> Document:
         known = listing(dict.fromkeys(name.removesuffix("_text") for name in FAMILIES))
         raise Uncountable(
             "model_type", f"cannot count a {quote(family)} model; give its shape as a table. Known: {known}"
+        )
+    if reader not in _KV_HEADS_OPTIONAL and "num_key_value_heads" not in config.values:
+        raise Uncountable(
+            "num_key_value_heads", f"is missing, and a {family} model's cache cannot be counted without it"
         )
     result = reader(config)
     for key in _TELLING:

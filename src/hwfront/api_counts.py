@@ -1,0 +1,78 @@
+"""The functions that need no search: a model's counts, and rooflines. `hwfront` itself exports them."""
+
+from collections.abc import Sequence
+
+from hwfront import api
+from hwfront.api import Catalogs, File, Quantity, Source
+from hwfront.inputs.errors import InputError, listing
+from hwfront.inputs.llm.models import load_model
+from hwfront.system import accounting
+from hwfront.system import roofline as rooflines
+from hwfront.system.accounting import ModelCounts
+from hwfront.system.roofline import DesignRoofline, KernelFloor
+
+Sizes = Sequence[int] | str | None
+"""(8, 4096, 4096), or "8x4096x4096"."""
+
+
+def describe_model(
+    model: File,
+    *,
+    batch: int = 1,
+    sequence: int | None = None,
+    precision: str = "bf16",
+    tokens: Quantity | None = None,
+    document_mean: float | None = None,
+    document_spread: float | None = None,
+    optimizer: str = "mixed",
+    tensor: int = 1,
+    pipeline: int = 1,
+    data: int = 1,
+    zero: int = 0,
+    recompute: str = "none",
+    sequence_parallel: bool = False,
+    fused_attention: bool = True,
+) -> ModelCounts:
+    """Count a model: a shipped name, the path of a config.json, or a dict of a config or of a shape.
+
+    `batch` is the sequences being served, and the micro-batch in training. `sequence` is 2,048 tokens by default, or
+    the model's learned positions if those are fewer.
+    """
+    given = {"batch": batch, "sequence": sequence, "precision": precision, "tokens": tokens, "optimizer": optimizer}
+    given |= {"document_mean": document_mean, "document_spread": document_spread, "recompute": recompute}
+    given |= {"tensor": tensor, "pipeline": pipeline, "data": data, "zero": zero}
+    given |= {"sequence_parallel": sequence_parallel, "fused_attention": fused_attention}
+    return accounting.describe(load_model(model), given)
+
+
+def roofline(
+    scenario: Source | None = None,
+    *,
+    part: str | None = None,
+    matmul: Sizes = None,
+    elementwise: Sizes = None,
+    softmax: Sizes = None,
+    attention: Sizes = None,
+    precision: str | None = None,
+    measured: Quantity | None = None,
+    catalog: Catalogs = None,
+) -> KernelFloor | DesignRoofline:
+    """The floor time of one kernel on a bought accelerator; or, of a scenario, its design's point under its roofs.
+
+    `precision` is bf16 by default. `measured` is a time to set beside the floor.
+    """
+    shapes = {"matmul": matmul, "elementwise": elementwise, "softmax": softmax, "attention": attention}
+    kernels = {name: shape for name, shape in shapes.items() if shape is not None}
+    if scenario is not None:
+        others = {"part": part, "precision": precision, "measured": measured} | kernels
+        if stray := [name for name, value in others.items() if value is not None]:
+            raise InputError(
+                f"a scenario has its own parts and work: leave out {listing(stray)}, or give a part instead"
+            )
+        return rooflines.of_design(api.evaluate(scenario, catalog=catalog))
+    if part is None or len(kernels) != 1:
+        example = "--part h100-sxm --matmul 4096x4096x4096"
+        raise InputError(f"give a scenario, or a part and one of {listing(shapes, 'or')}, such as {example}")
+    ((operation, shape),) = kernels.items()
+    precision = "bf16" if precision is None else precision
+    return rooflines.kernel(api._catalog(catalog), part, operation, shape, precision, measured)

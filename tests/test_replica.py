@@ -1,0 +1,129 @@
+"""One served replica: the mistakes reported in other tools, and the monotonicity that the search relies on."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from hwfront.inputs.catalog import shipped
+from hwfront.inputs.llm.models import load_model
+from hwfront.inputs.llm.sections import Serving
+from hwfront.workloads import precision
+from hwfront.workloads.hardware import Device
+from hwfront.workloads.serving import Replica
+
+CONSTANTS, PARTS = shipped().constants, shipped().parts["accelerator"]
+MODELS = ["llama-3.1-70b", "deepseek-v3", "gpt-oss-20b", "llama-4-scout", "nemotron-h-56b", "mistral-7b-v0.1", "gpt2"]
+ROUNDING = 1 + 1e-10
+
+
+def replica(model, tensor=1, part="h100-sxm", **settings):
+    workload = Serving(model=load_model(model), **settings)
+    return Replica(workload, CONSTANTS, precision.device(PARTS[part], workload.weights, 50e9, CONSTANTS), tensor)
+
+
+def test_the_cache_divides_by_kv_heads_and_a_latent_one_not_at_all():
+    assert [replica("llama-3.1-70b", t).cache(32768) / 2**30 for t in (1, 8, 32)] == [10, 10 / 8, 10 / 8]
+    assert [replica("deepseek-v3", t).kv_bytes_per_token for t in (1, 8)] == [61 * 576 * 2] * 2
+
+
+def test_a_step_reads_some_experts_and_memory_holds_them_all():
+    mixtral, expert = replica("mixtral-8x7b"), 32 * 3 * 4096 * 14336 * 2
+    assert mixtral.weights == 2 * 46_702_792_704
+    seconds = mixtral.one_pass(3.0).parts["experts"]
+    assert seconds * 3.35e12 * CONSTANTS["serving_memory_share"] / expert == approx(8 * (1 - 0.75**3), rel=1e-3)
+
+
+@pytest.mark.parametrize(("weights", "size"), [("fp4", 0.5625), ("mxfp4", 0.53125)])
+def test_four_bit_weights_carry_their_scales_and_run_at_a_rate_that_the_part_has(weights, size):
+    found = replica("llama-3.1-70b", weights=weights)
+    assert found.weights == size * 70_553_706_496
+    assert found.device.flops == replica("llama-3.1-70b", weights="fp8").device.flops > found.device.flops16
+
+
+def test_many_users_are_bound_by_compute_too():
+    """Reading the weights once would take a third of the time that 1,024 tokens need at the dense peak."""
+    found = replica("llama-3.1-70b", 8, "h200-sxm", prompt=16, reply=16)
+    compute_s = 1024 * 2 * 69.5e9 / 8 / 989e12
+    assert found.one_pass(1024.0).parts["weights"] > compute_s > 3 * found.one_pass(1.0).parts["weights"]
+
+
+def test_memory_is_nine_tenths_less_activations_in_whole_blocks():
+    found = replica("llama-3.1-8b", prompt=1000, reply=9)
+    assert found.usable == approx(0.9 * 81_559 * 2**20)
+    assert found.request_bytes == 1024 * 131_072
+    activations = 8192 * 2 * (4 * 4096 + 2 * 14336)
+    assert found.users_that_fit == (found.usable - 2 * 8_030_261_248 - activations) // (1024 * 131_072)
+
+
+def test_the_saving_of_a_window_is_a_switch():
+    kept = [replica("mistral-7b-v0.1", window_saving=on).cache(32768) / 131_072 for on in (True, False)]
+    assert kept == [4096, 32768]
+
+
+def random_case(seed, size=300):
+    """Replicas of one model with all sorts of plans and devices, and a batch for each."""
+    rng = np.random.default_rng(seed)
+
+    def pick(*values):
+        return rng.choice(np.array(values, dtype=float), size)
+
+    shape, tensor = load_model(MODELS[seed % len(MODELS)]), pick(1, 2, 4, 16)
+    settings = {"weights": str(rng.choice(["bf16", "fp8", "mxfp4"])), "acceptance": rng.choice([0, 0.7])}
+    workload = Serving(model=shape, chunk=rng.choice([256, 8192]), **settings)
+    workload = workload.model_copy(update={"prompt": pick(1, 100, 3600, 30000), "reply": pick(1, 8, 128, 4000)})
+    groups = pick(1, 1, 2, 8) if shape.experts else 1.0
+    expert = np.minimum(tensor * groups, pick(1, 4, 16)) if shape.experts else 1.0
+    figures = {name: v * 10 ** rng.uniform(-1, 1, size) for name, v in vars(replica("gpt2").device).items()}
+    device = Device(**figures | {"domain": pick(1, 8, 72)})
+    batch = np.floor(2 ** rng.uniform(0, 11, size))
+    return Replica(workload, CONSTANTS, device, tensor, pick(1, 1, 2, 5), groups, expert), batch
+
+
+def times(found, batch, prefills):
+    pace = found.pace(batch, found.workload.prompt if prefills else None)
+    return np.array(np.broadcast_arrays(pace.time_per_token, pace.first_token, pace.request))
+
+
+cases = pytest.mark.parametrize(("seed", "prefills"), [(seed, on) for seed in range(21) for on in (True, False)])
+
+
+@cases
+def test_a_better_device_is_never_slower(seed, prefills):
+    found, batch = random_case(seed)
+    for name in vars(found.device).keys() - {"domain"}:
+        better = replace(found, device=replace(found.device, **{name: getattr(found.device, name) * 1.3}))
+        assert np.all(times(better, batch, prefills) <= times(found, batch, prefills) * ROUNDING), name
+
+
+@cases
+def test_a_larger_batch_is_never_faster(seed, prefills):
+    found, batch = random_case(seed)
+    assert np.all(times(found, batch, prefills) <= times(found, batch + 1, prefills) * ROUNDING)
+
+
+@cases
+def test_a_longer_prompt_is_never_faster(seed, prefills):
+    found, batch = random_case(seed)
+    for more in (1, 300):
+        longer = replace(found, workload=found.workload.model_copy(update={"prompt": found.workload.prompt + more}))
+        assert np.all(times(found, batch, prefills) <= times(longer, batch, prefills) * ROUNDING)
+
+
+def throughput_rises(found, batch, prefills):
+    smaller, larger = (each / times(found, each, prefills)[2] for each in (batch, batch + 1))
+    return smaller <= larger * ROUNDING
+
+
+@pytest.mark.parametrize("seed", range(21))
+def test_a_larger_batch_serves_more_when_decoding_or_in_one_group(seed):
+    found, batch = random_case(seed)
+    assert np.all(throughput_rises(found, batch, prefills=False))
+    one_group = (found.pipeline * found.attention_data == 1) & (found.workload.reply >= 128)
+    assert np.all(throughput_rises(found, batch, prefills=True)[one_group])
+
+
+@pytest.mark.xfail(strict=True, reason="with prefill it dips in pipelines, in attention groups, and on short replies")
+def test_a_larger_batch_never_serves_fewer_requests():
+    assert all(np.all(throughput_rises(*random_case(seed), prefills=True)) for seed in range(21))
