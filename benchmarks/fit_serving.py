@@ -132,11 +132,15 @@ def main(path):
         "one model on one accelerator held out": data.held_out(np.char.add(c["model"], c["part"])),
         "one accelerator held out": data.held_out(c["part"]),
         "one model held out": data.held_out(c["model"]),
+        "one source held out": (by_source := data.held_out(c["dataset"])),
     }
     for name, (main_ratio, first_token) in cases.items():
         print(
             f"| {name} | {errors(main_ratio[~sparse])} | {errors(main_ratio[sparse])} | {errors(first_token[closed])} |"
         )
+    print("\n| MLPerf, held out together | Measured tokens/s | Predicted |\n|---|---|---|")
+    for i in np.flatnonzero(np.char.startswith(c["dataset"], "mlperf")):
+        print(f"| {c['part'][i]} | {c['measured'][i]:,.0f} | {c['measured'][i] * by_source[0][i]:,.0f} |")
     print("\n| Fitted rows | Count | Median predicted speed / measured |\n|---|---|---|")
     speed = np.where(closed, 1 / fitted[0], fitted[0])
     for label in sorted(set(labels := np.char.add(np.char.add(c["part"], ", "), c["model"]))):

@@ -187,6 +187,7 @@ def main() -> None:
     checks = {
         "fitted": fitted,
         "one model left out": [*by_model.values()],
+        "one accelerator left out": [*held_out(runs, lambda run: run.row["gpu"]).values()],
         "one source left out": [*by_source.values()],
     }
     _error_table("Full settings", checks)
@@ -202,6 +203,15 @@ def main() -> None:
                 kind = "experts" if run.job.shape.experts else "dense"
                 others.setdefault(f"{run.row['dataset']}, {kind}, {how}", []).append(run.ratio(values))
     _error_table("Some settings assumed", others)
+    sparse = [run for run in runs if run.job.shape.experts]
+    by_experts = {}
+    for name in dict.fromkeys(run.row["model"] for run in sparse):
+        values = fit([run for run in runs if run.row["model"] != name])
+        by_experts[name] = [run.ratio(values) for run in sparse if run.row["model"] == name]
+    _error_table("Experts, model left out", by_experts | {"all": [r for each in by_experts.values() for r in each]})
+    misses = sorted(by_source, key=lambda run: -abs(by_source[run] - 1))[:6]
+    rows = [[r.row["id"], *(f"{100 * (x - 1):+.0f} %" for x in (by_source[r], r.ratio(constants)))] for r in misses]
+    _table(["Largest misses", "Source left out", "Fitted"], rows)
     _memory_tables(every)
 
 

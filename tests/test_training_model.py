@@ -54,6 +54,11 @@ def test_a_thin_multiply_pays_for_its_operands():
     assert step(JOB, DEVICE, Plan(tensor=8), IDEAL).parts["matrix work"] == approx(expected, rel=1e-4)
 
 
+def test_each_micro_batch_adds_to_the_gradients_once():
+    one, two = (step(JOB, DEVICE, Plan(micro_batch=size), IDEAL).parts["memory-bound work"] for size in (1, 2))
+    assert one - two == approx(32 * 2 * (2 * 12 * LAYERS * H**2) / 3e12, rel=1e-4)
+
+
 def test_tensor_traffic_takes_the_links_that_its_group_spans():
     def seconds(tensor):
         return step(JOB, DEVICE, Plan(tensor=tensor), NO_OVERLAP).parts["tensor traffic"]
@@ -179,7 +184,9 @@ def test_a_better_device_is_never_slower(seed):
 
 def test_the_step_bound_is_near_the_best_plan():
     job = Job(load_model("llama-3.1-70b"), "bf16", 8192, 2048)
-    best = step(job, DEVICE, Plan(4, 4, 64, interleave=np.arange(1.0, 21), zero=1, sequence_parallel=1), CONSTANTS)
+    interleave, micro_batch = np.meshgrid(np.arange(1.0, 21), [1.0, 2.0, 4.0])
+    plans = Plan(4, 4, 64, interleave=interleave, micro_batch=micro_batch, zero=1, sequence_parallel=1)
+    best = step(job, DEVICE, plans, CONSTANTS)
     assert least_step(job, DEVICE, 4, 4, 64, 1, CONSTANTS) > 0.95 * best.seconds.min()
 
 

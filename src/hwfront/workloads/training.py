@@ -140,6 +140,11 @@ class _Model:
             values += 4 * s.hidden * flops.blocks(s) / plan.sequence_split + flops.dense(s) / s.hidden / plan.tensor
         return 2 * values / s.layers
 
+    def _accumulation_bytes(self) -> Column:
+        """For one micro-batch in one layer: the running sum of each gradient is read and written."""
+        shared, experts = layer_parameters(self.job.shape, self.plan)
+        return 2 * OPTIMIZERS[self.job.optimizer].gradients * (shared + experts / self.plan.expert)
+
     def _expert_exchange(self) -> Column:
         """Seconds to send a micro-batch's tokens to their experts, and to fetch the results at 16 bits.
 
@@ -166,7 +171,8 @@ class _Model:
         job, s, plan, device = self.job, self.job.shape, self.plan, self.device
         tokens, again = micro_tokens(job, plan), plan.recompute == 2
         dense, attention = (each * tokens / s.layers / plan.tensor for each in _layer_flops(job, plan.recompute))
-        operands, moved = (3 + again) * self._operand_bytes(), tokens * self._elementwise_bytes()
+        operands = (3 + again) * self._operand_bytes()
+        moved = tokens * self._elementwise_bytes() + self._accumulation_bytes()
         matrix_time = self._matrix_time(dense, device.flops, operands)
         attention_time = self._attention_time(attention)
         reduce = self._group(plan.tensor, 1).all_reduce(2 * tokens * s.hidden) * flops.blocks(s) / s.layers
@@ -251,7 +257,7 @@ class _Model:
         _, shared, experts = self._stage_parameters()
         owned = np.where(plan.zero > 0, (shared + experts) / plan.copies, shared + experts / plan.expert)
         moved = 2 * sum(OPTIMIZERS[self.job.optimizer]) * owned
-        return Step({"optimizer": moved / self.device.bandwidth}, 0.0, moved)
+        return Step({"optimizer": self._streaming_time(moved)}, 0.0, moved)
 
     def paced(self, stage: Column, overlapped: Column) -> Column:
         """Seconds that the hand-overs of a micro-batch's v chunks add to a stage."""
