@@ -26,6 +26,7 @@ if TYPE_CHECKING:
         size,
         sweep,
     )
+    from hwfront.api_counts import describe_model, roofline
     from hwfront.inputs.scenario import Scenario
     from hwfront.search.frontier import Frontier
     from hwfront.search.optimise import Optimum
@@ -44,6 +45,7 @@ __all__ = [
     "catalog",
     "check",
     "compare",
+    "describe_model",
     "evaluate",
     "examples",
     "explain",
@@ -51,6 +53,7 @@ __all__ = [
     "load",
     "optimise",
     "optimize",
+    "roofline",
     "schema",
     "size",
     "sweep",
@@ -60,7 +63,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'hwfront' has no attribute '{name}'")
-    value = globals()[name] = getattr(importlib.import_module("hwfront.api"), name)
+    module = "hwfront.api_counts" if name in ("describe_model", "roofline") else "hwfront.api"
+    value = globals()[name] = getattr(importlib.import_module(module), name)
     return value
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import hwfront
-from hwfront.cli import options, running
+from hwfront.cli import counts, options, running
 from hwfront.cli.running import run
 from hwfront.inputs.errors import InputError
 
@@ -264,3 +264,7 @@ def accuracy(**given: Any) -> None:
       hwfront accuracy --csv
     """
     run(given, lambda: hwfront.accuracy(catalog=given["catalog"] or None))
+
+
+main.add_command(counts.model)
+main.add_command(counts.roofline)

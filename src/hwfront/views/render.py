@@ -9,12 +9,14 @@ from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
+from hwfront.system.accounting import ModelCounts
 from hwfront.system.accuracy import Accuracy
 from hwfront.system.comparison import Comparison
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
 from hwfront.system.listings import Check, Examples, Parts
-from hwfront.views import designs, listings, rows, scenario_file, searches, workings
+from hwfront.system.roofline import DesignRoofline, KernelFloor
+from hwfront.views import accounting, designs, listings, roofline, rows, scenario_file, searches, workings
 from hwfront.views.page import Page
 
 Format = Literal["text", "json", "csv", "toml"]
@@ -30,6 +32,9 @@ _PAGES: dict[type, Callable[[Page, Any], None]] = {
     Parts: listings.parts_page,
     Examples: listings.examples_page,
     Accuracy: listings.accuracy_page,
+    ModelCounts: accounting.page,
+    KernelFloor: roofline.kernel_page,
+    DesignRoofline: roofline.design_page,
 }
 
 

@@ -11,12 +11,15 @@ from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
+from hwfront.system.accounting import ModelCounts
 from hwfront.system.accuracy import Accuracy
 from hwfront.system.comparison import Comparison
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
 from hwfront.system.listings import Check, Examples, Parts
 from hwfront.system.results import as_json
+from hwfront.system.roofline import DesignRoofline, KernelFloor
+from hwfront.views import accounting, roofline
 
 Row = dict[str, Any]
 
@@ -142,6 +145,11 @@ def _(result: Examples) -> list[Row]:
 @rows.register
 def _(result: Accuracy) -> list[Row]:
     return [as_json(row) for row in result.rows]
+
+
+rows.register(ModelCounts, accounting.rows)
+rows.register(KernelFloor, roofline.rows)
+rows.register(DesignRoofline, roofline.rows)
 
 
 def _cell(value: Any) -> Any:
