@@ -2,12 +2,12 @@
 
 import itertools
 import random
-from functools import cache
 
 import numpy as np
 
 import hwfront
 from hwfront.inputs.metrics import METRICS
+from hwfront.system.evaluation import evaluate_design
 
 BASES = ["radar", "line-scan", "telescope-correlator", "decode-server", "embedding-lookups", "training-cluster"]
 BASES += ["ssd-scan", "inline-crypto", "prefill-card", "smartnic", "driving-perception", "edge-decode"]
@@ -38,21 +38,20 @@ def _choices(rng, design):
 
 
 def designs(document):
-    """Every design of a space whose [search] lists values and keeps the rest."""
+    """Every design of a space whose [design] is complete, and whose [search] lists values and keeps the rest."""
     listed = {(s, f): v for s, fields in document["search"].items() if s != "keep" for f, v in fields.items()}
     for values in itertools.product(*listed.values()):
-        design = {}
+        design = {slot: dict(fields) for slot, fields in document["design"].items()}
         for (slot, name), value in zip(listed, values, strict=True):
-            design.setdefault(slot, {})[name] = value
+            design[slot][name] = value
         yield design
 
 
 def feasible(document):
     scenario = hwfront.load(document)
-    return [e for design in designs(document) if (e := hwfront.evaluate(scenario, design=design)).feasible]
+    return [e for design in designs(document) if (e := evaluate_design(scenario, design)).feasible]
 
 
-@cache
 def random_space(seed):
     """(a scenario of a few hundred designs, the feasible ones). Budgets and limits are set so that they bind."""
     rng = random.Random(seed)
@@ -91,7 +90,8 @@ def random_space(seed):
             floor = rng.choice(["max_rate", "area", "power"])
             document["limits"][floor] = {"min": quantile(floor, 0.3) * 0.9999}
     scenario = hwfront.load(document)
-    return document, [e for old in found if (e := hwfront.evaluate(scenario, design=old.design)).feasible]
+    in_time = [e.design for e in found if e.metrics["latency_s"] <= needs["latency"]]
+    return document, [e for design in in_time if (e := evaluate_design(scenario, design)).feasible]
 
 
 def vectors(evaluations, names):

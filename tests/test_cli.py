@@ -17,8 +17,8 @@ from hwfront.search.stream import engine
 COMMANDS = [
     ("evaluate", "rack-inference"),
     ("optimise", "inline-crypto"),
-    ("frontier", "training-cluster", "--resolution", "3%"),
-    ("sweep", "edge-decode", "--points", "4"),
+    ("frontier", "training-cluster", "--resolution", "3%", "--keep", "layout"),
+    ("sweep", "edge-decode", "--start", "60 GB/s", "--stop", "240 GB/s", "--points", "3"),
     ("explain", "rack-inference"),
     ("size", "decode-server", "--all", "--sweep"),
     ("compare", "radar", "rack-inference"),
@@ -60,7 +60,7 @@ def test_a_front_shows_only_what_differs(cli):
     assert "dram" in header and "compute" not in header
 
 
-@pytest.mark.parametrize("name", ["radar", "inline-crypto", "training-cluster", "smartnic"])
+@pytest.mark.parametrize("name", ["radar", "inline-crypto", "decode-server", "smartnic"])
 def test_the_best_design_can_be_saved_and_evaluated(cli, name):
     best = strict_json(cli("optimize", name, "--objective", "cost", "--json").stdout)["best"]
     assert cli("optimise", name, "--objective", "cost", "-o", "best.toml").exit_code == 0

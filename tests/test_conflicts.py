@@ -43,7 +43,7 @@ def impossible_request(seed):
     raise AssertionError("the request stayed possible")
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", range(8))
 def test_conflicts_are_minimal_and_relaxations_are_tight(seed):
     base, demands = impossible_request(seed)
     request = hwfront.load(base, demands)

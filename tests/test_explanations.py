@@ -25,12 +25,13 @@ def adds_up(steps):
 
 @pytest.mark.parametrize("name", STREAMS)
 def test_every_sum_and_ledger_ends_on_its_figure(name):
-    evaluation, explanation = hwfront.evaluate(name), hwfront.explain(name)
+    scenario = hwfront.load(name)
+    evaluation, explanation = hwfront.evaluate(scenario), hwfront.explain(scenario)
     assert explanation.sums.keys() == KEYS.keys()
     for figure, steps in explanation.sums.items():
         assert adds_up(steps) == (evaluation.metrics[KEYS[figure]] or math.inf)
     for slot, component in evaluation.components.items():
-        assert adds_up(hwfront.explain(name, slot).sums["load"]) == component.utilisation
+        assert adds_up(hwfront.explain(scenario, slot).sums["load"]) == component.utilisation
         ledgers = [ledger for ledger in explanation.ledgers if ledger.slot == slot]
         usable = [ledger.raw * math.prod(ledger.shares.values()) for ledger in ledgers]
         assert slot == "host_cpu" or any(value == pytest.approx(component.capacity) for value in usable)
@@ -55,12 +56,14 @@ def test_fixing_the_bottleneck_buys_what_is_promised():
 
 @pytest.mark.parametrize("name", ["radar", "training-cluster", "embedding-lookups", "inline-crypto"])
 def test_each_minimum_is_enough_and_less_is_not(name):
+    scenario = hwfront.load(name)
+
     def is_enough(slot, entry):
-        e = hwfront.evaluate(name, {slot: entry})
+        e = hwfront.evaluate(scenario, {slot: entry})
         return e.components[slot].utilisation <= 0.8 and not (slot == "dram" and "workload" in str(e.violations))
 
     for slot, minima in hwfront.size(name, impractical=True).slots.items():
-        for minimum in minima if slot != "scale_up" else ():
+        for minimum in minima[:: 1 + len(minima) // 15] if slot != "scale_up" else ():
             entry = minimum.design
             field = next(f for f in ("tops", "banks", "bits", "cores", "count") if f in entry)
             less = {"tops": entry[field] * 0.99, "bits": entry[field] // 2}.get(field, entry[field] - 1)

@@ -131,19 +131,27 @@ def test_unreadable_files(tmp_path):
     assert "did you mean radar?" in errors("rader")
 
 
+@pytest.fixture(scope="module")
+def schema():
+    document = hwfront.schema()
+    validator = jsonschema.validators.validator_for(document)
+    validator.check_schema(document)
+    return validator(document)
+
+
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_a_resolved_scenario_reads_back_and_fits_the_schema(name, cli):
+def test_a_resolved_scenario_reads_back_and_fits_the_schema(name, cli, schema):
     resolved = hwfront.load(name).to_dict()
     for document in (tomllib.loads(cli("check", name).stdout), json.loads(json.dumps(resolved))):
         again = hwfront.load(document)
         assert again.to_dict() == resolved and not again.warnings
-        jsonschema.validate(document, hwfront.schema())
-    jsonschema.validate(tomllib.loads((ROOT / "scenarios" / f"{name}.toml").read_text("utf-8")), hwfront.schema())
+        schema.validate(document)
+    schema.validate(tomllib.loads((ROOT / "scenarios" / f"{name}.toml").read_text("utf-8")))
 
 
-def test_the_schema_rejects_a_wrong_key():
+def test_the_schema_rejects_a_wrong_key(schema):
     with pytest.raises(jsonschema.ValidationError):
-        jsonschema.validate({"design": {"dram": {"cout": 1}}}, hwfront.schema())
+        schema.validate({"design": {"dram": {"cout": 1}}})
 
 
 QUOTES = """

@@ -5,6 +5,8 @@ import itertools
 import pytest
 
 import hwfront
+from hwfront.search.control import Control
+from hwfront.search.spaces import space_of
 
 SOURCES = ["host", "network", "network-direct", "ssd", "ssd-direct", "on-card"]
 RATE, IN, OUT = 10e9, 1.0, 0.25
@@ -80,7 +82,7 @@ def test_a_component_of_ones_own_is_loaded_timed_and_paid_for():
 
 
 def test_the_shipped_paths_meet_their_requirements():
-    assert hwfront.optimise("detector-trigger").status == "infeasible"
+    assert space_of(hwfront.load("detector-trigger")).find_any(Control()) is None
     assert hwfront.evaluate("detector-trigger-on-card").feasible
     card = hwfront.evaluate("smartnic")
     assert card.feasible and card.metrics["accelerator_power_w"] <= 75 and "host_cpu" not in card.design

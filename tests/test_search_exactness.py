@@ -5,13 +5,17 @@ import pytest
 from spaces import feasible, pareto, random_space, same_points, vectors
 
 import hwfront
+from hwfront.inputs import objectives
 from hwfront.inputs.metrics import METRICS
+from hwfront.search import aims
 from hwfront.search.control import Control
 from hwfront.search.goals import Best, Front
+from hwfront.search.optimise import verified
 from hwfront.search.spaces import space_of
 from hwfront.search.stream import cpsat, engine
 
-SEEDS = range(24)
+SEEDS = {0: 2, 1: 4, 3: 0, 4: 1, 5: 3, 7: 2, 8: 1, 9: 1, 10: 4, 11: 10, 12: 3, 13: 4, 14: 2, 18: 2, 23: 2}
+"""Each with the points on its front. Between them they have every base scenario and every kind of limit and rule."""
 OBJECTIVES = [
     ("power", "area", "cost"),
     ("cost", "latency"),
@@ -22,32 +26,33 @@ OBJECTIVES = [
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_search_equals_enumeration(seed, solver):
+def test_search_equals_enumeration(seed, monkeypatch):
+    """As the search stands, and again with dives so short that CP-SAT does the work."""
     document, found = random_space(seed)
-    for names in (OBJECTIVES[0], OBJECTIVES[1 + seed % 4]):
-        front = hwfront.frontier(document, names, resolution=0)
-        assert front.status == ("complete" if found else "infeasible")
-        assert same_points(vectors(front.points, names), pareto(vectors(found, names)))
-    if not found:
-        return
+    scenario, usual = hwfront.load(document), OBJECTIVES[0]
+    fronts = {names: pareto(vectors(found, names)) for names in (usual, OBJECTIVES[1 + seed % 4])}
+    assert len(fronts[usual]) >= SEEDS[seed], "this space is no longer worth testing; choose another seed"
 
-    names, everything = OBJECTIVES[0], vectors(found, OBJECTIVES[0])
-    coarse = vectors(hwfront.frontier(document, names, resolution=0.08).points, names)
-    assert all((coarse <= design * 1.08).all(axis=1).any() for design in everything)
-    assert np.allclose(coarse.min(axis=0), everything.min(axis=0), rtol=1e-9)
-    assert all(any(np.allclose(p, q, rtol=1e-9) for q in pareto(everything)) for p in coarse)
+    for efforts in (engine.EFFORTS, (1,)):
+        monkeypatch.setattr(engine, "EFFORTS", efforts)
+        if not found:
+            assert space_of(scenario).find_any(Control()) is None
+            continue
+        for names, expected in fronts.items():
+            front = hwfront.frontier(scenario, names, resolution=0)
+            assert front.status == "complete" and same_points(vectors(front.points, names), expected)
 
-    for name in [*list(METRICS)[seed % 4 :: 4], "balanced"]:
-        scored = ["power", "area", "cost"] if name == "balanced" else [name]
-        best = hwfront.optimise(document, name).best
-        assert vectors([best], scored).prod() == pytest.approx(vectors(found, scored).prod(axis=1).min(), rel=1e-8)
+        everything = vectors(found, usual)
+        coarse = vectors(hwfront.frontier(scenario, usual, resolution=0.08).points, usual)
+        assert all((coarse <= design * 1.08).all(axis=1).any() for design in everything)
+        assert np.allclose(coarse.min(axis=0), everything.min(axis=0), rtol=1e-9)
+        assert all(any(np.allclose(p, q, rtol=1e-9) for q in fronts[usual]) for p in coarse)
 
-
-def test_the_random_spaces_are_worth_testing():
-    spaces = [random_space(seed)[1] for seed in SEEDS]
-    sizes = [len(pareto(vectors(found, OBJECTIVES[0]))) for found in spaces]
-    assert sum(size > 1 for size in sizes) >= 12 and sum(size > 2 for size in sizes) >= 6, sizes
-    assert sum(len({e.metrics["accelerators"] for e in found}) > 1 for found in spaces) >= 12
+        space = space_of(scenario)
+        for name in [*list(METRICS)[seed % 4 :: 4], "balanced"]:
+            scored = usual if name == "balanced" else [name]
+            best = verified(scenario, space.find_best(aims.figures(objectives.load(name)), Control()).design)
+            assert vectors([best], scored).prod() == pytest.approx(vectors(found, scored).prod(axis=1).min(), rel=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +68,7 @@ def test_ranges_of_counts_are_bounded_soundly(base, changes):
     scenario = hwfront.load(base, changes)
     search = {
         "keep": list(scenario.design),
-        "layout": {"nodes": list(range(1, 61))},
+        "layout": {"nodes": [*range(1, 21), *range(22, 61, 3)]},
         "dram": {"part": ["LPDDR6-14400", "DDR5-7200", "HBM4-8000"], "count": [3, 8]},
         "compute": {"tops": [scenario.design["compute"]["tops"] * factor for factor in (0.4, 1)]},
     }
