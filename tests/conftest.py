@@ -34,8 +34,13 @@ def cli(tmp_path, monkeypatch):
 def solver(request, monkeypatch):
     """Runs a test as the search stands, and again with dives so short that CP-SAT does the work."""
     if request.param == "cp-sat":
-        monkeypatch.setattr(engine, "EFFORTS", (1,))
+        prefer_cp_sat(monkeypatch)
     return request.param
+
+
+def prefer_cp_sat(monkeypatch):
+    monkeypatch.setattr(engine, "EFFORTS", (1,))
+    monkeypatch.setattr(engine, "HALVINGS", 0)
 
 
 def read_csv(path):

@@ -70,7 +70,7 @@ def test_a_default_search_stays_practical():
     assert best("prefill-card", limits__reticle=True, requirements__latency=None).design["package"]["dies"] == 1
 
 
-def test_ties_go_to_the_smallest_parts():
+def test_ties_go_to_the_smallest_parts(solver):
     design = best("telescope-correlator", "area").design
     assert design["sram"]["banks"] == 4 and design["host_cpu"]["cores"] == 2 and design["host_link"]["count"] == 1
 
@@ -111,18 +111,18 @@ def test_a_stopped_search_claims_no_proof(monkeypatch, cli):
     optimum = best("training-cluster").metrics["cost_usd_per_year"]
     stop_after(monkeypatch, 0)
     assert hwfront.optimise("training-cluster", "cost").status == "unknown"
-    stop_after(monkeypatch, 60)
+    stop_after(monkeypatch, 30)
     result = hwfront.optimise("training-cluster", "cost")
     found = result.best.metrics["cost_usd_per_year"]
     assert result.status == "feasible" and result.best.feasible and found * (1 - result.gap) <= optimum <= found
     for command in ("optimise", "frontier", "sweep"):
-        stop_after(monkeypatch, 60)
+        stop_after(monkeypatch, 30)
         run = cli(command, "training-cluster")
         assert run.exit_code == 4 and run.stdout.startswith("UNPROVEN")
 
 
 def test_each_breakpoint_is_real():
-    result = hwfront.sweep("radar", start="40 GB/s", stop="200 GB/s", points=3, watch=["dram.type", "host_link.part"])
+    result = hwfront.sweep("radar", start="100 GB/s", stop="400 GB/s", points=4, watch=["dram.type", "host_link.part"])
     assert len(result.breakpoints) > 5 and any(len(band.values) > 1 and band.margin < 0.02 for band in result.bands)
     for point in result.to_dict()["breakpoints"]:
         assert 1 < point["high"] / point["low"] <= 1.005

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import prefer_cp_sat
 from spaces import feasible, pareto, random_space, same_points, vectors
 
 import hwfront
@@ -12,7 +13,7 @@ from hwfront.search.control import Control
 from hwfront.search.goals import Best, Front
 from hwfront.search.optimise import verified
 from hwfront.search.spaces import space_of
-from hwfront.search.stream import cpsat, engine
+from hwfront.search.stream import cpsat
 
 SEEDS = {0: 2, 1: 4, 3: 0, 4: 1, 5: 3, 7: 2, 8: 1, 9: 1, 10: 4, 11: 10, 12: 3, 13: 4, 14: 2, 18: 2, 23: 2}
 """Each with the points on its front. Between them they have every base scenario and every kind of limit and rule."""
@@ -33,8 +34,9 @@ def test_search_equals_enumeration(seed, monkeypatch):
     fronts = {names: pareto(vectors(found, names)) for names in (usual, OBJECTIVES[1 + seed % 4])}
     assert len(fronts[usual]) >= SEEDS[seed], "this space is no longer worth testing; choose another seed"
 
-    for efforts in (engine.EFFORTS, (1,)):
-        monkeypatch.setattr(engine, "EFFORTS", efforts)
+    for on_cp_sat in (False, True):
+        if on_cp_sat:
+            prefer_cp_sat(monkeypatch)
         if not found:
             assert space_of(scenario).find_any(Control()) is None
             continue
@@ -68,7 +70,7 @@ def test_ranges_of_counts_are_bounded_soundly(base, changes):
     scenario = hwfront.load(base, changes)
     search = {
         "keep": list(scenario.design),
-        "layout": {"nodes": [*range(1, 21), *range(22, 61, 3)]},
+        "layout": {"nodes": [*range(1, 21), *range(22, 61, 2)]},
         "dram": {"part": ["LPDDR6-14400", "DDR5-7200", "HBM4-8000"], "count": [3, 8]},
         "compute": {"tops": [scenario.design["compute"]["tops"] * factor for factor in (0.4, 1)]},
     }
@@ -88,7 +90,7 @@ def test_cp_sat_and_the_dive_agree_on_a_whole_default_space(name, monkeypatch):
         return goal.vectors[:3].T, control.solves
 
     by_dive, _ = front()
-    monkeypatch.setattr(engine, "EFFORTS", (1,))
+    prefer_cp_sat(monkeypatch)
     by_solver, solves = front()
     assert solves >= 1
     assert same_points(by_dive, by_solver)

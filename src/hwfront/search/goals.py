@@ -78,7 +78,11 @@ class Best:
     def wants(self, vectors: Array) -> Mask:
         if self.vector is None or self.any_will_do:
             return np.full(vectors.shape[1], self.vector is None)
-        return _comes_before(vectors, self.vector[:, None])
+        wanted = vectors[0] < self.vector[0] * (1 - TOLERANCE)
+        ties = np.flatnonzero(~(wanted | (vectors[0] > self.vector[0] * (1 + TOLERANCE))))
+        if len(ties):
+            wanted[ties] = _comes_before(vectors.take(ties, axis=1), self.vector[:, None])
+        return np.asarray(wanted)
 
     def priority(self, vectors: Array) -> Array:
         return _log(vectors[0]) + 1e-7 * _log(vectors[1])
@@ -108,28 +112,30 @@ class Front:
         self.vectors: Array = np.empty((len(self.figures), 0))
         self.designs: list[Design] = []
 
-    def _beats(self, vectors: Array) -> tuple[Mask, Mask]:
-        """For each pair of a vector and a listed point: whether the point covers it, and whether it beats the point."""
-        covered = np.ones((vectors.shape[1], len(self.designs)), dtype=bool)
-        beats = covered.copy()
-        for values, listed in zip(vectors[: self.count, :, None], self.vectors, strict=False):
-            covered &= values >= listed / self.slack
-            beats &= values <= listed * (1 + TOLERANCE)
-        which, point = beats.nonzero()
-        beats[which, point] = _comes_before(vectors[:, which], self.vectors[:, point])
-        return covered, beats
+    def _beats(self, vectors: Array) -> Mask:
+        """Shape (listed points, vectors): whether the vector beats the point."""
+        beats = (vectors[: self.count, None] <= self.vectors[: self.count, :, None] * (1 + TOLERANCE)).all(axis=0)
+        if beats.any():
+            point, which = np.divmod(np.flatnonzero(beats), beats.shape[1])
+            beats[point, which] = _comes_before(vectors[:, which], self.vectors[:, point])
+        return np.asarray(beats)
 
     def wants(self, vectors: Array) -> Mask:
-        step = max(1, 1_000_000 // max(1, len(self.designs)))  # bounds the memory of the pairs
-        pairs = (self._beats(vectors[:, start : start + step]) for start in range(0, vectors.shape[1] or 1, step))
-        return np.concatenate([~covered.any(axis=1) | beats.any(axis=1) for covered, beats in pairs])
+        """Those that no listed point covers, and those that beat one."""
+        wanted, reach = np.ones(vectors.shape[1], dtype=bool), self.vectors[: self.count, :, None] / self.slack
+        step = max(1, 300_000 // max(1, len(self.designs)))  # bounds the memory of the pairs
+        for start in range(0, vectors.shape[1], step):
+            covers = (vectors[: self.count, None, start : start + step] >= reach).all(axis=0)
+            covered = start + np.flatnonzero(covers.any(axis=0))
+            wanted[covered] = self._beats(vectors.take(covered, axis=1)).any(axis=0)
+        return wanted
 
     def priority(self, vectors: Array) -> Array:
         return np.asarray(_log(vectors[: self.count]).sum(axis=0))
 
     def add(self, vector: Array, design: Design) -> None:
         """List a design, in place of any that it beats."""
-        stays = ~self._beats(vector[:, None])[1][0]
+        stays = ~self._beats(vector[:, None])[:, 0]
         self.vectors = np.column_stack([self.vectors[:, stays], vector])
         self.designs = [*(d for d, stay in zip(self.designs, stays, strict=True) if stay), design]
 

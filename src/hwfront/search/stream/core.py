@@ -1,14 +1,13 @@
 """The choice of one option a slot, within one region of layouts."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 
 import numpy as np
 
 from hwfront.components.table import Array, Indices, Mask
 from hwfront.search.goals import Figure
-from hwfront.system.fold import CONVEX, SETTINGS, TOLERANCE, Fold
+from hwfront.system.fold import CONVEX, SETTINGS, TOLERANCE, Fold, once
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +24,11 @@ class Judge:
     """Lower limits. They are not monotone, so they wait for whole designs."""
     signs: Array
     """Maps the columns to those in which a row must be no worse than another to dominate it."""
+
+    @once
+    def bounds(self) -> Array:
+        """The ceilings and then the floors, one row each."""
+        return np.array([bound for _, bound in (*self.ceilings, *self.floors)])[:, None]
 
     @property
     def is_convex(self) -> bool:
@@ -49,14 +53,19 @@ class Judge:
         return result
 
     def __call__(self, totals: Array, whole: bool) -> tuple[Array, Mask]:
+        vectors, _, holds = self.weigh(totals, whole)
+        return vectors, holds
+
+    def weigh(self, totals: Array, whole: bool) -> tuple[Array, Array, Mask]:
+        """The goal's figures, the figures under a ceiling, and whether all the limits hold."""
         limits = (*self.ceilings, *(self.floors if whole else ()))
         values = self.values(totals, (*self.figures, *(name for name, _ in limits)), whole)
         first, last = len(self.figures), len(self.figures) + len(self.ceilings)
-        bounds = np.array([bound for _, bound in limits])[:, None]
+        bounds = self.bounds
         holds = (values[first:last] <= bounds[: last - first] * (1 + TOLERANCE)).all(axis=0)
         if len(values) > last:
             holds &= (values[last:] * (1 + TOLERANCE) >= bounds[last - first :]).all(axis=0)
-        return values[:first], holds
+        return values[:first], values[first:last], holds
 
     def may_reach_floors(self, most: Array) -> Mask:
         """From upper bounds on the totals. No rack draws more than the whole system."""
@@ -80,24 +89,24 @@ class Core:
     row: Indices
     """In the sheet."""
 
-    @cached_property
+    @once
     def sizes(self) -> Indices:
         return np.bincount(self.slot)
 
-    @cached_property
+    @once
     def starts(self) -> Indices:
         return np.cumsum(self.sizes, dtype=np.intp) - self.sizes
 
-    @cached_property
+    @once
     def minima(self) -> Array:
         """Shape (columns, slots)."""
         return np.minimum.reduceat(self.matrix, self.starts, axis=1)
 
-    @cached_property
+    @once
     def maxima(self) -> Array:
         return np.maximum.reduceat(self.matrix, self.starts, axis=1)
 
-    @cached_property
+    @once
     def ideal(self) -> Array:
         """The totals of the best of everything. Shape (columns, 1)."""
         return self.judge.total(self.minima)[:, None]
@@ -117,8 +126,9 @@ class Core:
         """None if that would leave a slot empty."""
         if keep.all():
             return self
-        core = replace(self, matrix=self.matrix[:, keep], slot=self.slot[keep], row=self.row[keep])
-        return core if len(core.sizes) == len(self.sizes) and core.sizes.all() else None
+        if not np.logical_or.reduceat(keep, self.starts).all():
+            return None
+        return Core(self.judge, self.matrix[:, keep], self.slot[keep], self.row[keep])
 
     def _split(self, slot: int, labels: Array) -> list["Core"]:
         parts = (self.only((self.slot != slot) | (labels == label)) for label in np.unique(labels[self.entries(slot)]))

@@ -13,6 +13,11 @@ from hwfront.components.table import Array, Indices
 from hwfront.search.goals import Goal
 from hwfront.search.stream.core import Core
 
+PIECE = 4096
+"""Designs folded in one go: enough to hide NumPy's overhead, and few enough to stay in the processor's cache."""
+FEW = 48
+"""So few partial designs are cheaper to carry on than to judge."""
+
 
 @dataclass(frozen=True, eq=False)
 class Found:
@@ -35,6 +40,33 @@ def _order(core: Core) -> list[int]:
     return [slot for slot in np.argsort(-spread, kind="stable").tolist() if core.sizes[slot] > 1] or [0]
 
 
+def _wanted(core: Core, goal: Goal, totals: Array, slot: int, whole: bool) -> tuple[Indices, Array, Array, Array]:
+    """Each partial design with each option of a slot: of those worth keeping, (index, totals, vectors, strain)."""
+    size, judge, pieces = int(core.sizes[slot]), core.judge, []
+    step = max(1, PIECE // size)
+    for start in range(0, totals.shape[1], step):
+        grown = core.replacing(totals[:, start : start + step], core.minima, core.entries(slot))
+        vectors, limited, holds = judge.weigh(grown, whole)
+        alive = np.flatnonzero(holds & goal.wants(vectors))
+        strain = (limited.take(alive, axis=1) / judge.bounds[: len(limited)]).sum(axis=0)
+        pieces.append((alive + start * size, grown.take(alive, axis=1), vectors.take(alive, axis=1), strain))
+    index, totals, vectors, strain = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))
+    return index, totals, vectors, strain
+
+
+def _ranked(priority: Array, strain: Array, room: int) -> Indices:
+    """The most promising first; but half the room goes to a spread of those that trade promise for slack.
+
+    The cheapest partial designs use up a latency budget, and then can be finished only with dear parts, or not at all.
+    """
+    order = np.argsort(priority, kind="stable")
+    least = np.minimum.accumulate(strain[order])
+    steps = np.flatnonzero(least[1:] < least[:-1]) + 1
+    later = np.ones(len(order), dtype=bool)
+    later[steps[np.linspace(0, len(steps) - 1, min(len(steps), room // 2)).astype(np.intp)]] = False
+    return np.concatenate([order[~later], order[later]])
+
+
 def dive(core: Core, goal: Goal, effort: int, whole: bool) -> Found:
     """Folds about `effort` designs at a time. `whole` says that the core is of one layout, not a bound on several."""
     order, missed = _order(core), math.inf
@@ -42,17 +74,17 @@ def dive(core: Core, goal: Goal, effort: int, whole: bool) -> Found:
     vectors = np.empty((len(core.judge.figures), 0))
     for slot, following in zip(order, [*order[1:], None], strict=True):
         size = int(core.sizes[slot])
-        totals = core.replacing(totals, core.minima, core.entries(slot))
-        alive = np.arange(totals.shape[1])
         room = math.inf if following is None else max(1, effort // int(core.sizes[following]))
-        if following is None or len(alive) > min(room, 48):
-            vectors, holds = core.judge(totals, whole and following is None)
-            alive = alive[holds][goal.wants(vectors[:, holds])]
+        if following is not None and totals.shape[1] * size <= min(room, FEW):
+            totals = core.replacing(totals, core.minima, core.entries(slot))
+            alive = np.arange(totals.shape[1])
+        else:
+            alive, totals, vectors, strain = _wanted(core, goal, totals, slot, whole and following is None)
             if len(alive) > room:
-                ranked = alive[np.argsort(goal.priority(vectors[:, alive]), kind="stable")]
-                alive, missed = ranked[: int(room)], min(missed, vectors[0, ranked[int(room) :]].min())
-            totals, vectors = totals[:, alive], vectors[:, alive]
-        picks = picks[:, alive // size]
+                kept, dropped = np.split(_ranked(goal.priority(vectors), strain, int(room)), [int(room)])
+                missed = min(missed, vectors[0, dropped].min())
+                alive, totals, vectors = alive[kept], totals.take(kept, axis=1), vectors.take(kept, axis=1)
+        picks = picks.take(alive // size, axis=1)
         picks[slot] += alive % size
         if not len(alive):
             break

@@ -16,11 +16,13 @@ from hwfront.search.space import UNLIMITED_SECONDS
 from hwfront.search.stream.core import Core
 from hwfront.search.stream.dive import Found, dive
 from hwfront.search.stream.placing import Placed, Placing
-from hwfront.search.stream.presolve import presolve
+from hwfront.search.stream.presolve import opening, presolve
 from hwfront.search.stream.regions import Region
 
-EFFORTS = (600, 100_000)
-"""Designs that a dive folds at a time: first few, for good designs that tighten presolve; then enough to finish."""
+EFFORTS = (600, 6000, 100_000)
+"""Designs in a dive at a time: at first few, for good designs that tighten presolve; at last enough to finish."""
+HALVINGS = 2
+"""How often a core that dives cannot finish is halved before CP-SAT takes it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +51,11 @@ class _Search:
         placed = self.space.placed(region)
         *loose, full = placed.stages(self.goal.figures)
         for terms in loose:
-            core, dominance = placed.core(terms), True
+            core = opening(placed, terms, self.goal)
             for effort in EFFORTS:
-                if (core := presolve(core, self.goal, dominance)) is None:
+                if core is None:
                     return
-                found, dominance = dive(core, self.goal, effort, whole=True), False
+                found = dive(core, self.goal, effort, whole=True)
                 if found.vectors.shape[1]:
                     admitted = placed.admits(full, found.rows)
                     self._offer(placed, found.rows[:, admitted], found.vectors[:, admitted])
@@ -61,23 +63,28 @@ class _Search:
                         break  # a limit that was left out binds
                 if found.is_exhaustive:
                     return
-        self._exhaust(placed, placed.core(full), dominance=True)
+                core = presolve(core, self.goal)
+        self._exhaust(placed, opening(placed, full, self.goal))
 
-    def _exhaust(self, placed: Placed, core: Core | None, dominance: bool = False) -> None:
+    def _exhaust(self, placed: Placed, core: Core | None, halved: int = 0) -> None:
         for effort in EFFORTS:
             self.control.check()
-            if (core := presolve(core, self.goal, dominance)) is None:
+            if core is None:
                 return
-            found, dominance = dive(core, self.goal, effort, whole=True), False
+            found = dive(core, self.goal, effort, whole=True)
             self._offer(placed, found.rows, found.vectors)
             if found.is_exhaustive:
                 return
-        if (core := presolve(core, self.goal, dominance)) is None:
+            core = presolve(core, self.goal)
+        if core is None:
             return
-        parts = core.split_on_settings() or ([] if core.judge.is_convex else core.halves())
-        for part in parts:
-            self._exhaust(placed, part)
-        if not parts:
+        if parts := core.split_on_settings():
+            for part in parts:
+                self._exhaust(placed, presolve(part, self.goal), halved)
+        elif halved < HALVINGS or not core.judge.is_convex:
+            for part in core.halves():
+                self._exhaust(placed, presolve(part, self.goal), halved + 1)
+        else:
             from hwfront.search.stream import cpsat  # importing ortools takes longer than most searches
 
             cpsat.exhaust(core, self.goal, self.control, lambda rows, vectors: self._offer(placed, rows, vectors))
@@ -87,7 +94,7 @@ class _Search:
         placed = self.space.placed(region)
         stages = placed.stages(self.goal.figures)
         for terms in stages:
-            core = presolve(placed.core(terms), self.goal)
+            core = opening(placed, terms, self.goal)
             if core is None:
                 return None
             for effort in EFFORTS:

@@ -1,28 +1,35 @@
 """Dropping the options that cannot be part of a design that the goal wants."""
 
+from collections.abc import Hashable
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
 import moocore
 import numpy as np
 
-from hwfront.components.table import Mask
+from hwfront.components.table import Array, Mask
 from hwfront.search.goals import Goal
 from hwfront.search.stream.core import Core
+from hwfront.search.stream.placing import Placed, Terms
 
 EVERY = slice(None)
+_OPENED: WeakKeyDictionary[Placed, dict[Hashable, tuple[Core, Array, Mask] | None]] = WeakKeyDictionary()
+"""A front searches each region several times, for the same figures in another order."""
 
 
-def _promising(core: Core, goal: Goal) -> Mask:
-    """The options that meet the limits, and that the goal wants, given the best of every other slot."""
-    vectors, keep = core.judge(core.replacing(core.ideal, core.minima, EVERY), whole=False)
-    keep[keep] = goal.wants(vectors[:, keep])
+def _alone(core: Core) -> tuple[Array, Mask]:
+    """Each option with the best of every other slot: the figures, and whether the limits may hold."""
+    vectors, holds = core.judge(core.replacing(core.ideal, core.minima, EVERY), whole=False)
     if core.judge.floors:
-        keep &= core.judge.may_reach_floors(core.replacing(core.judge.total(core.maxima)[:, None], core.maxima, EVERY))
-    return keep
+        holds &= core.judge.may_reach_floors(core.replacing(core.judge.total(core.maxima)[:, None], core.maxima, EVERY))
+    return vectors, holds
 
 
 def _undominated(core: Core) -> Mask:
     """An option goes if another of its slot is no worse in any column that matters. Of equals, the smallest stays."""
     keep = np.ones(len(core.slot), dtype=bool)
-    columns = core.judge.signs @ core.matrix
+    row, column = core.judge.signs.nonzero()  # not a matrix product, for which BLAS would wake its threads
+    columns = core.judge.signs[row, column, None] * core.matrix[column]
     varies = np.maximum.reduceat(columns, core.starts, axis=1) > np.minimum.reduceat(columns, core.starts, axis=1)
     for slot in np.flatnonzero(core.sizes > 1).tolist():
         entries = core.entries(slot)
@@ -36,13 +43,33 @@ def _undominated(core: Core) -> Mask:
     return keep
 
 
-def presolve(core: Core | None, goal: Goal, dominance: bool = True) -> Core | None:
-    """None if nothing wanted is left. Each drop raises the other slots' bounds, so this repeats while it pays."""
-    while core:
-        before = len(core.slot)
-        core = core.only(_promising(core, goal))
-        if core and dominance:
-            core, dominance = core.only(_undominated(core)), False
-        if core and (len(core.slot) > 0.9 * before or core.sizes.prod(dtype=float) <= 256):
-            break
+def _tightened(core: Core | None, before: int, goal: Goal) -> Core | None:
+    """Each drop raises the other slots' bounds, so this repeats while it pays."""
+    while core and len(core.slot) <= 0.9 * before and core.sizes.prod(dtype=float) > 256:
+        before, (vectors, holds) = len(core.slot), _alone(core)
+        core = core.only(holds & goal.wants(vectors))
     return core
+
+
+def presolve(core: Core | None, goal: Goal) -> Core | None:
+    """Again, for a goal that has found more or a part of a core. None if nothing wanted is left."""
+    if core is None:
+        return None
+    vectors, holds = _alone(core)
+    return _tightened(core.only(holds & goal.wants(vectors)), len(core.slot), goal)
+
+
+def opening(placed: Placed, terms: Terms, goal: Goal) -> Core | None:
+    """A region's core, without the options that fail, lose or are dominated. None if nothing wanted is left."""
+    known, key = _OPENED.setdefault(placed, {}), (frozenset(terms.figures), terms.ceilings, terms.floors)
+    if key not in known:
+        made = placed.core(terms)
+        known[key] = (made, *_alone(made)) if made else None
+    if not (entry := known[key]):
+        return None
+    whole, vectors, holds = entry
+    core = whole.only(holds & goal.wants(vectors[[whole.judge.figures.index(figure) for figure in terms.figures]]))
+    if core is None:
+        return None
+    core = replace(core, judge=replace(core.judge, figures=terms.figures))
+    return _tightened(core.only(_undominated(core)), len(whole.slot), goal)

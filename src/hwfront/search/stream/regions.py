@@ -15,6 +15,8 @@ from hwfront.search.stream.ranges import Ranges
 from hwfront.system.layout import Layout
 
 MOST_CHAINS = 4096
+NARROW = 8
+"""So few layouts are cheaper to bound together than in halves."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +60,13 @@ class Region:
     def split(self, at: int) -> list["Region"]:
         """`at` is the layout that the region's most promising design needs: it comes first, on its own.
 
-        What lies above it is halved too, on a log scale, so that any path through the tree is short.
+        What lies on each side is halved too, on a log scale, so that any path through the tree is short.
         """
         middle = int(self.index_of(np.array(math.sqrt(float(self.chain.counts[at]) * self.most_nodes))))
         middle = max(at, min(middle, self.last - 1, 2 * at + 1))
-        ends = [(at, at), (self.first, at - 1), (at + 1, middle), (middle + 1, self.last)]
+        low = int(self.index_of(np.array(math.sqrt(float(self.chain.counts[at]) * self.layout.nodes))))
+        low = low if at - self.first > NARROW else at
+        ends = [(at, at), (self.first, low - 1), (low, at - 1), (at + 1, middle), (middle + 1, self.last)]
         return [replace(self, first=first, last=last) for first, last in ends if first <= last]
 
 
