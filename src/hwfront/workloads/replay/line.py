@@ -1,0 +1,58 @@
+"""A line of first-in, first-out servers, without an event loop. All times are in seconds."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Times = Array | float
+"""One for each block, or one for all."""
+
+
+@dataclass(frozen=True, eq=False)
+class Passage:
+    latency: Array
+    """Of each block, from its arrival to the end of the line."""
+    waits: list[Array]
+    """For each stage, each block's time in the queue."""
+
+
+def waits(arrivals: Array, service: Times) -> Array:
+    """At one server, for blocks in the order of the first axis. Any further axis holds separate servers.
+
+    With B_n the service of all blocks before n, block n starts at B_n + max over k ≤ n of (a_k − B_k): Lindley's
+    recursion, unrolled. A block that finds the server idle waits exactly 0.
+    """
+    each = np.broadcast_to(service, arrivals.shape)
+    slack = arrivals - (np.cumsum(each, axis=0) - each)
+    return np.asarray(np.maximum.accumulate(slack, axis=0) - slack)
+
+
+def run(arrivals: Array, stages: Iterable[tuple[Times, Times]]) -> Passage:
+    """Blocks that arrive at ascending times pass each stage's (service time, fixed delay) in turn.
+
+    A block queues for the service. The delay follows, and holds up no other block. Every server takes the blocks in
+    the order in which they entered the line, so one that gains on another during a delay does not overtake it there.
+    """
+    latency, queued = np.zeros(len(arrivals)), []
+    for service, delay in stages:
+        wait = waits(arrivals + latency, service) if np.any(service) else np.zeros(len(arrivals))
+        latency += wait  # kept apart from the clock, whose rounding would swamp a nanosecond's delay
+        latency += service
+        latency += delay
+        queued.append(wait)
+    return Passage(latency, queued)
+
+
+def allowed_misses(count: int, percentile: float) -> int:
+    """How many of `count` values may exceed a budget while `at_percentile` still meets it."""
+    return count - 1 - math.ceil(percentile / 100 * (count - 1) - 1e-9)
+
+
+def at_percentile(values: Array, percentile: float) -> float:
+    """The higher of the two values that the percentile lies between, so that no usual definition gives more."""
+    rank = len(values) - 1 - allowed_misses(len(values), percentile)
+    return float(np.partition(values, rank)[rank])
