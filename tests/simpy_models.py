@@ -11,32 +11,29 @@ import simpy
 
 
 def line(arrivals, stages):
-    """Each block's latency through stages of (service times, delays). Servers take blocks in order of entry."""
+    """Each block's latency through stages of (service times, delays)."""
     env, count = simpy.Environment(), len(arrivals)
     stages = [[np.broadcast_to(times, count).tolist() for times in stage] for stage in stages]
-    is_server = [any(service) for service, _ in stages]
-    free = [env.event().succeed() for _ in stages]  # fires when the block before has left each server
+    servers = [simpy.Resource(env) if any(service) else None for service, _ in stages]
     latency = np.zeros(count)
 
-    def block(index, turns, releases):
+    def block(index):
         born = env.now
-        for (service, delay), queues, turn, release in zip(stages, is_server, turns, releases, strict=True):
-            if queues:
-                yield turn
-                yield env.timeout(service[index])
-                release.succeed()
+        for server, (service, delay) in zip(servers, stages, strict=True):
+            if server:
+                with server.request() as turn:
+                    yield turn
+                    yield env.timeout(service[index])
             if delay[index]:
                 yield env.timeout(delay[index])
         latency[index] = env.now - born
 
-    def source(turns):
+    def source():
         for index, time in enumerate(arrivals.tolist()):
             yield env.timeout(max(time - env.now, 0))
-            releases = [env.event() for _ in stages]
-            env.process(block(index, turns, releases))
-            turns = releases
+            env.process(block(index))
 
-    env.process(source(free))
+    env.process(source())
     env.run()
     return latency
 

@@ -31,10 +31,10 @@ def log(count=120, rate=12.0, seed=1, cached=0.0):
 
 
 def test_a_line_solved_by_hand():
-    # The second block waits 1 s for the first server; the third finds it idle, and waits behind the second's delay.
-    passage = line.run(np.array([0.0, 1.0, 5.0]), [(2.0, np.array([0.0, 4.0, 0.0])), (0.0, 0.25), (1.0, 0.0)])
-    assert [wait.tolist() for wait in passage.waits] == [[0, 1, 0], [0, 0, 0], [0, 0, 2]]
-    assert passage.latency.tolist() == [3.25, 8.25, 5.25]
+    # The second block waits 1 s at first; the third overtakes it in its delay, and holds it up at the last.
+    passage = line.run(np.array([0.0, 1.0, 5.0]), [(2.0, np.array([0.0, 3.5, 0.0])), (0.0, 0.25), (1.0, 0.0)])
+    assert [wait.tolist() for wait in passage.waits] == [[0, 1, 0], [0, 0, 0], [0, 0.5, 0]]
+    assert passage.latency.tolist() == [3.25, 8.25, 3.25]
 
 
 def test_a_line_equals_simpy_block_for_block():

@@ -31,15 +31,23 @@ def waits(arrivals: Array, service: Times) -> Array:
     return np.asarray(np.maximum.accumulate(slack, axis=0) - slack)
 
 
+def _waits_in_any_order(arrivals: Array, service: Times) -> Array:
+    if (arrivals[1:] >= arrivals[:-1]).all():
+        return waits(arrivals, service)
+    order, result = np.argsort(arrivals, kind="stable"), np.empty(len(arrivals))
+    result[order] = waits(arrivals[order], np.broadcast_to(service, arrivals.shape)[order])
+    return result
+
+
 def run(arrivals: Array, stages: Iterable[tuple[Times, Times]]) -> Passage:
     """Blocks that arrive at ascending times pass each stage's (service time, fixed delay) in turn.
 
-    A block queues for the service. The delay follows, and holds up no other block. Every server takes the blocks in
-    the order in which they entered the line, so one that gains on another during a delay does not overtake it there.
+    A block queues for the service. The delay follows, and holds up no other block, so blocks may overtake in it.
+    Each server takes them in the order in which they reach it.
     """
     latency, queued = np.zeros(len(arrivals)), []
     for service, delay in stages:
-        wait = waits(arrivals + latency, service) if np.any(service) else np.zeros(len(arrivals))
+        wait = _waits_in_any_order(arrivals + latency, service) if np.any(service) else np.zeros(len(arrivals))
         latency += wait  # kept apart from the clock, whose rounding would swamp a nanosecond's delay
         latency += service
         latency += delay
