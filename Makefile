@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/hwfront frontier telescope-correlator
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -rs -n auto
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

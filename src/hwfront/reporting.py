@@ -1,0 +1,44 @@
+"""The function behind `hwfront report`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from hwfront.inputs import files, loading
+from hwfront.inputs import objectives as aims
+from hwfront.inputs.scenario import Scenario
+from hwfront.search import report as reports
+from hwfront.search.control import Control
+from hwfront.search.frontier import DEFAULT_RESOLUTION
+from hwfront.search.report import Report
+from hwfront.views import targets
+
+File = str | os.PathLike[str] | Mapping[str, Any]
+
+
+def report(
+    scenario: Scenario | File,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    sheet: bool = False,
+    objective: File | None = None,
+    objectives: Sequence[str] | None = None,
+    resolution: float | str = DEFAULT_RESOLUTION,
+    keep: Sequence[str] | None = None,
+    time_limit: float | str | None = None,
+    catalog: File | Sequence[File] | None = None,
+) -> Report:
+    """The verdict, the front, the sweep and the detail; with `sheet`, only what the spec sheet needs.
+
+    `output`, a path ending in .html, gets the page. `objective` is the sweep's, and picks the design to report on
+    where the scenario gives none. `objectives` and `resolution` are the front's.
+    """
+    path = None if output is None else targets.checked(output, targets.PAGES, "output")
+    loaded = loading.load(scenario, None, catalog, keep)
+    aim = aims.for_form(objective, loaded.form)
+    result = reports.report(loaded, sheet, aim, objectives, resolution, Control(time_limit))
+    if path:
+        from hwfront.views.html import documents
+
+        files.write(path, documents.report(result))
+    return result

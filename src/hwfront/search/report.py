@@ -1,0 +1,125 @@
+"""Everything that a design review asks about a scenario, in one result."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from hwfront.inputs import loading
+from hwfront.inputs.objectives import Objective
+from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.streaming import StreamScenario
+from hwfront.search import sizing
+from hwfront.search.conflicts import SearchResult
+from hwfront.search.control import Control
+from hwfront.search.frontier import Frontier, frontier
+from hwfront.search.optimise import Optimum, optimise
+from hwfront.search.sizing import Sizing
+from hwfront.search.sweep import DEFAULT_POINTS, Sweep, sweep
+from hwfront.system import assumptions, breakdown, curves, margins, racks, roofline
+from hwfront.system.assumptions import Assumption
+from hwfront.system.breakdown import Breakdown
+from hwfront.system.curves import Sample
+from hwfront.system.evaluation import Evaluation, evaluate_design, evaluate_given
+from hwfront.system.explanation import Explanation, explain
+from hwfront.system.margins import Headroom, Margin
+from hwfront.system.racks import Elevation
+from hwfront.system.roofline import DesignRoofline
+
+BY_PART = ("latency", "power", "area", "cost")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Subject:
+    """The design that a report is about. What does not apply to its workload is None or empty."""
+
+    origin: Literal["given", "best"]
+    evaluation: Evaluation
+    explanation: Explanation
+    by_part: dict[str, Breakdown]
+    margins: list[Margin]
+    racks: Elevation
+    assumptions: list[Assumption]
+    headroom: list[Headroom] = field(default_factory=list)
+    by_block: list[Sample] = field(default_factory=list)
+    roofline: DesignRoofline | None = None
+    sizing: Sizing | None = None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Report(SearchResult):
+    status: Literal["complete", "partial", "infeasible"]
+    feasible: bool
+    """Whether the subject meets the requirements."""
+    sheet: bool
+    """Whether it holds only what the spec sheet needs."""
+    subject: Subject | None = field(repr=False)
+    optimum: Optimum | None = field(repr=False)
+    frontier: Frontier | None = field(repr=False)
+    sweep: Sweep | None = field(repr=False)
+
+
+def given_along(result: Sweep) -> list[list[Sample]]:
+    """The given design over each stretch of a sweep where it holds: at both ends, and at the points between."""
+    values = [point.value for point in result.points]
+    stretches = [sorted({s.low, s.high, *(v for v in values if s.low < v < s.high)}) for s in result.given_holds or ()]
+    return [curves.of_given(result.scenario, result._key, stretch) for stretch in stretches]
+
+
+def _subject(origin: Literal["given", "best"], evaluation: Evaluation) -> Subject:
+    explanation = explain(evaluation, None)
+    parts = {name: breakdown.of(steps) for name, steps in explanation.sums.items() if name in BY_PART}
+    return Subject(
+        origin=origin,
+        evaluation=evaluation,
+        explanation=explanation,
+        by_part={name: each for name, each in parts.items() if each},
+        margins=margins.of(evaluation),
+        racks=racks.of(evaluation),
+        assumptions=assumptions.of(evaluation),
+    )
+
+
+def _in_detail(subject: Subject, control: Control) -> Subject:
+    evaluation, scenario = subject.evaluation, subject.evaluation.scenario
+    if subject.origin == "best":
+        scenario = loading.with_design(scenario, evaluation.design)
+    if not isinstance(scenario, StreamScenario):
+        return subject
+    return replace(
+        subject,
+        headroom=margins.headroom(subject.explanation),
+        by_block=curves.by_block(evaluation),
+        roofline=roofline.of_design(evaluation),
+        sizing=sizing.size(scenario, True, None, control),
+    )
+
+
+def report(
+    scenario: Scenario, sheet: bool, objective: Objective, objectives: object, resolution: object, control: Control
+) -> Report:
+    """The subject is the given design, or without one the best. The sweep takes longest, and so comes last."""
+    subject = _subject("given", evaluate_given(scenario, True)) if scenario.has_design else None
+    feasible, optimum, front, swept = bool(subject and subject.evaluation.feasible), None, None, None
+    if subject is None or (sheet and not feasible):
+        optimum = optimise(scenario, objective, control)
+    if subject is None and optimum and optimum.best:
+        subject, feasible = _subject("best", evaluate_design(scenario, optimum.best.design, True)), True
+    if not sheet:
+        if optimum is None or optimum.status != "infeasible":
+            front = frontier(scenario, objectives, resolution, control)
+        subject = subject and _in_detail(subject, control)
+        swept = sweep(scenario, scenario.load_key, (None, None, DEFAULT_POINTS), objective, None, control)
+    why = next((search for search in (optimum, front) if search and search.status == "infeasible"), None)
+    return Report(
+        scenario=scenario,
+        status="infeasible" if why and not feasible else "partial" if control.stopped else "complete",
+        feasible=feasible,
+        sheet=sheet,
+        subject=subject,
+        optimum=optimum,
+        frontier=front,
+        sweep=swept,
+        stopped=control.stopped,
+        reason=why.reason if why else None,
+        conflict=why.conflict if why else [],
+        relaxations=why.relaxations if why else [],
+    )

@@ -1,0 +1,1 @@
+"""Which chart a result makes. `views.drawing` lays them out."""

@@ -1,0 +1,77 @@
+"""A Pareto front: each further objective against the first."""
+
+import itertools
+
+from hwfront.inputs.errors import listing
+from hwfront.search.frontier import Frontier
+from hwfront.system import rules
+from hwfront.system.evaluation import Evaluation
+from hwfront.views.charts import axes
+from hwfront.views.drawing.chart import Chart, Mark, Panel, Series
+from hwfront.views.drawing.palette import SERIES
+
+GIVEN = "given"
+_SHAPES = ("circle", "square", "triangle", "wedge", "plus")
+_REACH = 2
+"""The given design is drawn if it lies within so many times the front's own extent. Farther off it would crush it."""
+
+
+def family(evaluation: Evaluation) -> str:
+    """What sets a design apart at a glance: the first watched field that it has."""
+    for name in evaluation.scenario.form.watch:
+        slot, _, field = name.partition(".")
+        if slot in evaluation.design:
+            return str(rules.field_of(evaluation.scenario, slot, evaluation.design[slot], field))
+    return "design"
+
+
+def families(designs: list[Evaluation]) -> list[tuple[str, str, str, list[int]]]:
+    """(name, tone, shape, the indices of its designs)"""
+    members: dict[str, list[int]] = {}
+    for index, design in enumerate(designs):
+        members.setdefault(family(design), []).append(index)
+    turns = (divmod(n, len(SERIES)) for n in itertools.count())
+    return [
+        (name, SERIES[n], _SHAPES[(n + lap) % len(_SHAPES)], indices)
+        for (name, indices), (lap, n) in zip(members.items(), turns, strict=False)
+    ]
+
+
+def _is_near(given: Evaluation, points: list[Evaluation], keys: list[str]) -> bool:
+    for key in keys:
+        values, value = [point.metrics[key] for point in points], given.metrics[key]
+        reach = _REACH * (max(values) - min(values))
+        if value is None or (reach and not min(values) - reach <= value <= max(values) + reach):
+            return False
+    return True
+
+
+def chart(front: Frontier) -> Chart | None:
+    if not front.points:
+        return None
+    across, *others = metrics = [front.scenario.form.metrics[name] for name in front.objectives]
+    given = front.given
+    near = given if given and _is_near(given, front.points, [metric.key for metric in metrics]) else None
+    given_name = "given design" + (", which fails" if given and not given.feasible else "")
+
+    def figures(design: Evaluation) -> str:
+        return ", ".join(axes.shown(design, name, 4) for name in front.objectives)
+
+    def mark(design: Evaluation, key: str, name: str) -> Mark:
+        tip = f"{'Given design' if name == GIVEN else f'Design {name}'}: {figures(design)}"
+        return Mark(design.metrics[across.key], design.metrics[key], name, tip, name)
+
+    panels = []
+    for metric in others:
+        series = [
+            Series(name, [mark(front.points[i], metric.key, str(i + 1)) for i in indices], tone, shape, joined=False)
+            for name, tone, shape, indices in families(front.points)
+        ]
+        if near:
+            series.append(Series(given_name, [mark(near, metric.key, GIVEN)], "ink", "diamond", joined=False))
+        panels.append(Panel(axes.of_metric(metric), series, height=(320, 190, 150)[len(others) - 1]))
+    notes = ["Unproven: the search stopped early, and other designs may beat these."] * (front.status != "complete")
+    if given and not near:
+        notes.append(f"Off the chart: the {given_name}, at {figures(given)}.")
+    description = f"The front: {listing(metric.label for metric in others)} against {across.label}"
+    return Chart(description, axes.of_metric(across), panels, note=" ".join(notes))

@@ -1,0 +1,77 @@
+"""A sweep: the bands of each watched field, over the best design's figures and the given design's."""
+
+import itertools
+
+from hwfront.inputs.errors import listing
+from hwfront.inputs.metrics import Metric
+from hwfront.search.bands import Band
+from hwfront.search.report import given_along
+from hwfront.search.sweep import Sweep
+from hwfront.system.curves import Sample
+from hwfront.views import verdict
+from hwfront.views.charts import axes
+from hwfront.views.drawing.chart import Chart, Mark, Panel, Rule, Series, Span, Strip
+
+_TITLES = {
+    "workload.rate": "Rate",
+    "workload.users": "Users",
+    "workload.load": "Requests a second",
+    "workload.tokens": "Tokens",
+}
+
+
+def band_name(band: Band) -> str:
+    return listing(("none" if value is None else str(value) for value in band.values), "or") or "nothing fits"
+
+
+def _strip(sweep: Sweep, field: str) -> Strip:
+    """An unproven stretch between two bands is left blank."""
+    bands, tones = [band for band in sweep.bands if band.field == field], itertools.cycle(("pale", "paler"))
+    spans = []
+    for band in bands:
+        start = "" if band is bands[0] else axes.tick(band.low, sweep._key.kind.dimension, 3)
+        spans.append(Span(band.low, band.high, next(tones) if band.values else "grid", band_name(band), start))
+    return Strip(field, spans)
+
+
+def _panel(sweep: Sweep, metric: Metric, given: list[list[Sample]]) -> Panel:
+    def mark(value: float, figure: float) -> Mark:
+        return Mark(value, figure, tip=f"At {sweep._key.show(value)}: {metric.show(figure, 4)}")
+
+    series, name = [], f"design of {verdict.aim(sweep.scenario, sweep.objective)}"
+    figures = [(point.value, point.best.metrics[metric.key] if point.best else None) for point in sweep.points]
+    for missing, run in itertools.groupby(figures, key=lambda pair: pair[1] is None):
+        if not missing:
+            series.append(Series(name, [mark(value, figure or 0) for value, figure in run], "blue", "dot"))
+    ends = [sweep._key.show(each[-1].value) for each in given if each[-1].value < sweep.points[-1].value]
+    for stretch in given:
+        if marks := [mark(s.value, s.metrics[metric.key]) for s in stretch if s.metrics[metric.key] is not None]:
+            series.append(Series("given design", marks, "orange", dashes="6 3"))
+            if (end := marks[-1]).x < sweep.points[-1].value:
+                series.append(Series(f"it runs out at {listing(ends)}", [end], "orange", "square", joined=False))
+    return Panel(axes.of_metric(metric, zero=True), series, height=140)
+
+
+def chart(sweep: Sweep) -> Chart | None:
+    if not any(point.best for point in sweep.points):
+        return None
+    form, key, given = sweep.scenario.form, sweep._key, given_along(sweep)
+    names = dict.fromkeys([*sweep.objective.get("priority", ())[:1], *form.front])
+    panels = [panel for name in names if (panel := _panel(sweep, form.metrics[name], given)).series]
+    first, last = sweep.points[0].value, sweep.points[-1].value
+    here = key.value is not None and first <= key.value <= last
+    strips = [strip for field in sweep.watch if (strip := _strip(sweep, field)).spans]
+    steady = [strip for strip in strips[1:] if len(strip.spans) == 1 and sweep.status == "complete"]
+    notes = [f"{strip.title} is {strip.spans[0].label} throughout." for strip in steady]
+    notes += [f"The upright dashes mark the scenario's own {key.show(key.value or 0)}."] * here
+    notes += ["The given design holds nowhere in this range."] * (sweep.given_holds == [])
+    notes += ["Unproven: the search stopped early, and bands may be missing."] * (sweep.status != "complete")
+    return Chart(
+        f"The sweep: the best design at each value of {sweep.over}",
+        axes.of(_TITLES.get(sweep.over, sweep.over), key.kind.dimension, tight=True, whole=key.kind.whole),
+        panels,
+        [strip for strip in strips if strip not in steady],
+        [Rule(key.value or 0, tone="quiet")] * here,
+        (first, last),
+        " ".join(notes),
+    )

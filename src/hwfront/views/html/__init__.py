@@ -1,0 +1,1 @@
+"""Results as HTML. Python chooses the words and figures, and `templates/` sets them."""

@@ -1,0 +1,169 @@
+"""The detail of a report's design: one function for each fold, listed in FOLDS."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from hwfront.inputs import fields, units
+from hwfront.inputs.fields import Number
+from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.units import figure, scaled, show
+from hwfront.search.report import Subject
+from hwfront.search.sizing import Minimum
+from hwfront.system import wording
+from hwfront.system.explanation import Ledger
+from hwfront.system.sums import amount
+from hwfront.views.charts import elevation, stream
+from hwfront.views.designs import percent
+from hwfront.views.html import blocks, tables
+from hwfront.views.html.blocks import Block, Cell, Fold, Group, Items, Pictures, Row, Table
+
+
+def _headroom(subject: Subject) -> Fold | None:
+    if not subject.headroom:
+        return None
+    first = next(link for link in subject.explanation.weakest if link.next)
+    words = "A solid bar ends at the rate that takes a part to the ceiling, and a faint one where the part is full."
+    words += f" The first to fill is {first.slot}."
+    if 1e-9 < first.gain_if_fixed < math.inf:
+        words += f" Lifting it would buy {percent(first.gain_if_fixed)}, and then {first.next} binds."
+    return Fold("Headroom", [words, blocks.figure(stream.headroom(subject))], "the rate that each part can carry")
+
+
+def _latency(subject: Subject) -> Fold | None:
+    if not subject.by_block:
+        return None
+    stages: Block = "A part is overloaded, so its queue grows without end and the latency is unbounded."
+    if whole := subject.by_part.get("latency"):
+        stages = tables.by_part(whole, stages=True)
+    curve = blocks.figure(stream.by_block(subject), "The same design and rate, in other sizes of block")
+    return Fold("Latency", [stages, curve], "stages, distribution and block size")
+
+
+def _by_part(subject: Subject) -> Fold | None:
+    listed = [tables.by_part(each) for name, each in subject.by_part.items() if name != "latency"]
+    lead = "For the whole system. Power is the average at the required load. Prices are estimates."
+    return Fold("Power, area and cost", [lead, Group(listed)], "by part")
+
+
+def _roofline(subject: Subject) -> Fold | None:
+    if not subject.roofline:
+        return None
+    point = subject.roofline.point
+    words = "The workload has no arithmetic, so only the loads matter."
+    if point.operations_per_s:
+        needs, allowed = scaled(point.operations_per_s, "op/s"), scaled(point.attainable, "op/s")
+        words = f"At peak one accelerator needs {needs}, and the lowest roof, that of {point.binds}, allows {allowed}."
+    if subject.roofline.bottleneck != point.binds:
+        words += f" The design's fullest part is {subject.roofline.bottleneck}, which has no roof here."
+    return Fold("Roofline", [words, blocks.figure(stream.roofline(point))], f"the lowest roof is {point.binds}")
+
+
+def _minima(slot: str, minima: list[Minimum], caption: str = "") -> Table:
+    columns: dict[str, Callable[[Minimum], str]] = {
+        "Least that will do": lambda m: (
+            wording.entry(slot, m.design) + f" ({m.availability})" * (m.availability != "shipping")
+        ),
+        "Load": lambda m: tables.load(m.utilisation),
+        "Holds": lambda m: show(m.capacity_bytes, "bytes") if m.capacity_bytes else "",
+        "Power": lambda m: show(m.power_w, "watts") if m.power_w else "",
+        "Area": lambda m: show(m.area_mm2, "mm2") if m.area_mm2 else "",
+        "Die edge": lambda m: f"{figure(m.edge_mm)} mm" if m.edge_mm else "",
+        "Verdict": lambda m: m.practicality,
+    }
+    header = [name for name, cell in columns.items() if any(map(cell, minima))]
+    rows = [[columns[name](minimum) for name in header] for minimum in minima]
+    return Table(header, "l" + "r" * (len(header) - 2) + "l", rows, caption, stacks=True)
+
+
+def _minimum_specs(subject: Subject) -> Fold | None:
+    if not (sizing := subject.sizing):
+        return None
+    layout = wording.entry("layout", sizing.layout)
+    lead = f"The least of each part that carries the load and holds the data, with {layout}."
+    lead += " Figures are for one accelerator or one host. A latency budget may need more."
+    folds: list[Block] = []
+    for slot, minima in sizing.slots.items():
+        listed = [minimum for minimum in minima if minimum.practicality != "impractical"] or minima
+        gist = wording.entry(slot, listed[0].design) if len(listed) == 1 else wording.counted(len(listed), "option")
+        folds += [Fold(slot, [_minima(slot, listed)], gist)] if listed else []
+    return Fold("Minimum specs", [lead, *folds], "the least of each part")
+
+
+def _fabrics(subject: Subject) -> Fold | None:
+    if not subject.sizing:
+        return None
+    lead = "Each fabric at the least width that carries the traffic, on one accelerator."
+    lead += f" This design has {tables.part(subject.evaluation, 'interconnect')}."
+    return Fold("On-chip fabrics", [lead, _minima("interconnect", subject.sizing.slots["interconnect"])], "compared")
+
+
+def _ledger(ledger: Ledger) -> Table:
+    rows = [Row(["raw", amount(ledger.raw, ledger.unit)])]
+    rows += [Row([f"× {name}", f"{share:.4f}"]) for name, share in ledger.shares.items()]
+    usable = Cell("= usable", f"{show(ledger.efficiency, 'share')} efficient")
+    rows.append(Row([usable, amount(ledger.usable, ledger.unit)], total=True))
+    return Table(["Term", "Value"], "lr", rows, ledger.slot + f", {ledger.channel}" * bool(ledger.channel))
+
+
+def _ledgers(subject: Subject) -> Fold | None:
+    ledgers = [_ledger(ledger) for ledger in subject.explanation.ledgers if ledger.shares]
+    return Fold("Overhead ledgers", [Group(ledgers)], "from raw to usable rate") if ledgers else None
+
+
+def _racks(subject: Subject) -> Fold | None:
+    racks, e = subject.racks, subject.evaluation
+    lead = f"Height is power at full load. A node draws {show(racks.node_w, 'watts')},"
+    lead += f" and a rack may draw {show(racks.limit_w, 'watts')}, with {e.design['cooling']['part']} cooling."
+    return Fold(
+        "Rack elevation", [lead, Pictures(elevation.drawings(racks))], wording.counted(e.metrics["racks"], "rack")
+    )
+
+
+def _notes(subject: Subject) -> Fold | None:
+    notes = sorted(subject.evaluation.notes, key=lambda note: note.level != "problem")
+    items = [(f"{'Open: ' * (note.level == 'problem')}{note.topic}", f"{note.message}.") for note in notes]
+    gist = f"{sum(note.level == 'problem' for note in notes)} open, of {len(notes)}"
+    return Fold("Notes", [Items(items)], gist) if notes else None
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{name} = {_plain(item)}" for name, item in value.items())
+    return (
+        str(value).lower() if isinstance(value, bool) else f"{value:.10g}" if isinstance(value, float) else str(value)
+    )
+
+
+def _inputs(scenario: Scenario, section: str) -> Table:
+    kinds, rows = fields.kinds(scenario.form.sections[section]), []
+    for name, value in scenario.to_dict().get(section, {}).items():
+        kind = kinds.get(name)
+        has_unit = isinstance(kind, Number) and kind.dimension not in ("plain", "percentile")
+        words = units.show(value, kind.dimension, 6) if isinstance(kind, Number) and has_unit else _plain(value)
+        rows.append([name, words, "default" if f"{section}.{name}" in scenario.defaults else "stated"])
+    return Table(["Key", "Value", "From"], "lll", rows, f"[{section}]")
+
+
+def _assumptions(subject: Subject) -> Fold | None:
+    scenario = subject.evaluation.scenario
+
+    def sources(constants: bool) -> Table:
+        listed = [each for each in subject.assumptions if (each.of == "constants") == constants]
+        rows = [Row([each.of, _plain(each.figures), Cell(each.basis, each.source)]) for each in listed]
+        return Table(["Of", "Figures", "Basis and source"], "lll", rows, stacks=True)
+
+    inputs = Group([_inputs(scenario, section) for section in scenario.form.sections])
+    folds = [
+        Fold("The scenario", [inputs], f"{len(scenario.defaults)} inputs took their defaults"),
+        Fold("The parts", [sources(False)], "published, estimated, assumed or calibrated"),
+        Fold("The model's constants", [sources(True)]),
+    ]
+    return Fold("Assumptions", folds, "and where they come from")
+
+
+FOLDS = (_headroom, _latency, _by_part, _roofline, _minimum_specs, _fabrics, _ledgers, _racks, _notes, _assumptions)
+
+
+def of(subject: Subject) -> list[Fold]:
+    return [fold for each in FOLDS if (fold := each(subject))]

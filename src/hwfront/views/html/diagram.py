@@ -1,0 +1,86 @@
+"""The block diagram: the path from the source to the compute in a row, and what hangs from it underneath."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import networkx as nx
+
+from hwfront.inputs.units import show
+from hwfront.system import outline
+from hwfront.system.checks import exceeds
+from hwfront.system.evaluation import Evaluation
+from hwfront.views.html import tables
+from hwfront.views.html.blocks import Cell
+
+
+@dataclass(frozen=True)
+class Place:
+    slot: str
+    parent: str | None
+    row: int
+    column: int
+    across: int
+    """How many columns to the right of its parent it stands."""
+
+
+@dataclass(frozen=True)
+class Box:
+    place: Place
+    back: int
+    """How many boxes before it its parent comes, in the list that a phone shows."""
+    part: str
+    on_host: bool
+    load: Cell | None
+    is_bottleneck: bool
+
+
+@dataclass(frozen=True)
+class Diagram:
+    boxes: list[Box]
+    columns: int
+    caption: str
+
+
+def _places(plan: outline.Outline) -> Iterator[Place]:
+    """Each block is followed by its branches. No wires cross, since each row fills from the left."""
+    order = [block.slot for block in plan.blocks]
+    tree: nx.Graph[str] = nx.Graph(plan.wires)
+    spine = nx.shortest_path(tree, next(slot for slot in order if slot in tree), "compute")
+    free: dict[int, int] = {}
+
+    def branches(slot: str, parent: str | None, row: int, column: int) -> Iterator[Place]:
+        for child in sorted(set(tree[slot]) - {parent, *spine}, key=order.index):
+            at = max(column, free.get(row, 0))
+            free[row] = at + 1
+            yield Place(child, slot, row, at, at - column)
+            yield from branches(child, slot, row + 1, at)
+
+    for column, (slot, parent) in enumerate(zip(spine, [None, *spine], strict=False)):
+        yield Place(slot, parent, 0, column, 1)
+        yield from branches(slot, parent, 1, column)
+
+
+def of(evaluation: Evaluation) -> Diagram:
+    plan, ceiling = outline.of(evaluation), tables.ceiling(evaluation)
+    places, blocks = list(_places(plan)), {block.slot: block for block in plan.blocks}
+    order, boxes = [place.slot for place in places], []
+    for index, place in enumerate(places):
+        slot, load = place.slot, None
+        if component := evaluation.components.get(slot):
+            share = component.utilisation
+            load = Cell(tables.load(share), bar=share, tick=ceiling, bad=exceeds(share, ceiling))
+        back = index - order.index(place.parent or slot)
+        part = tables.part(evaluation, slot)
+        boxes.append(Box(place, back, part, blocks[slot].on_host, load, slot == evaluation.bottleneck))
+    return Diagram(boxes, 1 + max(place.column for place in places), _caption(evaluation, boxes))
+
+
+def _caption(evaluation: Evaluation, boxes: list[Box]) -> str:
+    """What has no box, and how to read those that are there."""
+    drawn = {box.place.slot for box in boxes}
+    forms = {"layout": "{}", "package": "{} a package", "cooling": "{} cooling"}
+    slots = sorted((slot for slot in evaluation.design if slot not in drawn), key=lambda slot: slot != "layout")
+    rest = "; ".join(forms.get(slot, f"{slot}: {{}}").format(tables.part(evaluation, slot)) for slot in slots)
+    holders = "A plain box is on each accelerator, and a shaded one on each host. " * any(b.on_host for b in boxes)
+    ceiling = show(tables.ceiling(evaluation), "share")
+    return f"{rest}. {holders}Bars are loads at peak; the tick is the ceiling, {ceiling}."

@@ -1,0 +1,93 @@
+"""Whole pages. Each is one file that asks nothing of the network."""
+
+from functools import cache
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from hwfront.inputs.errors import printable
+from hwfront.search.frontier import Frontier
+from hwfront.search.report import Report
+from hwfront.search.sweep import Sweep
+from hwfront.system import wording
+from hwfront.system.results import Result
+from hwfront.version import __version__
+from hwfront.views import verdict
+from hwfront.views.charts import axes
+from hwfront.views.charts import sweep as sweeps
+from hwfront.views.drawing.chart import Chart
+from hwfront.views.drawing.palette import COLOURS
+from hwfront.views.html import answer, blocks, detail, diagram, explorer, sheet, tables
+from hwfront.views.html.blocks import Block, Fold
+
+
+def _visible(value: Any) -> Any:
+    """Control characters are spelt out, and the rest is left to be escaped."""
+    return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("hwfront.views.html"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_visible,
+    )
+    environment.globals |= {"colours": COLOURS, "version": __version__}
+    environment.filters["capital"] = axes.capital
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    return environment
+
+
+def _page(template: str, result: Result, **context: Any) -> str:
+    return _templates().get_template(template).render(scenario=result.scenario, **context) + "\n"
+
+
+def _sweep(result: Sweep, chart: Chart | None) -> list[Block]:
+    shown, points = result._key.show, result.points
+    span = f"{result.over} from {shown(points[0].value)} to {shown(points[-1].value)}"
+    if chart is None:
+        proven = result.status == "infeasible"
+        return [f"Nothing fits at any point of {span}." if proven else "The sweep stopped before it found a design."]
+    lead = f"The design of {verdict.aim(result.scenario, result.objective)} at each of {len(points)} values of {span}."
+    edges = f"At the edge of a default range: {', '.join(result.edges)}. A wider range under [search] may do better."
+    listed = Fold("The sweep in figures", [tables.bands(result), tables.swept(result), edges if result.edges else None])
+    return [f"{lead} The bands show where the best choice changes.", blocks.figure(chart), listed]
+
+
+def report(result: Report) -> str:
+    subject = result.subject
+    context: dict[str, Any] = {
+        "report": result,
+        "verdict": verdict.of(result),
+        "request": wording.request(result.scenario),
+        "ways": answer.ways(result),
+        "sheet": subject and sheet.of(subject),
+    }
+    if result.sheet:
+        return _page("sheet.html", result, **context)
+    return _page(
+        "report.html",
+        result,
+        headlines=answer.headlines(subject) if subject else [],
+        diagram=subject and diagram.of(subject.evaluation),
+        explorer=result.frontier and explorer.of(result.frontier),
+        sweep=_sweep(result.sweep, sweeps.chart(result.sweep)) if result.sweep else [],
+        detail=detail.of(subject) if subject else [],
+        **context,
+    )
+
+
+def plot(result: Result, chart: Chart) -> str:
+    front = explorer.of(result) if isinstance(result, Frontier) else None
+    content = _sweep(result, chart) if isinstance(result, Sweep) else [] if front else [blocks.figure(chart)]
+    return _page("plot.html", result, request=wording.request(result.scenario), explorer=front, content=content)
+
+
+def fragment(content: list[Block], picture: Markup | None) -> str:
+    """For a notebook, which brings its own style."""
+    return _templates().get_template("fragment.html").render(content=content, picture=picture)

@@ -1,0 +1,115 @@
+"""The front, with every design on it ready to be shown and compared."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from hwfront.inputs.errors import listing, printable
+from hwfront.inputs.units import show
+from hwfront.search.frontier import Frontier
+from hwfront.system import comparison, wording
+from hwfront.system.evaluation import Evaluation
+from hwfront.views import scenario_file, verdict
+from hwfront.views.charts import axes
+from hwfront.views.charts import front as charts
+from hwfront.views.designs import percent
+from hwfront.views.html import blocks, diagram, tables
+from hwfront.views.html.blocks import Figure
+from hwfront.views.html.diagram import Diagram
+
+MOST_PAIRED = 60
+"""The page holds the change between every two designs, up to so many; beyond, only the change from the given one."""
+_FIGURES = ("utilisation", "max_rate", "latency", "power", "full_load", "area", "cost", "capital", "accelerators")
+
+
+@dataclass(frozen=True)
+class Choice:
+    id: str
+    title: str
+    marks: str
+    objectives: list[str]
+    violations: list[str]
+    diagram: Diagram
+    toml: str
+
+
+@dataclass(frozen=True)
+class Explorer:
+    promise: str
+    extremes: list[tuple[str, str]]
+    """The best for each objective: its id, and what it reaches."""
+    edges: list[str]
+    figure: Figure | None
+    header: list[str]
+    choices: list[Choice]
+    data: dict[str, Any]
+    """What `templates/front.js` sets side by side, all of it already in words."""
+
+
+def promise(front: Frontier) -> str:
+    count = wording.counted(len(front.points), "design")
+    if front.status != "complete":
+        return f"Unproven: {count} found before the search stopped. Others may beat them."
+    over = listing(front.scenario.form.metrics[name].label for name in front.objectives)
+    within = f" to within {show(front.resolution, 'share')}" if front.resolution else ""
+    return f"{count} on the front over {over}. Every feasible design is matched or beaten by one of them{within}."
+
+
+def _changes(base: Evaluation, design: Evaluation, keys: list[str]) -> list[str]:
+    differences = comparison.differences(base, design)
+    return ["✓ " * (differences[key].better == "b") + percent(differences[key].change) for key in keys]
+
+
+def _data(front: Frontier, designs: dict[str, Evaluation]) -> dict[str, Any]:
+    metrics, every = front.scenario.form.metrics, list(designs.values())
+    known = {name for design in every for name in tables.figure_names(design)}
+    names = [
+        name for name in dict.fromkeys([*front.objectives, *_FIGURES, *front.scenario.form.front]) if name in known
+    ]
+    keys, slots = [metrics[name].key for name in names], list(dict.fromkeys(s for e in every for s in e.design))
+    bases = [name for name in designs if name == charts.GIVEN or len(designs) <= MOST_PAIRED]
+    return {
+        "start": str((front.extremes[front.objectives[0]] if front.knee is None else front.knee) + 1),
+        "figures": [metrics[name].label for name in names],
+        "slots": slots,
+        "designs": {
+            name: {
+                "figures": [axes.shown(design, each, 4) for each in names],
+                "parts": [printable(tables.part_in_full(design, slot, every)) for slot in slots],
+                "changes": {base: _changes(designs[base], design, keys) for base in bases if base != name},
+            }
+            for name, design in designs.items()
+        },
+    }
+
+
+def _best(front: Frontier, name: str) -> str:
+    return verdict.aim(front.scenario, {"name": name})
+
+
+def _marks(front: Frontier, index: int) -> str:
+    return ", ".join(name if name == "knee" else _best(front, name) for name in front.marks(index))
+
+
+def of(front: Frontier) -> Explorer | None:
+    if not front.points:
+        return None
+    designs = {charts.GIVEN: front.given} if front.given else {}
+    designs |= {str(index + 1): point for index, point in enumerate(front.points)}
+    choices = [
+        Choice(
+            name,
+            "The given design" if name == charts.GIVEN else f"Design {name}",
+            "fails" * (not design.feasible) if name == charts.GIVEN else _marks(front, int(name) - 1),
+            [axes.shown(design, each, 4) for each in front.objectives],
+            [violation.message for violation in design.violations],
+            diagram.of(design),
+            scenario_file.as_toml(design.to_dict()["scenario"]),
+        )
+        for name, design in designs.items()
+    ]
+    header = [axes.capital(front.scenario.form.metrics[name].label) for name in front.objectives]
+    figure = blocks.figure(charts.chart(front), wide=520)
+    extremes = [
+        (str(i + 1), f"{_best(front, name)} {axes.shown(front.points[i], name)}") for name, i in front.extremes.items()
+    ]
+    return Explorer(promise(front), extremes, front.edges, figure, header, choices, _data(front, designs))

@@ -1,0 +1,117 @@
+"""The tables that the page, the spec sheet and a notebook share."""
+
+from collections.abc import Sequence
+
+from hwfront.inputs.units import show
+from hwfront.search.frontier import Frontier
+from hwfront.search.sweep import Sweep
+from hwfront.system import wording
+from hwfront.system.breakdown import Breakdown
+from hwfront.system.evaluation import Evaluation
+from hwfront.system.sums import Step
+from hwfront.views.charts import axes
+from hwfront.views.charts.sweep import band_name
+from hwfront.views.html.blocks import Cell, Row, Table
+
+
+def ceiling(evaluation: Evaluation) -> float:
+    return float(vars(evaluation.scenario.requirements).get("ceiling", 1.0))
+
+
+def load(share: float) -> str:
+    return f"{100 * share:,.1f} %"
+
+
+def part(evaluation: Evaluation, slot: str) -> str:
+    """A slot's entry, and whether the part is yet to ship."""
+    component, words = evaluation.components.get(slot), wording.entry(slot, evaluation.design.get(slot, {}))
+    return f"{words} ({component.availability})" if component and component.availability != "shipping" else words
+
+
+def part_in_full(evaluation: Evaluation, slot: str, among: Sequence[Evaluation]) -> str:
+    """With any field that its usual words leave out, if that differs `among` designs."""
+    values = evaluation.design.get(slot, {})
+    unspoken = [n for n in wording.UNSPOKEN if n in values]
+    differ = [n for n in unspoken if any(e.design.get(slot, {}).get(n, values[n]) != values[n] for e in among)]
+    return ", ".join([part(evaluation, slot), *(f"{name} {values[name]}" for name in differ)])
+
+
+def worked(steps: Sequence[Step]) -> Table:
+    rows = []
+    for step in steps:
+        sign = "" if step is steps[0] else f"{step.operation} "
+        rows.append(
+            Row([Cell(sign + step.label, step.working), show(step.value, step.dimension, 4)], step.operation == "=")
+        )
+    return Table(["Term", "Value"], "lr", rows, axes.capital(steps[-1].label))
+
+
+def by_part(breakdown: Breakdown, stages: bool = False) -> Table:
+    """The largest first, unless they are `stages` on a way."""
+    most = max(portion.share for portion in breakdown.portions)
+    rows = [
+        Row([p.label, Cell(bar=p.share / most), show(p.value, breakdown.dimension), f"{100 * p.share:.1f} %"])
+        for p in sorted(breakdown.portions, key=lambda portion: 0 if stages else -portion.value)
+    ]
+    rows.append(Row(["total", "", show(breakdown.total, breakdown.dimension), ""], total=True))
+    return Table(["Stage" if stages else "Part", "", "Amount", "Share"], "lbrr", rows, axes.capital(breakdown.label))
+
+
+def loads(evaluation: Evaluation) -> Table:
+    rows = []
+    for slot in evaluation.design:
+        component = evaluation.components.get(slot)
+        remark = "bottleneck" * (slot == evaluation.bottleneck)
+        rows.append([slot, part(evaluation, slot), load(component.utilisation) if component else "", remark])
+    return Table(["Slot", "Part", "Load", ""], "llrl", rows)
+
+
+def figure_names(evaluation: Evaluation) -> list[str]:
+    """The metrics that it has a figure for, and the latency even if unbounded."""
+    metrics = evaluation.scenario.form.metrics.items()
+    return [name for name, metric in metrics if evaluation.metrics.get(metric.key) is not None or name == "latency"]
+
+
+def figures(evaluation: Evaluation) -> Table:
+    metrics = evaluation.scenario.form.metrics
+    rows = [[metrics[name].label, axes.shown(evaluation, name, 4)] for name in figure_names(evaluation)]
+    return Table(["Figure", "Value"], "lr", rows)
+
+
+def front(result: Frontier) -> Table:
+    points, metrics = result.points, result.scenario.form.metrics
+    slots = dict.fromkeys(slot for point in points for slot in point.design)
+    differ = [slot for slot in slots if any(p.design.get(slot) != points[0].design.get(slot) for p in points)]
+    rows = [
+        [
+            str(index + 1),
+            ", ".join(result.marks(index)),
+            *(axes.shown(point, name, 4) for name in result.objectives),
+            *(part_in_full(point, slot, points) for slot in differ),
+        ]
+        for index, point in enumerate(points)
+    ]
+    header = ["Design", "Best for", *(axes.capital(metrics[name].label) for name in result.objectives), *differ]
+    return Table(header, "ll" + "r" * len(result.objectives) + "l" * len(differ), rows, stacks=True)
+
+
+def bands(result: Sweep) -> Table:
+    rows = []
+    for band in result.bands:
+        turns = "by turns" + (f", {show(band.margin, 'share', 2)} apart" if band.margin is not None else "")
+        choice = Cell(band_name(band), turns * (len(band.values) > 1))
+        rows.append(Row([band.field, choice, result._key.show(band.low, 4), result._key.show(band.high, 4)]))
+    return Table(["Field", "Best choice", "From", "To"], "llrr", rows, "Bands", stacks=True)
+
+
+def swept(result: Sweep) -> Table:
+    metrics, rows = result.scenario.form.metrics, []
+    names = list(dict.fromkeys([*result.scenario.form.front, "accelerators"]))
+    slots = list(dict.fromkeys(field.partition(".")[0] for field in result.watch))
+    for point in result.points:
+        remark = {"optimal": "", "infeasible": "nothing fits", "feasible": "unproven"}.get(point.status, point.status)
+        cells: list[Cell | str] = [Cell(result._key.show(point.value, 4), remark)]
+        cells += [axes.shown(point.best, name, 4) if point.best else "" for name in names]
+        rows.append(cells + [part(point.best, slot) if point.best else "" for slot in slots])
+    header = [result.over, *(axes.capital(metrics[name].label) for name in names), *slots]
+    return Table(header, "l" + "r" * len(names) + "l" * len(slots), rows, "The best design at each point", stacks=True)

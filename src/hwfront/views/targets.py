@@ -1,0 +1,21 @@
+"""The files that a page or a chart can go to."""
+
+import os
+from pathlib import Path
+
+from hwfront.inputs.errors import InputError, Problem, listing
+
+PAGES = (".html", ".htm")
+PLOTS = (".png", ".svg", ".pdf", ".html")
+
+
+def checked(target: object, endings: tuple[str, ...], argument: str) -> Path:
+    """Refuses a path before any time is spent on what it is to hold."""
+    if not isinstance(target, str | os.PathLike):
+        raise InputError(Problem(argument, f"must be a path, such as design{endings[0]}", target))
+    path = Path(target)
+    if path.suffix.lower() not in endings:
+        raise InputError(Problem(argument, f"must end in {listing(endings, 'or')}", str(path)))
+    if not os.path.isdir(path.parent):
+        raise InputError(Problem(argument, "its folder does not exist", str(path)))
+    return path

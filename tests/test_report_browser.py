@@ -1,0 +1,192 @@
+"""The report in headless Chromium."""
+
+import contextlib
+import json
+import re
+import shutil
+import tomllib
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import sync_playwright
+from reports import HOSTILE, SCENARIOS, STREAM, report
+
+import hwfront
+from hwfront.inputs import units
+from hwfront.views.html import documents
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+OPEN_ALL = "document.querySelectorAll('details').forEach(fold => fold.open = true)"
+SIDEWAYS = """() => [document.documentElement, ...document.querySelectorAll('body *')]
+    .filter(e => e === document.documentElement || /auto|scroll/.test(getComputedStyle(e).overflowX))
+    .filter(e => e.scrollWidth > e.clientWidth).map(e => e.outerHTML.slice(0, 60))"""
+CROWDED = """() => [...document.querySelectorAll('svg')].filter(svg => svg.checkVisibility()).flatMap(svg => {
+    const frame = svg.getBoundingClientRect();
+    const texts = [...svg.querySelectorAll('text')].map(text => [text.textContent, text.getBoundingClientRect()]);
+    const meet = (a, b) => a.left < b.right - 1 && b.left < a.right - 1 && a.top < b.bottom - 3 && b.top < a.bottom - 3;
+    return texts.filter(([, a], i) => a.left < frame.left - 1 || a.right > frame.right + 1
+        || texts.slice(0, i).some(([, b]) => meet(a, b))).map(([words]) => words);
+})"""
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on the PATH; .ci/run installs Debian's")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page from a file. Any console message, script error or request for something else fails the test."""
+    path, troubles = tmp_path / "page.html", []
+    with contextlib.closing(browser.new_page(viewport={"width": 1100, "height": 800})) as page:
+        page.set_default_timeout(20_000)
+        page.on("console", lambda message: troubles.append(message.text))
+        page.on("pageerror", lambda error: troubles.append(str(error)))
+        page.on("request", lambda request: request.url.startswith(path.as_uri()) or troubles.append(request.url))
+
+        def opened(html):
+            path.write_text(html, "utf-8")
+            page.goto(path.as_uri())
+            return page
+
+        yield opened
+    assert not troubles
+
+
+def violations(page, **options):
+    found = Axe().run(page, options={"resultTypes": ["violations"], **options}).response["violations"]
+    return [(each["id"], each["nodes"][0]["html"]) for each in found]
+
+
+def sheets_of_paper(page):
+    return len(re.findall(rb"/Type\s*/Page\b", page.pdf(prefer_css_page_size=True)))
+
+
+def is_shown(words, value, metric, digits):
+    """Whether the words, read back as a quantity, are the value to so many digits."""
+    if value is None:
+        return words == "unbounded"
+    read = units.parse(words.removesuffix(metric.suffix), metric.dimension)
+    return read == pytest.approx(value, rel=0.51 * 10 ** (1 - digits))
+
+
+def rows(page, table):
+    return page.evaluate("t => [...document.querySelector(t).rows].map(r => [...r.cells].map(c => c.innerText))", table)
+
+
+def as_json(result):
+    return json.loads(json.dumps(result.to_dict(), allow_nan=False))
+
+
+def check_headlines(page, kind):
+    scenario = hwfront.load(SCENARIOS[kind])
+    stated, buttons = as_json(hwfront.evaluate(scenario)), page.locator(".headlines button").all()
+    assert len(buttons) == 5
+    for button in buttons:
+        name = button.get_attribute("aria-controls")
+        metric = scenario.form.metrics[name.removeprefix("sum-")]
+        assert is_shown(button.locator("b").inner_text(), stated["metrics"][metric.key], metric, 3)
+        assert page.locator(f"#{name}").is_hidden()
+        button.dispatch_event("click")
+        assert page.locator(".sum:visible").get_attribute("id") == name
+        assert is_shown(rows(page, f"#{name} table")[-1][-1], stated["metrics"][metric.key], metric, 4)
+    boxes = page.evaluate(
+        "[...document.querySelectorAll('#answer li:has(.load)')].map(li => ['b', '.load']"
+        ".map(part => li.querySelector(part).innerText.replace('✕ ', '')))"
+    )
+    loads = {slot: units.parse(words, "share") for slot, words in boxes}
+    assert loads == pytest.approx({s: c["utilisation"] for s, c in stated["components"].items()}, abs=0.00051)
+    assert page.locator("#answer .bottleneck b").inner_text() == stated["bottleneck"]
+
+
+def check_front(page, kind):
+    front, metrics = as_json(report(kind).frontier), report(kind).scenario.form.metrics
+    before = page.locator("#chosen").inner_text()
+    number = 1 if before.startswith(f"Design {len(front['points'])}") else len(front["points"])
+    page.locator(f"#front .wide g[data-design='{number}']").last.click(force=True)
+    assert page.locator("#chosen").inner_text() != before and page.url.endswith(f"#design={number}")
+    point, by_label = front["points"][number - 1], {metric.label: metric for metric in metrics.values()}
+    for label, chosen, given, _change in rows(page, "#figures")[1:]:
+        metric = by_label[label]
+        assert is_shown(chosen, point["metrics"][metric.key], metric, 4)
+        assert is_shown(given, front["given"]["metrics"][metric.key], metric, 4)
+    assert page.locator("#shown .bottleneck b").inner_text() == point["bottleneck"]
+    with page.expect_download() as download:
+        page.click("#download")
+    offered = hwfront.evaluate(tomllib.loads(download.value.path().read_text("utf-8")))
+    assert offered.metrics == pytest.approx(point["metrics"])
+
+
+@pytest.mark.parametrize("kind", SCENARIOS)
+def test_the_page_of_each_kind_of_scenario(kind, show):
+    page = show(documents.report(report(kind)))
+    assert not page.locator("details[open]").count()
+    check_headlines(page, kind)
+    if kind == "impossible":
+        top = page.locator("#answer").inner_text()
+        assert "Impossible" in top[:20] and top.index("--set 'limits.power=") < top.index("Most loaded part")
+    else:
+        check_front(page, kind)
+    assert sheets_of_paper(page) == 1
+    page.evaluate(OPEN_ALL)
+    assert not page.evaluate(CROWDED)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert not page.evaluate(SIDEWAYS) and not page.evaluate(CROWDED)
+    page.evaluate("document.querySelectorAll('details details:nth-of-type(n+3)').forEach(fold => fold.open = false)")
+    assert not violations(page)
+
+
+def test_the_dark_page_has_contrast(show):
+    page = show(documents.report(report("impossible")))
+    light = page.evaluate("getComputedStyle(document.querySelector('svg rect')).fill")
+    page.emulate_media(color_scheme="dark")
+    dark = page.evaluate("getComputedStyle(document.querySelector('svg rect')).fill")
+    assert light != dark == page.evaluate("getComputedStyle(document.body).backgroundColor")
+    assert not violations(page, runOnly=["color-contrast"])
+
+
+def test_the_keyboard_chooses_and_pins_and_the_address_remembers(show):
+    page, points = show(documents.report(report("stream"))), report("stream").frontier.points
+    page.check("input[value='1']")
+    page.focus("#pin")
+    page.keyboard.press("Enter")
+    page.focus("input:checked")
+    page.keyboard.press("ArrowDown")
+    page.click("nav a[href='#sweep']")
+    assert page.url.endswith("#design=2&pin=1")
+    page.reload()
+    header, power, *_ = rows(page, "#figures")
+    assert header == ["Figure", "Design 2", "Design 1", "Change"]
+    change = hwfront.compare(points[0], points[1]).metrics["power_w"].change
+    assert units.parse(power[3], "share") == pytest.approx(change, abs=0.00051)
+    page.goto(page.url.partition("#")[0] + "#design=constructor&pin=99")
+    assert rows(page, "#figures")[0][2] == "Given"
+
+
+def test_a_name_stays_text(show):
+    page = show(documents.report(report("hostile")))
+    page.evaluate(OPEN_ALL)
+    assert page.locator("h1").inner_text() == HOSTILE and page.title().startswith(HOSTILE)
+    assert "{{ 7 * 7 }} \\x07" in page.locator("header p").inner_text()
+    for place in ("#answer .diagram", "#parts", "#toml", "#front .wide", "#detail", ".sheet table"):
+        assert HOSTILE in page.locator(place).first.text_content(), place
+    assert not page.locator("b b, svg b").count()
+
+
+def test_a_sheet_with_many_parts_still_prints_on_one_page(show, tmp_path):
+    ends = ["host_link", *(f"bridge{n}" for n in range(20))]
+    options = {"one": {"capacity": "400 GB/s", "power": "2 W"}}
+    own = {name: {"between": [ends[n], "interconnect"], "options": options} for n, name in enumerate(ends[1:])}
+    hwfront.report(STREAM | {"components": own}, tmp_path / "sheet.html", sheet=True)
+    page = show((tmp_path / "sheet.html").read_text("utf-8"))
+    assert page.locator("tbody tr").count() > 60 and sheets_of_paper(page) == 1
+    assert not violations(page)
+
+
+def test_a_plot_of_a_front_is_interactive_too(show, tmp_path):
+    report("stream").frontier.plot(tmp_path / "front.html")
+    check_front(show((tmp_path / "front.html").read_text("utf-8")), "stream")
