@@ -125,7 +125,7 @@ class _Sweeper:
         self, scenario: Scenario, key: NumericKey, first: float, objective: Objective, control: Control
     ) -> None:
         self.key, self.control, self.figures = key, control, aims.figures(objective)
-        self.base = space_of(load(scenario, key.at(first)), objective.metrics)
+        self.base = space_of(load(scenario, key.at(first)), objective.needs)
         self.solved: dict[float, Best] = {}
 
     def space(self, value: float, base: Space | None = None) -> Space:
@@ -239,7 +239,7 @@ def sweep(
         for index, (low, high) in enumerate(itertools.pairwise(samples)):
             control.report(f"finding breakpoints from {key.show(low)}", (1 + 2 * index / len(samples)) / 3)
             run.refine(low, high, fields_watched)
-        if scenario.has_design:
+        if scenario.has_design and not scenario.design_problems():
             more["given_holds"] = run.stretches(samples, lambda v: evaluate_given(load(scenario, key.at(v))).feasible)
         if fewest := run.fewest(points):
             more["fewest_accelerators"], more["fewest_suffice"] = fewest
@@ -248,7 +248,7 @@ def sweep(
         if status_word == "infeasible":
             nearest = min(samples, key=lambda value: abs(value - (key.value or 0)))
             more |= conflicts.explain(
-                space_of(scenario, objective.metrics),
+                space_of(scenario, objective.needs),
                 objective,
                 control,
                 {} if nearest == key.value else key.at(nearest),
@@ -265,6 +265,7 @@ def sweep(
         breakpoints=list(run.breakpoints(fields_watched)),
         nothing_fits=[Stretch(band.low, band.high) for band in fitting if not band.values],
         edges=list(dict.fromkeys(k for p in points if p.best for k in run.base.edges(p.best.design))),
+        left_out=run.base.left_out,
         stopped=control.stopped,
         _key=key,
         **more,
