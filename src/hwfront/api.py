@@ -13,6 +13,7 @@ from hwfront.inputs import files, json_schema, loading, objectives, saved, strea
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.keys import numeric_key
 from hwfront.inputs.scenario import Scenario
+from hwfront.reporting import report as report
 from hwfront.search import frontier as fronts
 from hwfront.search import optimise as optima
 from hwfront.search import sizing

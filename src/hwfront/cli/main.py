@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import hwfront
-from hwfront.cli import options, running
+from hwfront.cli import options, report, running
 from hwfront.cli.running import run
 from hwfront.inputs.errors import InputError
 
@@ -86,6 +86,7 @@ def optimise(objective: str | None, maximise: str | None, **given: Any) -> None:
 @main.command()
 @click.option("--objectives", metavar="A,B[,C,D]", multiple=True, help="[default: power,area,cost]")
 @click.option("--resolution", default="0.5%", show_default=True, metavar="SHARE", help="0 lists the whole front.")
+@report.plot
 @options.scenario
 @options.output
 def frontier(objectives: tuple[str, ...], resolution: str, **given: Any) -> None:
@@ -114,6 +115,7 @@ def frontier(objectives: tuple[str, ...], resolution: str, **given: Any) -> None
     multiple=True,
     help="Find where this changes.  [default: DRAM type, host link, interconnect and fabric]",
 )
+@report.plot
 @options.scenario
 @options.output
 def sweep(objective: str | None, watch: tuple[str, ...], **given: Any) -> None:
@@ -195,6 +197,9 @@ def compare(a: str, b: str, **given: Any) -> None:
       hwfront compare radar ultrasound
     """
     run(given, lambda: hwfront.compare(a, b, overrides=options.overrides(given), catalog=given["catalog"] or None))
+
+
+main.add_command(report.report)
 
 
 @main.command()

@@ -122,4 +122,13 @@ def run(given: dict[str, Any], answer: Callable[[], Any], toml: bool = False) ->
         else:
             files.write(path, render(result, form))
             tell("wrote", str(path))
+    if written := given.get("written"):
+        tell("wrote", str(written))
+    if chart := given.get("plot"):
+        from hwfront.views import plots
+
+        if plots.write(result, chart):
+            tell("wrote", str(chart))
+        else:
+            tell("note", f"there is nothing to draw, so {chart} is untouched")
     sys.exit(_status(result))

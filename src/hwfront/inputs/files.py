@@ -93,17 +93,17 @@ def read_standard_input() -> Document:
     return parse(sys.stdin.buffer.read(MOST_BYTES + 1), "standard input")
 
 
-def write(path: Path, text: str) -> None:
+def write(path: Path, content: str | bytes) -> None:
     """Replace the file in one step, so that a failure leaves the earlier one whole."""
-    temporary = None
+    temporary, data = None, content.encode() if isinstance(content, str) else content
     try:
         if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
-            path.write_text(text, encoding="utf-8")
+            path.write_bytes(data)
             return
         target = path.resolve()
         handle, temporary = tempfile.mkstemp(dir=target.parent, prefix=".hwfront-")
-        with os.fdopen(handle, "w", encoding="utf-8", newline="") as stream:
-            stream.write(text)
+        with os.fdopen(handle, "wb") as stream:
+            stream.write(data)
             stream.flush()
             os.fsync(stream.fileno())
         mask = os.umask(0)

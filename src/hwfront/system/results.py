@@ -6,6 +6,7 @@ from typing import Any
 
 from hwfront.inputs.fields import Document
 from hwfront.inputs.scenario import Scenario
+from hwfront.system.display import Displayed
 from hwfront.version import __version__
 
 _ONLY_WHERE_THEY_APPLY = ("fleet", "serving", "training", "replay")
@@ -45,7 +46,7 @@ class Component:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Result:
+class Result(Displayed):
     """An answer about a scenario. Its attributes have the names of its JSON keys."""
 
     scenario: Scenario = field(repr=False)
@@ -65,7 +66,7 @@ class Result:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Listing:
+class Listing(Displayed):
     """An answer that concerns no one scenario."""
 
     catalog: str

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from hwfront.inputs.errors import InputError
 from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
+from hwfront.search.report import Report
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
 from hwfront.system.accuracy import Accuracy
@@ -14,7 +15,7 @@ from hwfront.system.comparison import Comparison
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
 from hwfront.system.listings import Check, Examples, Parts
-from hwfront.views import designs, listings, rows, scenario_file, searches, workings
+from hwfront.views import designs, listings, rows, scenario_file, searches, verdict, workings
 from hwfront.views.page import Page
 
 Format = Literal["text", "json", "csv", "toml"]
@@ -27,6 +28,7 @@ _PAGES: dict[type, Callable[[Page, Any], None]] = {
     Sweep: searches.sweep_page,
     Explanation: workings.explanation_page,
     Sizing: workings.sizing_page,
+    Report: verdict.page,
     Parts: listings.parts_page,
     Examples: listings.examples_page,
     Accuracy: listings.accuracy_page,
