@@ -1,5 +1,6 @@
 """The search space of a serving or training scenario."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,6 @@ from hwfront.search.fleet.ranges import FleetRanges
 from hwfront.search.fleet.tree import Tree
 from hwfront.search.goals import Goal
 from hwfront.search.space import UNLIMITED_SECONDS, Space
-import math
 from hwfront.system.fleet import evaluation
 from hwfront.system.fleet.stock import span
 
