@@ -124,6 +124,15 @@ def test_a_larger_batch_serves_more_when_decoding_or_in_one_group(seed):
     assert np.all(throughput_rises(found, batch, prefills=True)[one_group])
 
 
-@pytest.mark.xfail(strict=True, reason="with prefill it dips in pipelines, in attention groups, and on short replies")
-def test_a_larger_batch_never_serves_fewer_requests():
-    assert all(np.all(throughput_rises(*random_case(seed), prefills=True)) for seed in range(21))
+@pytest.mark.parametrize("seed", range(0, 21, 3))
+def test_the_batch_for_a_rate_just_keeps_up_and_a_better_device_needs_no_more(seed):
+    found, batch = random_case(seed)
+    found = replace(found, device=replace(found.device, memory=1e15))
+    rate, prompt = 0.999 * batch / times(found, batch, True)[2], found.workload.prompt
+    needed = found.batch_for(rate, prompt)
+    known = np.isfinite(needed)
+    assert known.mean() > 0.7
+    for size, keeps_up in ((np.where(known, needed, 1), known), (np.where(known, needed - 1, 0), ~np.ones_like(known))):
+        assert np.array_equal((size >= rate * times(found, np.maximum(size, 1), True)[2]) & known, keeps_up)
+    better = replace(found, device=replace(found.device, flops=found.device.flops * 1.01))
+    assert np.all(better.batch_for(rate, prompt) <= needed)

@@ -272,10 +272,15 @@ class Replica:
         )
 
     def batch_for(self, requests_per_s: Column, fresh: Column | None) -> Column:
-        """The smallest batch that keeps up, by Little's law; infinite if none that fits does."""
-        low, high = 0 * self.users_that_fit, self.users_that_fit + 1
-        for _ in range(math.ceil(math.log2(np.max(high) + 1))):
-            middle = np.maximum(np.floor((low + high) / 2), 1)
+        """The batch that keeps up, by Little's law, where one fewer does not; infinite if it does not fit.
+
+        The batch doubles from 1 and is then bisected. Every replica is asked about the same batches in the same order,
+        so a faster one never gets a larger batch, even where throughput dips a little as the batch grows.
+        """
+        fit = self.users_that_fit + 0 * requests_per_s
+        low, high = 0 * fit, fit + math.inf
+        while np.any(is_open := (high - low > 1) & (low < fit)):
+            middle = np.maximum(np.where(np.isinf(high), 2 * low, np.floor((low + high) / 2)), 1)
             keeps_up = middle >= requests_per_s * self.pace(middle, fresh).request
-            low, high = np.where(keeps_up, low, middle), np.where(keeps_up, middle, high)
-        return np.where(high > self.users_that_fit, math.inf, high)
+            low, high = np.where(is_open & ~keeps_up, middle, low), np.where(is_open & keeps_up, middle, high)
+        return np.where(high > fit, math.inf, high)
