@@ -145,6 +145,9 @@ def main(path):
     speed = np.where(closed, 1 / fitted[0], fitted[0])
     for label in sorted(set(labels := np.char.add(np.char.add(c["part"], ", "), c["model"]))):
         print(f"| {label} | {sum(labels == label)} | {np.median(speed[labels == label]):.2f} |")
+    print("\n[figures.constants.serving_speed_over_measured]")
+    for part in sorted(set(c["part"])):
+        print(f"{part} = {np.median(speed[c['part'] == part]):.2f}")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from hwfront.inputs import files, streaming
 from hwfront.inputs.fields import Document
 from hwfront.inputs.loading import load
+from hwfront.inputs.llm.scenario import ServingScenario
+from hwfront.inputs.scenario import Scenario
+from hwfront.system import evaluation
 from hwfront.system.assess import Assessment, assess, number
 from hwfront.system.results import Listing
 
@@ -16,7 +19,7 @@ _MEASURES: dict[str, Callable[[Assessment], float]] = {
     "link_out": lambda a: number(a.sheet.tables["host_link"].channels[1].capacity) / 1e9,
     "build_cost": lambda a: a["build_usd"] / a.layout.accelerators,
 }
-"""Any other measure is a figure of the fold."""
+"""Any other measure is a figure of the fold, or of a serving result."""
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,16 @@ class Accuracy(Listing):
     rows: list[Row]
 
 
+def _measured(scenario: Scenario, measure: str) -> float:
+    if isinstance(scenario, ServingScenario):
+        return float(getattr(evaluation.evaluate_given(scenario).serving, measure))
+    a = assess(streaming.only(scenario, "this figure"), scenario.design)
+    return _MEASURES[measure](a) if measure in _MEASURES else a[measure]
+
+
 def _row(entry: Document, catalog: object) -> Row:
     scenario = load(str(files.shipped("scenarios")[entry["scenario"]]), entry.get("overrides"), catalog)
-    a, measure, tolerance = (
-        assess(streaming.only(scenario, "this figure"), scenario.design),
-        entry["measure"],
-        entry.get("tolerance"),
-    )
-    value = (_MEASURES[measure](a) if measure in _MEASURES else a[measure]) * entry.get("factor", 1)
+    value, tolerance = _measured(scenario, entry["measure"]) * entry.get("factor", 1), entry.get("tolerance")
     error = value / entry["published"] - 1
     within = abs(error) <= tolerance if tolerance else None
     return Row(

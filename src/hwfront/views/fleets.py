@@ -91,6 +91,11 @@ def expected_error(page: Page, e: Evaluation) -> None:
     if e.fleet:
         median, p90 = (show(e.fleet.expected_error[name], "share", 2) for name in ("median", "p90"))
         page.say(f"Expected error of its speed: {median} typically, over {p90} one time in ten.")
+        part, ratio = e.design["accelerator"]["part"], e.fleet.speed_over_measured
+        if e.serving and ratio is None:
+            page.say(f"No measurement on {part} checks it.")
+        elif ratio and ratio - 1 > e.fleet.expected_error["median"]:
+            page.say(f"On {part} it runs {show(ratio - 1, 'share', 2)} faster than was measured: leave a margin.")
 
 
 def left_out(page: Page, result: SearchResult) -> None:

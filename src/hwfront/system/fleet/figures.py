@@ -37,6 +37,8 @@ class FleetFigures:
     """By slot."""
     expected_error: dict[str, float]
     """The `median` and `p90` errors of the model's speed, against measurements that were left out of its fit."""
+    speed_over_measured: float | None
+    """Serving: the model's median speed over the measured one, on this accelerator; None if none was measured."""
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,9 @@ def _fleet(a: FleetAssessment) -> FleetFigures:
         basis=a.fleet.economics.basis,
         pools=pools,
         expected_error={name: a.fleet.constants[stem + name] for name in ("median", "p90")},
+        speed_over_measured=a.fleet.constants.get(f"serving_speed_over_measured.{part_in(a, 'accelerator')}")
+        if isinstance(a.fleet, ServingFleet)
+        else None,
     )
 
 

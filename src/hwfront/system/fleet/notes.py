@@ -14,6 +14,9 @@ from hwfront.system.fleet.serving import ServingFleet
 from hwfront.system.notes import Note
 from hwfront.workloads import precision
 
+NEARLY_FULL = 0.75
+"""Of a training plan's memory. The only measured peaks are a third above the tensors that the model counts."""
+
 
 def _parts(a: FleetAssessment) -> Iterator[Note]:
     asked = a.scenario.precision
@@ -47,6 +50,9 @@ def _plan(a: FleetAssessment) -> Iterator[Note]:
         message = f"A tensor group of {plan['tensor']} crosses the network, as the fabric joins {domain:.0f}"
         yield Note("domain", "problem", message)
     if not isinstance(fleet := a.fleet, ServingFleet):
+        if (full := a["utilisation"]) > NEARLY_FULL:
+            message = f"The tensors take {show(full, 'share')} of the memory, and measured peaks have been far higher"
+            yield Note("memory", "problem", f"{message} than this count: try the plan before you rely on it")
         return
     w = fleet.scenario.workload
     if plan["pipeline"] > 1 or fleet.prefill:
