@@ -99,3 +99,15 @@ def test_a_rule_can_be_in_a_conflict():
     result = hwfront.frontier(hwfront.load("starter", {"search.dram.part": "HBM*", "search.cooling.part": "air"}))
     assert set(result.conflict) == {"rules.hbm-needs-liquid", "search.dram.part"}
     assert all(layers.get(result.scenario.stated, key) is not layers.MISSING for key in result.conflict)
+
+
+@pytest.mark.parametrize("limit", [{"limits.max_rate": {"max": "35 GB/s"}}, {"limits.utilisation": {"min": 0.9}}])
+def test_a_limit_that_needs_a_load_over_the_ceiling_is_a_conflict_at_once(limit):
+    result = hwfront.optimise(hwfront.load("radar", limit), keep=["layout", "sram", "interconnect", "dram", "host_dram"])
+    assert result.status == "infeasible" and "over the ceiling of 80 %" in result.reason
+
+
+def test_maximise_looks_above_a_start_that_fails():
+    scenario = hwfront.load("radar", {"design.sram.mb": 8, "requirements.ceiling": 0.01, "limits.accelerators": 1})
+    assert hwfront.optimise(scenario).status == "infeasible"
+    assert hwfront.optimise(scenario, maximise="requirements.ceiling").maximum.value == 1

@@ -58,13 +58,19 @@ def check(scenario: Source, *, catalog: Catalogs = None) -> Check:
     return Check(scenario=loaded)
 
 
-def _with_design(scenario: Source, design: Mapping[str, Any] | None, catalog: Catalogs) -> Scenario:
+def _with_design(scenario: Source | Evaluation, design: Mapping[str, Any] | None, catalog: Catalogs) -> Scenario:
+    if isinstance(scenario, Evaluation):
+        scenario = loading.with_design(scenario.scenario, scenario.design)
     loaded = load(scenario, catalog=catalog)
     return loaded if design is None else loading.with_design(loaded, design)
 
 
 def evaluate(
-    scenario: Source, design: Mapping[str, Any] | None = None, *, all_notes: bool = False, catalog: Catalogs = None
+    scenario: Source | Evaluation,
+    design: Mapping[str, Any] | None = None,
+    *,
+    all_notes: bool = False,
+    catalog: Catalogs = None,
 ) -> Evaluation:
     """Judge the scenario's design. `design`, shaped like [design], is laid over it."""
     return evaluate_given(_with_design(scenario, design, catalog), all_notes)
@@ -129,7 +135,11 @@ def sweep(
 
 
 def explain(
-    scenario: Source, figure: str | None = None, *, design: Mapping[str, Any] | None = None, catalog: Catalogs = None
+    scenario: Source | Evaluation,
+    figure: str | None = None,
+    *,
+    design: Mapping[str, Any] | None = None,
+    catalog: Catalogs = None,
 ) -> Explanation:
     """The sum behind a figure of the design, its weakest links and its ledgers. By default all of them."""
     return explanation.explain(evaluate(scenario, design, catalog=catalog), figure)

@@ -132,7 +132,7 @@ class _Inquiry:
             good = dropped[demand.key] if found is None else found
         if not holds(good):
             return _Way(f"drop {demand.text}", dropped)
-        value, _ = bisection.boundary(kind, good, bad, holds, PRECISION)
+        value, _ = bisection.boundary(kind, good, bad, holds, 0 if kind.whole and demand.metric else PRECISION)
         verb = "raise" if demand.eases_upward else "lower"
         return _Way(
             f"{verb} {number.name} from {number.show(number.value, 4)} to {number.show(value, 5)}", number.at(value)
@@ -197,6 +197,11 @@ class _Inquiry:
             ),
             (source in ("network", "ssd"), "bypass host memory", {"workload.source": f"{source}-direct"}),
             (slow and source.startswith("network"), "put the ports on the card", {"workload.source": "on-card"}),
+            (
+                slow and source.startswith("network") and vars(scenario.workload)["sink"] != "network",
+                "put the ports on the card, and send the results out through them",
+                {"workload.source": "on-card", "workload.sink": "network"},
+            ),
             (not cooling_is_open, "let the search choose the cooling", {"search.cooling.part": "*"}),
             (scenario.limits.switches.practical, "allow extreme widths and counts", {"limits.practical": False}),
         ):
@@ -224,10 +229,10 @@ class _Inquiry:
                 value = way.overrides.get(member.number.name)
                 if value is None:
                     continue
-                reached = self.scenario.form.metrics[member.metric].show(member.number.kind.read(value))
-                text = (
-                    f"{opening}: the {'least' if member.eases_upward else 'most'} that any reaches is about {reached}."
-                )
+                metric = self.scenario.form.metrics[member.metric]
+                text = f"{opening}: the {'least' if member.eases_upward else 'most'} {metric.label} that any reaches"
+                text += f" is about {metric.show(member.number.kind.read(value))}"
+                text += f", even without {listing(dict.fromkeys(d.key for d in rest))}." if rest else "."
                 design = self.design(others | way.overrides)
                 if member.metric == "latency" and design:
                     text += " " + causes.slowest_stages(evaluate_design(self.scenario, design))
@@ -261,7 +266,8 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
 
     try:
         candidates = demands.stated(scenario)
-        members, rest = inquiry.conflict(candidates, [])
+        falls_short = any(space.shortfalls())  # then no budget is to blame, so those are the first to be let off
+        members, rest = inquiry.conflict(sorted(candidates, key=lambda d: not (falls_short and d.is_budget)), [])
         if not members:
             members, rest = inquiry.conflict(demands.burdens(scenario), rest)
             rest = [demand for demand in rest if demand in candidates] if len(members) == 1 else rest

@@ -26,6 +26,10 @@ class Demand:
     """The metric that it bounds."""
     kept: str = ""
 
+    @property
+    def is_budget(self) -> bool:
+        return self.key.removeprefix("requirements.") in _BUDGETS
+
 
 def without(scenario: Scenario, demands: Iterable[Demand]) -> Overrides:
     demands = list(demands)

@@ -94,7 +94,7 @@ def optimise(scenario: Scenario, objective: Objective, control: Control, hint: D
 
 
 def maximise(scenario: Scenario, name: str, objective: Objective, control: Control) -> Optimum:
-    """The largest feasible value of a key, by bisection, and the best design there."""
+    """The largest feasible value of a key, and the best design there. Bisection takes them to form one range."""
     key = numeric_key(scenario, name, "maximise")
     aims.require_bounded(scenario, aims.leading(objective))
     start = key.value or max(key.kind.low, min(1, key.kind.high))
@@ -109,17 +109,18 @@ def maximise(scenario: Scenario, name: str, objective: Objective, control: Contr
         return design is not None
 
     try:
-        if holds(start):
-            good, bad = bisection.gallop(key.kind, start, True, lambda value: not holds(value))
-            if bad is None and key.kind.high > 1e6:
-                raise InputError(
-                    Problem("maximise", "no limit stops it from growing; add one, or name another key", name)
-                )
-        else:
-            bad, lower = bisection.gallop(key.kind, start, False, holds)
-            if lower is None:
-                return optimise(scenario, objective, control)
-            good = lower
+        good: float | None = start
+        bad: float | None = None
+        if not holds(start):
+            bad, good = bisection.gallop(key.kind, start, False, holds)
+        if good is None:
+            bad, good = None, bisection.gallop(key.kind, start, True, holds)[1]
+        if good is None:
+            return optimise(scenario, objective, control)
+        if bad is None:
+            good, bad = bisection.gallop(key.kind, good, True, lambda value: not holds(value))
+        if bad is None and key.kind.high > 1e6:
+            raise InputError(Problem("maximise", "no limit stops it from growing; add one, or name another key", name))
         if bad is not None:
             good, bad = bisection.boundary(key.kind, good, bad, holds, PRECISION)
         result = optimise(load(scenario, key.at(good)), objective, control, found[good])

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from hwfront.inputs import files, streaming
 from hwfront.inputs.fields import Document
-from hwfront.inputs.loading import load
 from hwfront.inputs.llm.scenario import ServingScenario
+from hwfront.inputs.loading import load
 from hwfront.inputs.scenario import Scenario
 from hwfront.system import evaluation
 from hwfront.system.assess import Assessment, assess, number

@@ -9,12 +9,25 @@ from hwfront.inputs.units import show
 from hwfront.search.stream.placing import Placing
 from hwfront.system import sums, wording
 from hwfront.system.assess import Assessment
+from hwfront.system.books import TOLERANCE
 from hwfront.system.evaluation import Evaluation
+
+
+def against_the_ceiling(space: Placing) -> str:
+    """A limit that asks for a load above the ceiling, if there is one."""
+    bounds = space.scenario.limits.bounds
+    least = max(
+        getattr(bounds.get("utilisation"), "min", None) or 0, space.rate / space.scenario.limits.most("max_rate")
+    )
+    words = f"that takes a load of at least {show(least, 'share')}, over the ceiling of {show(space.ceiling, 'share')}"
+    return words if least > space.ceiling * (1 + TOLERANCE) else ""
 
 
 def shortfalls(space: Placing) -> Iterator[str]:
     """The slots in which no option is enough, even in the largest layout allowed."""
     scenario, menu = space.scenario, space.menu
+    if words := against_the_ceiling(space):
+        yield words
     if empty := [slot for slot, options in menu.options.items() if not options.rows]:
         yield f"no {empty[0]} option is left to choose from"
         return

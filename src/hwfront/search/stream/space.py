@@ -1,5 +1,6 @@
 """The search space of a streaming scenario."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -31,6 +32,8 @@ class StreamSpace(Space):
         return StreamSpace(scenario, self.menu if all(key in _KEYS_OFF_THE_MENU for key in overrides) else None)
 
     def search(self, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
+        if causes.against_the_ceiling(self.placing):
+            return math.inf
         return engine.search(self.placing, goal, control, hints)
 
     def edges(self, design: Design) -> Iterator[str]:
