@@ -12,6 +12,7 @@ from hwfront.version import __version__
 if TYPE_CHECKING:
     from hwfront.api import (
         accuracy,
+        batch,
         catalog,
         check,
         compare,
@@ -27,12 +28,14 @@ if TYPE_CHECKING:
         sweep,
     )
     from hwfront.inputs.scenario import Scenario
+    from hwfront.search.batch import Batch
     from hwfront.search.frontier import Frontier
     from hwfront.search.optimise import Optimum
     from hwfront.search.sweep import Sweep
     from hwfront.system.evaluation import Evaluation
 
 __all__ = [
+    "Batch",
     "Evaluation",
     "Frontier",
     "InputError",
@@ -41,6 +44,7 @@ __all__ = [
     "Sweep",
     "__version__",
     "accuracy",
+    "batch",
     "catalog",
     "check",
     "compare",

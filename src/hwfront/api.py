@@ -5,9 +5,11 @@ Wherever a function takes a scenario, it also takes whatever `load` does.
 
 import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
+from hwfront.batching import batch as batch
 from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import files, json_schema, loading, objectives, saved, streaming
 from hwfront.inputs.errors import InputError
@@ -17,11 +19,14 @@ from hwfront.search import frontier as fronts
 from hwfront.search import optimise as optima
 from hwfront.search import sizing
 from hwfront.search import sweep as sweeps
+from hwfront.search.batch import Batch as Batch
 from hwfront.search.control import Control
 from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
+from hwfront.search.points import journal_at
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
+from hwfront.search.workers import Workers
 from hwfront.system import accuracy as published
 from hwfront.system import comparison, explanation, listings
 from hwfront.system.accuracy import Accuracy
@@ -117,14 +122,21 @@ def sweep(
     keep: Names = None,
     time_limit: Quantity | None = None,
     catalog: Catalogs = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    executor: Executor | None = None,
+    journal: str | os.PathLike[str] | None = None,
+    resume: bool = False,
 ) -> Sweep:
     """The best design at each value of a numeric key, and where the `watch` fields change.
 
-    By default it is over the rate, from a hundredth to a hundred times the scenario's.
+    By default it is over the rate, from a hundredth to a hundred times the scenario's. `jobs`, `scheduler` and
+    `executor` are as for `batch`. Points are saved to `journal` as they finish, and `resume` goes on from there.
     """
     loaded = load(scenario, catalog=catalog, keep=keep)
     aim = objectives.for_form(objective, loaded.form)
-    return sweeps.sweep(loaded, over or loaded.load_key, (start, stop, points), aim, watch, Control(time_limit))
+    how = Control(time_limit), Workers(jobs, scheduler, executor), journal_at(journal, resume)
+    return sweeps.sweep(loaded, over or loaded.load_key, (start, stop, points), aim, watch, *how)
 
 
 def explain(

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import hwfront
-from hwfront.cli import options, running
+from hwfront.cli import batch, options, running
 from hwfront.cli.running import run
 from hwfront.inputs.errors import InputError
 
@@ -115,6 +115,7 @@ def frontier(objectives: tuple[str, ...], resolution: str, **given: Any) -> None
     help="Find where this changes.  [default: DRAM type, host link, interconnect and fabric]",
 )
 @options.scenario
+@batch.spread
 @options.output
 def sweep(objective: str | None, watch: tuple[str, ...], **given: Any) -> None:
     """The best design at each rate, and where it changes.
@@ -126,7 +127,12 @@ def sweep(objective: str | None, watch: tuple[str, ...], **given: Any) -> None:
       hwfront sweep line-scan --over requirements.latency --points 7
     """
     span = {name: given[name] for name in ("over", "start", "stop", "points", "time_limit") if given[name] is not None}
-    run(given, lambda: hwfront.sweep(options.load(given), objective=objective, watch=options.names(watch), **span))
+    with batch.saving_points(given) as how:
+        span |= how
+        run(given, lambda: hwfront.sweep(options.load(given), objective=objective, watch=options.names(watch), **span))
+
+
+main.add_command(batch.batch)
 
 
 @main.command()

@@ -65,7 +65,7 @@ span = several(
 )
 
 
-def _value(text: str) -> Any:
+def value_of(text: str) -> Any:
     """A TOML value, a JSON table, or else plain text."""
     try:
         (value,) = tomllib.loads(f"value = {text}").values()
@@ -84,7 +84,7 @@ def overrides(given: dict[str, Any]) -> dict[str, Any]:
         if not equals:
             raise InputError(Problem("--set", "needs KEY=VALUE, such as --set 'workload.rate=64 GB/s'", item))
         result.pop(key.strip(), None)  # the last mention wins, and goes last
-        result[key.strip()] = _value(text.strip())
+        result[key.strip()] = value_of(text.strip())
     return result | dict.fromkeys(key.strip() for key in given["unsets"])
 
 

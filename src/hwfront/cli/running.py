@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 ANSWERED, BAD_INPUT, FAILS, UNPROVEN, INTERRUPTED = 0, 2, 3, 4, 130
 PATIENCE_SECONDS = 0.5
-_ENDINGS: dict[str, "Format"] = {".json": "json", ".csv": "csv", ".toml": "toml"}
+_ENDINGS: dict[str, "Format"] = {".json": "json", ".jsonl": "jsonl", ".csv": "csv", ".toml": "toml"}
 
 
 def tell(kind: str, message: str) -> None:
@@ -69,7 +69,7 @@ def _format(given: dict[str, Any], allowed: tuple[str, ...]) -> "Format":
     path: Path | None = given["output"]
     stated: list[Format] = [form for form in _ENDINGS.values() if given.get(f"as_{form}")]
     if len(stated) > 1:
-        raise InputError("give --json or --csv, not both")
+        raise InputError(f"give --{stated[0]} or --{stated[1]}, not both")
     form = stated[0] if stated else _ENDINGS.get(path.suffix.lower(), "text") if path else "text"
     if path and form not in allowed:
         raise InputError(Problem("-o", f"this command cannot write {form}; use .json, .csv or .txt", str(path)))
@@ -92,6 +92,8 @@ def _status(result: Any) -> int:
     if getattr(result, "stopped", None) == "interrupted":
         return INTERRUPTED
     state = getattr(result, "status", None)
+    if state == "error":
+        return BAD_INPUT
     if state in ("feasible", "unknown", "partial") or (state is None and getattr(result, "stopped", None)):
         return UNPROVEN
     return (
@@ -99,12 +101,15 @@ def _status(result: Any) -> int:
     )
 
 
-def run(given: dict[str, Any], answer: Callable[[], Any], toml: bool = False) -> None:
-    """Work out an answer and deliver it as the options ask. `toml` says that the answer can be a scenario file."""
+def run(given: dict[str, Any], answer: Callable[[], Any], toml: bool = False, saves_itself: bool = False) -> None:
+    """Work out an answer and deliver it as the options ask. `toml` says that the answer can be a scenario file.
+
+    `saves_itself` says that working it out also writes the output file.
+    """
     from hwfront.inputs import files
     from hwfront.views.render import render
 
-    form, path = _format(given, ("text", "json", "csv", *["toml"] * toml)), given["output"]
+    form, path = _format(given, ("text", "json", "jsonl", "csv", *["toml"] * toml)), given["output"]
     with _watched():
         result = answer()
     for warning in getattr(getattr(result, "scenario", None), "warnings", ()):
@@ -117,7 +122,9 @@ def run(given: dict[str, Any], answer: Callable[[], Any], toml: bool = False) ->
     else:
         if form != "text" and hasattr(result, "status"):  # a search's verdict is worth seeing at once
             _print(render(result, "text", width, colour))
-        if form == "toml" and getattr(result, "best", True) is None:
+        if saves_itself:
+            tell("note", f"the rows that finished are in {path}" if result.rows else "no row has finished")
+        elif form == "toml" and getattr(result, "best", True) is None:
             tell("note", f"there is no design to write, so {path} is untouched")
         else:
             files.write(path, render(result, form))

@@ -4,8 +4,16 @@ import difflib
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import Enum
 
-ABSENT = object()
+
+class _Absent(Enum):
+    """Unlike a plain object, it is still itself after an error has come back from another process."""
+
+    ABSENT = 0
+
+
+ABSENT = _Absent.ABSENT
 
 
 @dataclass(frozen=True)

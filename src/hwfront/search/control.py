@@ -10,7 +10,7 @@ from typing import Literal
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Problem
 
-Stop = Literal["time limit", "interrupted"]
+Stop = Literal["time limit", "interrupted", "worker lost"]
 
 
 class Stopped(Exception):

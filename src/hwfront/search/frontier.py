@@ -1,6 +1,7 @@
 """The Pareto front."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -9,6 +10,7 @@ import numpy as np
 from hwfront.components.table import Array
 from hwfront.inputs import fields, metrics
 from hwfront.inputs.errors import InputError, Problem
+from hwfront.inputs.metrics import Metric
 from hwfront.inputs.objectives import Objective
 from hwfront.inputs.scenario import Scenario
 from hwfront.search import aims, conflicts
@@ -41,13 +43,15 @@ class Frontier(SearchResult):
         return [name for name, at in self.extremes.items() if at == index] + ["knee"] * (self.knee == index)
 
 
-def _read(scenario: Scenario, objectives: object, resolution: object) -> tuple[list[str], float]:
+def read(
+    objectives: object, resolution: object, among: Mapping[str, Metric] = metrics.EVERY
+) -> tuple[list[str], float]:
     problems: list[Problem] = []
     words = objectives.replace(",", " ").split() if isinstance(objectives, str) else objectives
     names = []
     for word in words if isinstance(words, list | tuple) else [words]:
         try:
-            names.append(metrics.find(word, scenario.form.metrics).name)
+            names.append(metrics.find(word, among).name)
         except ValueError as error:
             problems.append(Problem("objectives", str(error), word))
     if not problems and not (2 <= len(names) <= 4 and len(set(names)) == len(names)):
@@ -66,7 +70,7 @@ def _knee(values: Array) -> int | None:
 
 
 def frontier(scenario: Scenario, objectives: object, resolution: object, control: Control) -> Frontier:
-    names, share = _read(scenario, scenario.front if objectives is None else objectives, resolution)
+    names, share = read(scenario.front if objectives is None else objectives, resolution, scenario.form.metrics)
     aims.require_bounded(scenario, names)
     space, front, proven = space_of(scenario, names), Front(names, share), True
     for step, name in enumerate(names):  # each extreme exactly, then what lies between

@@ -15,20 +15,21 @@ from hwfront.inputs.keys import NumericKey, numeric_key
 from hwfront.inputs.loading import load
 from hwfront.inputs.objectives import Objective
 from hwfront.inputs.scenario import Scenario
-from hwfront.inputs.slots import Design
 from hwfront.search import aims, bands, bisection, conflicts
 from hwfront.search.bands import Band
 from hwfront.search.conflicts import SearchResult
 from hwfront.search.control import Control, Stopped
-from hwfront.search.goals import Best
-from hwfront.search.optimise import PRECISION, Status, status_of, verified
+from hwfront.search.optimise import PRECISION, Status, verified
+from hwfront.search.points import Journal, Points
 from hwfront.search.space import Space
 from hwfront.search.spaces import space_of
+from hwfront.search.workers import Workers
 from hwfront.system import rules
 from hwfront.system.evaluation import Evaluation, evaluate_given
 
 DEFAULT_POINTS = 25
 MOST_POINTS = 10_000
+STRIDE = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,28 +122,21 @@ def _watched(scenario: Scenario, watch: object) -> list[str]:
 
 
 class _Sweeper:
-    def __init__(
-        self, scenario: Scenario, key: NumericKey, first: float, objective: Objective, control: Control
-    ) -> None:
-        self.key, self.control, self.figures = key, control, aims.figures(objective)
-        self.base = space_of(load(scenario, key.at(first)), objective.metrics)
-        self.solved: dict[float, Best] = {}
+    def __init__(self, key: NumericKey, points: Points) -> None:
+        self.key, self.points, self.solved = key, points, points.proven
+        self.base, self.control, self.figures = points.base, points.control, aims.figures(points.objective)
 
     def space(self, value: float, base: Space | None = None) -> Space:
         return (base or self.base).changed({self.key.name: value})
 
-    def solve(self, value: float) -> tuple[Status, Design | None]:
-        """Only a proven answer joins `solved`."""
-        neighbours = [
-            max((v for v in self.solved if v < value), default=None),
-            min((v for v in self.solved if v > value), default=None),
-        ]
-        hints = [design for v in neighbours if v is not None and (design := self.solved[v].design)]
-        goal = Best(self.figures)
-        bound = self.space(value).search(goal, self.control, hints) if not self.control.is_over() else 0.0
-        if bound == math.inf:
-            self.solved[value] = goal
-        return status_of(goal, bound), goal.design
+    def sample(self, values: Sequence[float]) -> None:
+        """A few points first, whose designs then speed the search of those between them."""
+
+        def progress(value: float) -> None:
+            self.control.report(f"optimised at {self.key.show(value)}", len(self.solved) / len(values) / 3)
+
+        self.points.solve(values[::STRIDE], progress)
+        self.points.solve((value for index, value in enumerate(values) if index % STRIDE), progress)
 
     def watched(self, value: float, name: str) -> list[Any]:
         """The field's value in a list, which is empty if nothing fits."""
@@ -150,16 +144,25 @@ class _Sweeper:
         design = self.solved[value].design
         return [rules.field_of(self.base.scenario, slot, design.get(slot, {}), part)] if design else []
 
-    def refine(self, low: float, high: float, watch: Sequence[str]) -> None:
-        """Bisect until every change between the two is within PRECISION."""
-        same_status = bool(self.solved[low].design) == bool(self.solved[high].design)
-        if same_status and all(self.watched(low, name) == self.watched(high, name) for name in watch):
-            return
-        if (middle := bisection.between(self.key.kind, low, high, PRECISION)) is not None:
-            self.solve(middle)
+    def refine(self, watch: Sequence[str]) -> None:
+        """Bisect every change between neighbours, all in step, until each is within PRECISION."""
+
+        def differ(low: float, high: float) -> bool:
+            same_status = bool(self.solved[low].design) == bool(self.solved[high].design)
+            return not same_status or any(self.watched(low, name) != self.watched(high, name) for name in watch)
+
+        pairs = list(itertools.pairwise(sorted(self.solved)))
+        while pairs:
+            changes = (pair for pair in pairs if differ(*pair))
+            middles = {bisection.between(self.key.kind, *pair, PRECISION): pair for pair in changes}
+            inside = {middle: pair for middle, pair in middles.items() if middle is not None}
+            self.points.solve(
+                inside, lambda value: self.control.report(f"finding breakpoints near {self.key.show(value)}")
+            )
             self.control.check()
-            self.refine(low, middle, watch)
-            self.refine(middle, high, watch)
+            pairs = [
+                pair for at, (low, high) in inside.items() if at in self.solved for pair in ((low, at), (at, high))
+            ]
 
     def breakpoints(self, watch: Sequence[str]) -> Iterator[Breakpoint]:
         for low, high in itertools.pairwise(sorted(self.solved)):
@@ -202,12 +205,12 @@ class _Sweeper:
         value = min(
             (v for v in self.solved if band.low <= v <= band.high), key=lambda v: abs(v * v - band.low * band.high)
         )
-        (winner,), best = self.watched(value, band.field), self.solved[value].vector
+        (winner,), best = self.watched(value, band.field), self.solved[value].score
         if winner is None or best is None:
             return band
         other = self.space(value).changed({f"rules.runner up.exclude.{band.field}": winner})
         vector = other.find_best(self.figures[:1], self.control).vector
-        return replace(band, margin=float(vector[0] / best[0] - 1) if vector is not None and best[0] else None)
+        return replace(band, margin=float(vector[0] / best - 1) if vector is not None and best else None)
 
 
 def sweep(
@@ -217,17 +220,25 @@ def sweep(
     objective: Objective,
     watch: object,
     control: Control,
+    workers: Workers | None = None,
+    saving: Journal | None = None,
 ) -> Sweep:
     """`values` is (start, stop, points)."""
     key, fields_watched = numeric_key(scenario, over, "over"), _watched(scenario, watch)
     samples = grid(key, *values)
-    run = _Sweeper(scenario, key, samples[0], objective, control)
-    aims.require_bounded(run.base.scenario, aims.leading(objective))
+    base = space_of(load(scenario, key.at(samples[0])), objective.metrics)
+    aims.require_bounded(base.scenario, aims.leading(objective))
+    with workers or Workers() as running, contextlib.suppress(Stopped):
+        run = _Sweeper(key, Points(base, key.name, objective, control, running, saving))
+        run.sample(samples)
+        control.check()
+        run.refine(fields_watched)
+    if run.points.any_lost:
+        control.stopped = control.stopped or "worker lost"
     points, more = [], dict[str, Any]()
-    for index, value in enumerate(samples):
-        control.report(f"optimising at {key.show(value)}", index / len(samples) / 3)
-        status, design = run.solve(value)
-        points.append(Point(value, status, verified(load(scenario, key.at(value)), design) if design else None))
+    for value, answer in zip(samples, map(run.points.answer, samples), strict=True):
+        best = verified(load(scenario, key.at(value)), answer.design) if answer.design else None
+        points.append(Point(value, answer.status, best))
 
     def told() -> list[Band]:
         every = (bands.runs(name, [(v, run.watched(v, name)) for v in sorted(run.solved)]) for name in fields_watched)
@@ -236,9 +247,7 @@ def sweep(
     status_word = "partial"
     with contextlib.suppress(Stopped):
         control.check()
-        for index, (low, high) in enumerate(itertools.pairwise(samples)):
-            control.report(f"finding breakpoints from {key.show(low)}", (1 + 2 * index / len(samples)) / 3)
-            run.refine(low, high, fields_watched)
+        control.report("finding the landmarks")
         if scenario.has_design and not scenario.design_problems():
             more["given_holds"] = run.stretches(samples, lambda v: evaluate_given(load(scenario, key.at(v))).feasible)
         if fewest := run.fewest(points):

@@ -4,7 +4,9 @@ import json
 from collections.abc import Callable
 from typing import Any, Literal
 
+from hwfront.inputs import journal
 from hwfront.inputs.errors import InputError
+from hwfront.search.batch import Batch
 from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
 from hwfront.search.sizing import Sizing
@@ -14,10 +16,10 @@ from hwfront.system.comparison import Comparison
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
 from hwfront.system.listings import Check, Examples, Parts
-from hwfront.views import designs, listings, rows, scenario_file, searches, workings
+from hwfront.views import batch, designs, listings, rows, scenario_file, searches, workings
 from hwfront.views.page import Page
 
-Format = Literal["text", "json", "csv", "toml"]
+Format = Literal["text", "json", "jsonl", "csv", "toml"]
 
 _PAGES: dict[type, Callable[[Page, Any], None]] = {
     Evaluation: designs.evaluation_page,
@@ -25,6 +27,7 @@ _PAGES: dict[type, Callable[[Page, Any], None]] = {
     Optimum: searches.optimum_page,
     Frontier: searches.frontier_page,
     Sweep: searches.sweep_page,
+    Batch: batch.batch_page,
     Explanation: workings.explanation_page,
     Sizing: workings.sizing_page,
     Parts: listings.parts_page,
@@ -46,6 +49,8 @@ def _as_file(result: Any) -> str | None:
 def render(result: Any, form: Format, width: int = 80, colour: bool = False) -> str:
     if form == "json" or isinstance(result, dict):
         return json.dumps(result if isinstance(result, dict) else result.to_dict(), indent=2, allow_nan=False) + "\n"
+    if form == "jsonl":
+        return journal.as_lines(rows.rows(result))
     if form == "csv":
         return rows.as_csv(rows.rows(result))
     if (form == "toml" or isinstance(result, Check | Examples)) and (text := _as_file(result)):

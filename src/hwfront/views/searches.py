@@ -22,6 +22,8 @@ MOST_BREAKPOINTS_SHOWN = 30
 
 
 def _why_stopped(result: SearchResult) -> str:
+    if result.stopped == "worker lost":
+        return "a worker was lost"
     return "it was interrupted" if result.stopped == "interrupted" else "the time limit came"
 
 

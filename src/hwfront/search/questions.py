@@ -1,0 +1,102 @@
+"""What a batch asks of each scenario, and the answer as rows."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from hwfront.inputs import fields, objectives
+from hwfront.inputs.errors import InputError, Problem
+from hwfront.inputs.objectives import Objective
+from hwfront.inputs.scenario import Scenario
+from hwfront.search import aims, frontier
+from hwfront.search.conflicts import SearchResult
+from hwfront.search.control import Control
+from hwfront.search.goals import Best
+from hwfront.search.optimise import optimise, verified
+from hwfront.search.spaces import space_of
+from hwfront.system.evaluation import Evaluation, evaluate_given
+
+Row = dict[str, Any]
+Figures = Callable[[Evaluation], Row]
+"""The cells that describe a design."""
+RUNS = ("optimise", "frontier", "evaluate")
+TIME_LIMIT = fields.Number("seconds", 1e-9, 1e9)
+
+
+@dataclass(frozen=True)
+class Question:
+    run: str
+    objective: Objective | None
+    objectives: Any
+    resolution: float
+    time_limit: float | None
+    """Seconds for each job."""
+
+
+def read(run: object, objective: object, names: object, resolution: object, time_limit: object) -> Question:
+    """What would fail for every scenario is refused here, before any work."""
+    problems: list[Problem] = []
+    word = fields.read_value(fields.Word(RUNS), "optimise" if run == "optimize" else run, "run", problems)
+    stated = {"objective": objective, "objectives": names, "resolution": resolution}
+    for name, value in stated.items():
+        needs = "optimise" if name == "objective" else "frontier"
+        if word and value is not None and word != needs:
+            problems.append(Problem(name, f"applies only with --run {needs}", value))
+    seconds = None if time_limit is None else fields.read_value(TIME_LIMIT, time_limit, "time_limit", problems)
+    if problems:
+        raise InputError(*problems)
+    found, share = frontier.read(
+        ["power", "cost"] if names is None else names, frontier.DEFAULT_RESOLUTION if resolution is None else resolution
+    )
+    aim = None if objective is None else objectives.load(objective)
+    return Question(word, aim, None if names is None else found, share, seconds)
+
+
+class _Unwatched(Control):
+    """Ctrl-C stops it, but the progress shown is the batch's."""
+
+    def report(self, doing: str, share_done: float | None = None) -> None:
+        return
+
+
+def _left_out(parts: dict[str, str]) -> Row:
+    return {"left_out": "; ".join(f"{name}: {reason}" for name, reason in parts.items())}
+
+
+def _why(result: SearchResult) -> Row:
+    return {"message": result.reason, "conflict": " ".join(result.conflict)}
+
+
+def _optimum(scenario: Scenario, question: Question, control: Control, figures: Figures) -> Row:
+    """As `optimise` finds it. Pricing the limits takes several times as long, and a row has no place for the prices."""
+    objective = objectives.for_form(question.objective and question.objective.to_dict(), scenario.form)
+    aims.require_bounded(scenario, aims.leading(objective))
+    space, goal = space_of(scenario, objective.metrics), Best(aims.figures(objective))
+    bound, head = space.search(goal, control), _left_out(space.left_out)
+    if goal.design is None or goal.vector is None:
+        if bound < math.inf:
+            return head | {"status": "unknown"}
+        return head | {"status": "infeasible"} | _why(optimise(scenario, objective, control))
+    gap = max(0.0, 1 - bound / float(goal.vector[0])) if goal.vector[0] else 0.0
+    status = "optimal" if bound == math.inf else "feasible"
+    return head | {"status": status, "gap": float(gap)} | figures(verified(scenario, goal.design))
+
+
+def answer(scenario: Scenario, question: Question, figures: Figures) -> list[Row]:
+    """At least one row. None at all after Ctrl-C, so that the job runs again on resuming."""
+    control = _Unwatched(question.time_limit)
+    if question.run == "evaluate":
+        given = evaluate_given(scenario)
+        message = "; ".join(violation.message for violation in given.violations)
+        rows = [{"status": "passes" if given.feasible else "fails", "message": message} | figures(given)]
+    elif question.run == "optimise":
+        rows = [_optimum(scenario, question, control, figures)]
+    else:
+        front = frontier.frontier(scenario, question.objectives, question.resolution, control)
+        head = {"status": front.status, "points": len(front.points)} | _left_out(front.left_out)
+        rows = [
+            head | {"point": index + 1, "best_for": " ".join(front.marks(index))} | figures(point)
+            for index, point in enumerate(front.points)
+        ] or [head | _why(front)]
+    return [] if control.stopped == "interrupted" else rows
