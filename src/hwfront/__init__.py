@@ -23,10 +23,12 @@ if TYPE_CHECKING:
         load,
         optimise,
         optimize,
+        report,
         schema,
         size,
         sweep,
     )
+    from hwfront.api_counts import describe_model, roofline
     from hwfront.inputs.scenario import Scenario
     from hwfront.search.batch import Batch
     from hwfront.search.frontier import Frontier
@@ -48,6 +50,7 @@ __all__ = [
     "catalog",
     "check",
     "compare",
+    "describe_model",
     "evaluate",
     "examples",
     "explain",
@@ -55,6 +58,8 @@ __all__ = [
     "load",
     "optimise",
     "optimize",
+    "report",
+    "roofline",
     "schema",
     "size",
     "sweep",
@@ -64,7 +69,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'hwfront' has no attribute '{name}'")
-    value = globals()[name] = getattr(importlib.import_module("hwfront.api"), name)
+    module = "hwfront.api_counts" if name in ("describe_model", "roofline") else "hwfront.api"
+    value = globals()[name] = getattr(importlib.import_module(module), name)
     return value
 
 

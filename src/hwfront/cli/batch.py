@@ -22,7 +22,7 @@ spread = options.several(
 
 @contextlib.contextmanager
 def saving_points(given: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """A sweep's arguments for these options. It saves its points beside the file that it writes, until that is whole."""
+    """A sweep's arguments for these options. It saves its points beside its output file, until that is whole."""
     path: Path | None = given["output"]
     is_ordinary = path is not None and (os.path.isfile(path) or not os.path.exists(path)) and not os.path.islink(path)
     journal = Path(f"{path}.partial") if is_ordinary else None

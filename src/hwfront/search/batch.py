@@ -33,7 +33,7 @@ MET = ("optimal", "complete", "passes")
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Batch(Listing):
     status: str
-    """The first that applies: `error` or `partial` (unproven or not run) for any job, `infeasible` for all; `complete`."""
+    """`error` if any job failed; else `partial` if any is unproven or not run; `infeasible` if all are; `complete`."""
     run: str
     objective: dict[str, Any] | None
     objectives: list[str] | None

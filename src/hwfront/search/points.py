@@ -1,6 +1,6 @@
 """The searches of a sweep, in waves that may run anywhere, saved as they finish.
 
-A point's hints come only from earlier waves. So its answer is the same however the wave was run, even where designs tie.
+A point's hints come only from earlier waves. So its answer is the same however the wave ran, even where designs tie.
 """
 
 import bisect
@@ -55,7 +55,7 @@ def _search(
 def _search_elsewhere(parcel: bytes, at: dict[str, float], hints: list[Design], seconds: float | None) -> Answer:
     if getattr(_ON_WORKER, "parcel", None) != parcel:
         scenario, objective = pickle.loads(parcel)
-        _ON_WORKER.base, _ON_WORKER.figures = space_of(scenario, objective.metrics), aims.figures(objective)
+        _ON_WORKER.base, _ON_WORKER.figures = space_of(scenario, objective.needs), aims.figures(objective)
         _ON_WORKER.parcel = parcel
     return _search(_ON_WORKER.base, at, _ON_WORKER.figures, hints, Control(seconds))
 

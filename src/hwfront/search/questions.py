@@ -72,7 +72,7 @@ def _optimum(scenario: Scenario, question: Question, control: Control, figures: 
     """As `optimise` finds it. Pricing the limits takes several times as long, and a row has no place for the prices."""
     objective = objectives.for_form(question.objective and question.objective.to_dict(), scenario.form)
     aims.require_bounded(scenario, aims.leading(objective))
-    space, goal = space_of(scenario, objective.metrics), Best(aims.figures(objective))
+    space, goal = space_of(scenario, objective.needs), Best(aims.figures(objective))
     bound, head = space.search(goal, control), _left_out(space.left_out)
     if goal.design is None or goal.vector is None:
         if bound < math.inf:

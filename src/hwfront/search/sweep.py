@@ -226,7 +226,7 @@ def sweep(
     """`values` is (start, stop, points)."""
     key, fields_watched = numeric_key(scenario, over, "over"), _watched(scenario, watch)
     samples = grid(key, *values)
-    base = space_of(load(scenario, key.at(samples[0])), objective.metrics)
+    base = space_of(load(scenario, key.at(samples[0])), objective.needs)
     aims.require_bounded(base.scenario, aims.leading(objective))
     with workers or Workers() as running, contextlib.suppress(Stopped):
         run = _Sweeper(key, Points(base, key.name, objective, control, running, saving))
@@ -257,7 +257,7 @@ def sweep(
         if status_word == "infeasible":
             nearest = min(samples, key=lambda value: abs(value - (key.value or 0)))
             more |= conflicts.explain(
-                space_of(scenario, objective.metrics),
+                space_of(scenario, objective.needs),
                 objective,
                 control,
                 {} if nearest == key.value else key.at(nearest),

@@ -9,14 +9,28 @@ from hwfront.inputs.errors import InputError
 from hwfront.search.batch import Batch
 from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
+from hwfront.search.report import Report
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
+from hwfront.system.accounting import ModelCounts
 from hwfront.system.accuracy import Accuracy
 from hwfront.system.comparison import Comparison
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
 from hwfront.system.listings import Check, Examples, Parts
-from hwfront.views import batch, designs, listings, rows, scenario_file, searches, workings
+from hwfront.system.roofline import DesignRoofline, KernelFloor
+from hwfront.views import (
+    accounting,
+    batch,
+    designs,
+    listings,
+    roofline,
+    rows,
+    scenario_file,
+    searches,
+    verdict,
+    workings,
+)
 from hwfront.views.page import Page
 
 Format = Literal["text", "json", "jsonl", "csv", "toml"]
@@ -30,9 +44,13 @@ _PAGES: dict[type, Callable[[Page, Any], None]] = {
     Batch: batch.batch_page,
     Explanation: workings.explanation_page,
     Sizing: workings.sizing_page,
+    Report: verdict.page,
     Parts: listings.parts_page,
     Examples: listings.examples_page,
     Accuracy: listings.accuracy_page,
+    ModelCounts: accounting.page,
+    KernelFloor: roofline.kernel_page,
+    DesignRoofline: roofline.design_page,
 }
 
 
