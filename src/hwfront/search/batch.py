@@ -1,11 +1,12 @@
 """Many scenarios into one table."""
 
+import contextlib
 import hashlib
 import json
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Protocol
 
@@ -13,6 +14,8 @@ from hwfront.inputs import layers, metrics
 from hwfront.inputs.errors import InputError, printable
 from hwfront.inputs.forms import FORMS
 from hwfront.inputs.jobs import Grid, Job
+from hwfront.inputs.keys import numeric_key
+from hwfront.inputs.units import Dimension
 from hwfront.search import questions
 from hwfront.search.control import Control
 from hwfront.search.questions import Figures, Question, Row
@@ -21,7 +24,7 @@ from hwfront.system.results import Listing
 from hwfront.version import __version__
 
 _VERDICT = {"optimise": ["gap"], "frontier": ["point", "points", "best_for"], "evaluate": []}
-_REMARKS = ["message", "conflict", "left_out", "warnings"]
+_REMARKS = ["message", "conflict", "left_out", "warnings", "time_limit_s"]
 _FIELDS = [
     f"{slot}.{name}" for form in FORMS.values() for slot in form.slots for name in form.fields_of(slot).model_fields
 ]
@@ -47,6 +50,8 @@ class Batch(Listing):
     stopped: str | None
     rows: list[Row] = field(repr=False)
     """In the order of the jobs. All have the same keys."""
+    _dimensions: dict[str, Dimension] = field(repr=False)
+    """Of the grid's numeric keys."""
 
 
 class Store(Protocol):
@@ -80,9 +85,9 @@ def _failed(error: Exception | Lost) -> Row:
 
 
 def _head(job: Job, question: Question) -> Row:
-    """The cells that say which job a row is of. Its id changes with anything that could change its answer."""
+    """The cells that say which job a row is of. Its id changes with anything that could change a proven answer."""
     head = {"scenario": job.source, "source": job.source, **job.point}
-    identity: list[Any] = [__version__, question, head.copy()]
+    identity: list[Any] = [__version__, replace(question, time_limit=None), head.copy()]
     try:
         scenario = job.load()
     except InputError as error:
@@ -100,6 +105,17 @@ def _head(job: Job, question: Question) -> Row:
     return _clean({"job": "j" + hashlib.sha256(json.dumps(identity, default=repr).encode()).hexdigest()[:15], **head})
 
 
+def _with_head(row: Row, head: Row) -> Row:
+    """A grid over a field of [design] does not bind a search, and a row must not look as if it had."""
+    fields = {key.removeprefix("design."): value for key, value in head.items() if key.startswith("design.")}
+    ignored = [
+        f"the search chose {name} anew; to hold it at the grid's value, add --keep {name}"
+        for name, value in fields.items()
+        if row.get(name, value) != value
+    ]
+    return row | head | _clean({"warnings": "; ".join(filter(None, [head.get("warnings"), *ignored]))})
+
+
 class _Table:
     """The rows so far, by job. Its columns depend only on which rows it has, not on the order in which they came."""
 
@@ -110,7 +126,7 @@ class _Table:
 
     def add(self, job: str, answer: Iterable[Row]) -> bool:
         """Whether that adds a column."""
-        rows = self.done[job] = [_clean(row) | self.heads[job] for row in answer]
+        rows = self.done[job] = [_with_head(_clean(row), self.heads[job]) for row in answer]
         new = {key for row in rows for key in row} - self.figures - {*self.first, *_REMARKS, "catalog"}
         self.figures |= new
         return bool(new)
@@ -121,16 +137,28 @@ class _Table:
         return [{key: row.get(key) for key in columns} for job in jobs for row in self.done.get(job, ())]
 
 
-def _resume(table: _Table, saved: list[Row]) -> int:
-    """Takes the jobs that are whole and did not fail. Returns how many in the file are not of this batch."""
+def _resume(table: _Table, saved: list[Row], time_limit: float | None) -> int:
+    """Takes the jobs that are whole, unless they failed or ran out of another time limit.
+
+    Returns how many in the file are not of this batch.
+    """
     by_job: dict[str, list[Row]] = defaultdict(list)
     for row in saved:
-        if row.get("status") != "error":
+        may_do_better = row.get("status") in UNPROVEN and (row.get("time_limit_s") or None) != time_limit
+        if row.get("status") != "error" and not may_do_better:
             by_job[row["job"]].append(row)
     for job, rows in by_job.items():
         if job in table.heads and len(rows) == (rows[0].get("points") or 1) and rows[0].get("status"):
             table.add(job, rows)
     return len(by_job.keys() - table.heads.keys())
+
+
+def _dimensions(grid: Grid, job: Job | None) -> dict[str, Dimension]:
+    found: dict[str, Dimension] = {}
+    for key in grid:
+        with contextlib.suppress(InputError):
+            found |= {key: numeric_key(job.load(), key, "grid").kind.dimension} if job else {}
+    return found
 
 
 def batch(
@@ -152,12 +180,15 @@ def batch(
         head = _head(job, question)
         planned[head["job"]], heads[head["job"]] = job, head
     table = _Table(heads, ["job", "scenario", "source", *grid, "status", *_VERDICT[question.run]])
-    dropped, resumed = _resume(table, saved), len(table.done)
+    dropped, resumed = _resume(table, saved, question.time_limit), len(table.done)
     for name in (name for name, head in heads.items() if "status" in head):
         table.add(name, [{}])
 
     def task_for(name: str) -> Callable[[], list[Row]]:
-        return partial(questions.answer, portable(planned[name].load()), question, figures)
+        try:
+            return partial(questions.answer, portable(planned[name].load()), question, figures)
+        except InputError as error:  # a file has changed since the batch began
+            return partial(list, [_failed(error)])
 
     is_begun = False
     with workers:
@@ -190,4 +221,5 @@ def batch(
         dropped=dropped,
         stopped=None if is_whole else "interrupted",
         rows=rows,
+        _dimensions=_dimensions(grid, next((planned[name] for name in heads if "status" not in heads[name]), None)),
     )

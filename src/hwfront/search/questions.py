@@ -99,4 +99,6 @@ def answer(scenario: Scenario, question: Question, figures: Figures) -> list[Row
             head | {"point": index + 1, "best_for": " ".join(front.marks(index))} | figures(point)
             for index, point in enumerate(front.points)
         ] or [head | _why(front)]
-    return [] if control.stopped == "interrupted" else rows
+    if control.stopped == "interrupted":
+        return []
+    return [row | {"time_limit_s": question.time_limit} for row in rows] if control.stopped else rows

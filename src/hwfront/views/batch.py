@@ -1,6 +1,7 @@
 """A batch in the terminal."""
 
 from collections import Counter
+from itertools import groupby
 from typing import Any
 
 from hwfront.inputs import units
@@ -12,7 +13,7 @@ from hwfront.system.wording import counted
 from hwfront.views.page import BAD, CAUTION, GOOD, QUIET, Page
 from hwfront.views.rows import Row, rows
 
-MOST_ROWS_SHOWN = 40
+MOST_JOBS_SHOWN = 40
 MOST_MESSAGES_SHOWN = 10
 _VERDICTS = {
     "complete": ("COMPLETE", GOOD),
@@ -33,8 +34,34 @@ def figures(evaluation: Evaluation) -> Row:
     return {key: value for key, value in row.items() if key not in ("scenario", "feasible", "violations")}
 
 
-def _shown(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) else "unset" if value is None else str(value)
+def _shown(value: Any, dimension: units.Dimension | None) -> str:
+    if dimension and isinstance(value, int | float):
+        return units.show(value, dimension, 6)
+    return "unset" if value is None else str(value)
+
+
+def _table(page: Page, result: Batch) -> None:
+    """A line for each job. That of a front has the least of each figure, which may be of different designs."""
+    jobs = [list(group) for _, group in groupby(result.rows, key=lambda row: row["job"])]
+    is_front = result.run == "frontier"
+    metrics = [METRICS[name] for name in ("power", "cost", *["accelerators"] * (not is_front))]
+
+    def line(job: list[Row]) -> list[str]:
+        least = [min((row[m.key] for row in job if row[m.key] is not None), default=None) for m in metrics]
+        return [
+            job[0]["scenario"],
+            *(_shown(job[0][key], result._dimensions.get(key)) for key in result.grid),
+            job[0]["status"],
+            *("" if v is None else units.show(v, m.dimension) + m.suffix for v, m in zip(least, metrics, strict=True)),
+            *([str(job[0]["points"] or "")] if is_front else []),
+        ]
+
+    if jobs:
+        titles = ["least power", "least cost", "points"] if is_front else ["power", "cost", "accelerators"]
+        lines = [line(job) for job in jobs[:MOST_JOBS_SHOWN]]
+        page.wide_table("l" + "r" * len(result.grid) + "lrrr", lines, ["scenario", *result.grid, "status", *titles])
+    if len(jobs) > MOST_JOBS_SHOWN:
+        page.say((f"and {len(jobs) - MOST_JOBS_SHOWN:,} more; --csv gives them all", QUIET), indent=2)
 
 
 def batch_page(page: Page, result: Batch) -> None:
@@ -47,21 +74,7 @@ def batch_page(page: Page, result: Batch) -> None:
     if result.dropped:
         page.say((f"Dropped {counted(result.dropped, 'job')} of other scenarios or options from the file.", CAUTION))
 
-    metrics = [METRICS[name] for name in ("power", "cost", "accelerators")]
-    table = [
-        [
-            row["scenario"],
-            *(_shown(row[key]) for key in result.grid),
-            row["status"],
-            *("" if row[m.key] is None else units.show(row[m.key], m.dimension) + m.suffix for m in metrics),
-        ]
-        for row in result.rows[:MOST_ROWS_SHOWN]
-    ]
-    if table:
-        header = ["scenario", *result.grid, "status", "power", "cost", "count"]
-        page.wide_table("l" + "r" * len(result.grid) + "lrrr", table, header)
-    if len(result.rows) > MOST_ROWS_SHOWN:
-        page.say((f"and {len(result.rows) - MOST_ROWS_SHOWN:,} more rows; --csv gives them all", QUIET), indent=2)
+    _table(page, result)
 
     errors = [row["message"] for row in by_job.values() if row["status"] == "error"]
     for title, said in (("Errors", errors), ("Warnings", [row["warnings"] for row in by_job.values()])):
