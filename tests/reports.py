@@ -13,6 +13,22 @@ NARROW = {
 STREAM = {"extends": "telescope-correlator", "name": "stream", "search": NARROW}
 SCENARIOS = {
     "stream": STREAM,
+    "serving": {
+        "extends": "llama-70b-two-pools",
+        "search": {
+            "keep": ["scale_out", "cooling"],
+            "accelerator": {"part": ["h200-sxm", "b200"]},
+            "parallel": {"tensor": 2, "pipeline": 1, "attention_data": 1, "replicas": {"max": 16}},
+            "prefill": {"accelerator": "h100-sxm", "tensor": 2, "replicas": 18},
+        },
+    },
+    "training": {
+        "extends": "fine-tune",
+        "search": {
+            "accelerator": {"part": ["h100-sxm", "b200"]},
+            "parallel": {"tensor": 1, "pipeline": 1, "context": 1, "zero": 3, "micro_batch": 1},
+        },
+    },
     "impossible": STREAM | {"name": "impossible", "limits": {"power": "100 W"}},
     "hostile": {
         "extends": "telescope-correlator",

@@ -69,7 +69,7 @@ def sheets_of_paper(page):
 def is_shown(words, value, metric, digits):
     """Whether the words, read back as a quantity, are the value to so many digits."""
     if value is None:
-        return words == "unbounded"
+        return words == ("unbounded" if metric.dimension == "seconds" else "unknown")
     read = units.parse(words.removesuffix(metric.suffix), metric.dimension)
     return read == pytest.approx(value, rel=0.51 * 10 ** (1 - digits))
 

@@ -9,7 +9,6 @@ from hwfront.inputs import objectives as aims
 from hwfront.inputs.scenario import Scenario
 from hwfront.search import report as reports
 from hwfront.search.control import Control
-from hwfront.search.frontier import DEFAULT_RESOLUTION
 from hwfront.search.report import Report
 from hwfront.views import targets
 
@@ -23,7 +22,7 @@ def report(
     sheet: bool = False,
     objective: File | None = None,
     objectives: Sequence[str] | None = None,
-    resolution: float | str = DEFAULT_RESOLUTION,
+    resolution: float | str | None = None,
     keep: Sequence[str] | None = None,
     time_limit: float | str | None = None,
     catalog: File | Sequence[File] | None = None,
@@ -31,7 +30,8 @@ def report(
     """The verdict, the front, the sweep and the detail; with `sheet`, only what the spec sheet needs.
 
     `output`, a path ending in .html, gets the page. `objective` is the sweep's, and picks the design to report on
-    where the scenario gives none. `objectives` and `resolution` are the front's.
+    where the scenario gives none. `objectives` and `resolution` are the front's; the resolution is by default
+    0.5 %, or 2 % for serving and training.
     """
     path = None if output is None else targets.checked(output, targets.PAGES, "output")
     loaded = loading.load(scenario, None, catalog, keep)

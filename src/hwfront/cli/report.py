@@ -23,10 +23,12 @@ plot = click.option(
 @click.option("--sheet", is_flag=True, help="Write only the spec sheet, which prints on one A4 page.")
 @options.objective
 @click.option("--objectives", metavar="A,B[,C,D]", multiple=True, help="Those of the front.")
-@click.option("--resolution", default="0.5%", show_default=True, metavar="SHARE", help="That of the front.")
+@click.option("--resolution", metavar="SHARE", help="That of the front: by default 0.5%, or 2% for an LLM.")
 @options.scenario
 @options.output
-def report(sheet: bool, objective: str | None, objectives: tuple[str, ...], resolution: str, **given: Any) -> None:
+def report(
+    sheet: bool, objective: str | None, objectives: tuple[str, ...], resolution: str | None, **given: Any
+) -> None:
     """One page for a design review, which works offline.
 
     It is about the given design, or without one the best for --objective.

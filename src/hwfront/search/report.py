@@ -4,13 +4,14 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from hwfront.inputs import loading
+from hwfront.inputs.keys import numeric_key
 from hwfront.inputs.objectives import Objective
 from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.streaming import StreamScenario
 from hwfront.search import sizing
 from hwfront.search.conflicts import SearchResult
 from hwfront.search.control import Control
-from hwfront.search.frontier import Frontier, frontier
+from hwfront.search.frontier import DEFAULT_RESOLUTION, Frontier, frontier
 from hwfront.search.optimise import Optimum, optimise
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import DEFAULT_POINTS, Sweep, sweep
@@ -24,7 +25,10 @@ from hwfront.system.margins import Headroom, Margin
 from hwfront.system.racks import Elevation
 from hwfront.system.roofline import DesignRoofline
 
-BY_PART = ("latency", "power", "area", "cost")
+FLEET_RESOLUTION, FLEET_POINTS, FLEET_REACH = 0.02, 9, 10
+"""A fleet's model errs by several per cent and its searches are slow, so its front is coarser and its sweep shorter."""
+
+BY_PART = ("latency", "time_per_token", "first_token", "memory", "power", "area", "cost")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,10 +40,11 @@ class Subject:
     explanation: Explanation
     by_part: dict[str, Breakdown]
     margins: list[Margin]
-    racks: Elevation
+    racks: list[Elevation]
     assumptions: list[Assumption]
     headroom: list[Headroom] = field(default_factory=list)
     by_block: list[Sample] = field(default_factory=list)
+    by_load: list[Sample] = field(default_factory=list)
     roofline: DesignRoofline | None = None
     sizing: Sizing | None = None
 
@@ -66,7 +71,8 @@ def given_along(result: Sweep) -> list[list[Sample]]:
 
 def _subject(origin: Literal["given", "best"], evaluation: Evaluation) -> Subject:
     explanation = explain(evaluation, None)
-    parts = {name: breakdown.of(steps) for name, steps in explanation.sums.items() if name in BY_PART}
+    names = [name for name in BY_PART if not (name == "latency" and evaluation.serving)]  # that sum is a product
+    parts = {name: breakdown.of(explanation.sums[name]) for name in names if name in explanation.sums}
     return Subject(
         origin=origin,
         evaluation=evaluation,
@@ -83,7 +89,7 @@ def _in_detail(subject: Subject, control: Control) -> Subject:
     if subject.origin == "best":
         scenario = loading.with_design(scenario, evaluation.design)
     if not isinstance(scenario, StreamScenario):
-        return subject
+        return replace(subject, by_load=curves.by_load(evaluation)) if evaluation.serving else subject
     return replace(
         subject,
         headroom=margins.headroom(subject.explanation),
@@ -91,6 +97,19 @@ def _in_detail(subject: Subject, control: Control) -> Subject:
         roofline=roofline.of_design(evaluation),
         sizing=sizing.size(scenario, True, None, control),
     )
+
+
+def _sweep(scenario: Scenario, subject: Subject | None, objective: Objective, control: Control) -> Sweep | None:
+    """Around the scenario's load. Training with no deadline is swept around the time that the subject takes."""
+    if isinstance(scenario, StreamScenario):
+        return sweep(scenario, scenario.load_key, (None, None, DEFAULT_POINTS), objective, None, control)
+    key = numeric_key(scenario, scenario.load_key, "over")
+    middle = key.value or (subject and subject.evaluation.metrics["days"])
+    if not middle:
+        return None
+    ends = (min(max(float(f"{middle * FLEET_REACH**n:.4g}"), key.kind.low), key.kind.high) for n in (-1, 1))
+    start, stop = (round(end) if key.kind.whole else end for end in ends)
+    return sweep(scenario, key.name, (start, stop, FLEET_POINTS), objective, None, control)
 
 
 def report(
@@ -105,9 +124,10 @@ def report(
         subject, feasible = _subject("best", evaluate_design(scenario, optimum.best.design, True)), True
     if not sheet:
         if optimum is None or optimum.status != "infeasible":
-            front = frontier(scenario, objectives, resolution, control)
+            usual = DEFAULT_RESOLUTION if isinstance(scenario, StreamScenario) else FLEET_RESOLUTION
+            front = frontier(scenario, objectives, usual if resolution is None else resolution, control)
         subject = subject and _in_detail(subject, control)
-        swept = sweep(scenario, scenario.load_key, (None, None, DEFAULT_POINTS), objective, None, control)
+        swept = _sweep(scenario, subject, objective, control)
     why = next((search for search in (optimum, front) if search and search.status == "infeasible"), None)
     return Report(
         scenario=scenario,

@@ -1,20 +1,25 @@
 """How near a design comes to each of its limits."""
 
+import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from hwfront.inputs.units import Dimension
 from hwfront.system import wording
-from hwfront.system.assess import Assessment
+from hwfront.system.assess import Assessment, number
 from hwfront.system.checks import exceeds
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
+from hwfront.system.fleet.evaluation import FleetAssessment
 
 
 @dataclass(frozen=True)
 class Margin:
     label: str
     value: float
+    """NaN if it is not known."""
     bound: float
     dimension: Dimension
     is_minimum: bool
@@ -34,7 +39,7 @@ class Headroom:
 
 def _margin(label: str, value: float, bound: float, dimension: Dimension, is_minimum: bool = False) -> Margin:
     asked, allowed = (bound, value) if is_minimum else (value, bound)
-    used = asked / allowed if allowed else float("inf")
+    used = asked / allowed if allowed else math.inf
     return Margin(label, value, bound, dimension, is_minimum, used, not exceeds(asked, allowed))
 
 
@@ -51,27 +56,47 @@ def _of_stream(a: Assessment) -> Iterator[Margin]:
     yield _margin(label, a["domain_power"], by_cooling, "watts")
 
 
+def _of_fleet(a: FleetAssessment) -> Iterator[Margin]:
+    """Each bound that the fleet is judged by, but for the ceiling and the user's own. An unknown figure breaks none."""
+    labels = {  # of the bounds with each key, in the order in which the fleet gives them
+        "workload.model": iter(("least memory", "least memory, prefill")),
+        "design.cooling.part": iter(
+            ("cooling that the part needs", "a domain in a rack", "a prefill domain in a rack")
+        ),
+        "design.package.dies": iter(("a die in the reticle",)),
+        "design.layout.domain": iter(("a domain on the fabric",)),
+    }
+    is_training = a.scenario.workload.kind == "training"
+    own = {"requirements.ceiling", *(f"limits.{name}" for name in a.scenario.limits.bounds)}
+    own |= {"workload.model"} if is_training else set()  # the accelerator's load says it
+    for bound in (bound for bound in a.fleet.bounds() if bound.key not in own):
+        label = next(labels.get(bound.key, iter(())), bound.key.removeprefix("requirements.").replace("_", " "))
+        value, most = number(bound.value), number(bound.most)
+        if bound.key == "requirements.tokens_per_s":
+            yield _margin("tokens a second", most, value, bound.dimension, is_minimum=True)
+        elif value:
+            yield replace(_margin(label, value, most, bound.dimension), holds=not bound.broken.any())
+
+
 def _of_limits(evaluation: Evaluation) -> Iterator[Margin]:
+    a = evaluation._terms
     for name, span in evaluation.scenario.limits.bounds.items():
-        metric = evaluation.scenario.form.metrics[name]
-        value = evaluation.metrics[metric.key]
-        value = float("inf") if value is None else value
-        if name == "rack_power":
-            value = max(value, evaluation._terms["domain_power"])
+        value = max(a[name], a["domain_power"]) if name == "rack_power" else a[name]
         for bound, is_minimum in ((span.max, False), (span.min, True)):
             if bound is not None:
-                yield _margin(f"limits.{name}", value, bound, metric.dimension, is_minimum)
+                yield _margin(f"limits.{name}", value, bound, a.scenario.form.metrics[name].dimension, is_minimum)
 
 
 def of(evaluation: Evaluation) -> list[Margin]:
     """Each part against the ceiling, then the budgets and physical limits, then the user's own."""
-    ceiling = vars(evaluation.scenario.requirements).get("ceiling", 1.0)
+    a, ceiling = evaluation._terms, vars(evaluation.scenario.requirements).get("ceiling", 1.0)
     loads = [_margin(slot, part.utilisation, ceiling, "share") for slot, part in evaluation.components.items()]
-    return [*loads, *_of_stream(evaluation._terms), *_of_limits(evaluation)]
+    with np.errstate(all="ignore"):
+        return [*loads, *(_of_stream(a) if isinstance(a, Assessment) else _of_fleet(a)), *_of_limits(evaluation)]
 
 
 def headroom(explanation: Explanation) -> list[Headroom]:
     """For a stream, whose loads are proportional to its rate. A part that nothing passes is left out."""
     ceiling = vars(explanation.scenario.requirements)["ceiling"]
-    links = (link for link in explanation.weakest if link.max_rate < float("inf"))
+    links = (link for link in explanation.weakest if link.max_rate < math.inf)
     return [Headroom(link.slot, link.max_rate * ceiling, link.max_rate) for link in links]

@@ -1,9 +1,12 @@
 """How a design's nodes fill its racks."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hwfront.system.assess import number
+from hwfront.system.assess import Assessment, number
 from hwfront.system.evaluation import Evaluation
+from hwfront.system.fleet.evaluation import FleetAssessment
 
 
 @dataclass(frozen=True)
@@ -17,15 +20,38 @@ class Rack:
 
 @dataclass(frozen=True)
 class Elevation:
+    pool: str | None
+    """The slot of a fleet whose accelerators these are."""
     limit_w: float
     node_w: float
-    """At full load."""
+    """Of a full one, at full load."""
     racks: list[Rack]
 
 
-def of(evaluation: Evaluation) -> Elevation:
+def _filled(nodes: int, each: int, node_w: float, total_w: float) -> list[Rack]:
+    """Full racks, then one with what is left. Its last node may be part empty."""
+    full = (nodes - 1) // each
+    last = Rack(1, nodes - full * each, total_w - full * each * node_w)
+    if math.isclose(last.full_load_w, each * node_w):
+        return [Rack(full + 1, each, each * node_w)]
+    return [Rack(full, each, each * node_w), last] if full else [last]
+
+
+def _of_stream(a: Assessment) -> Elevation:
+    racks = _filled(a.layout.nodes, int(a["nodes_per_rack"]), a["node_power"], a["full_load"])
+    return Elevation(None, 1 / number(a.fold.totals["per_rack_w"]), a["node_power"], racks)
+
+
+def _of_fleet(a: FleetAssessment) -> Iterator[Elevation]:
+    for slot, pool in a.fleet.pools.items():
+        total_w, nodes = number(pool.full_load), int(number(pool.nodes))
+        if not math.isnan(total_w):
+            node_w = total_w * min(number(pool.chip.per_node / pool.accelerators), 1)
+            each = nodes if number(pool.racks) == 1 else round(number(pool.rack_power) / node_w)
+            yield Elevation(slot, 1 / number(pool.housing["per_rack_w"]), node_w, _filled(nodes, each, node_w, total_w))
+
+
+def of(evaluation: Evaluation) -> list[Elevation]:
+    """A pool whose power is not known has none."""
     a = evaluation._terms
-    each, node_w = int(a["nodes_per_rack"]), a["node_power"]
-    full, rest = divmod(a.layout.nodes, each)
-    racks = [Rack(count, nodes, nodes * node_w) for count, nodes in ((full, each), (1, rest)) if count and nodes]
-    return Elevation(1 / number(a.fold.totals["per_rack_w"]), node_w, racks)
+    return [_of_stream(a)] if isinstance(a, Assessment) else list(_of_fleet(a))

@@ -33,6 +33,7 @@ def _design(evaluation: Evaluation) -> list[Block]:
         *(f"✕ {each.message}" for each in evaluation.violations),
         tables.loads(evaluation),
         tables.figures(evaluation),
+        tables.expected_error(evaluation),
     ]
 
 
@@ -61,7 +62,7 @@ def _content(result: object) -> list[Block]:
         lead = f"{said.word}. {said.sentence} {said.caveat}"
         return [lead, *(_design(result.subject.evaluation) if result.subject else ())]
     if isinstance(result, Frontier):
-        return [explorer.promise(result), tables.front(result)]
+        return [explorer.promise(result), tables.front(result), *explorer.left_out(result)]
     return [tables.bands(result), tables.swept(result)] if isinstance(result, Sweep) else _rows(result)
 
 

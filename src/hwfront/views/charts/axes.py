@@ -1,9 +1,22 @@
 """Axes and figures in the units that the text uses."""
 
+import math
+
+from hwfront.inputs.keys import NumericKey
 from hwfront.inputs.metrics import Metric
 from hwfront.inputs.units import Dimension, figure, scaled, show
+from hwfront.system.comparison import MAY_BE_UNBOUNDED
 from hwfront.system.evaluation import Evaluation
 from hwfront.views.drawing.scales import Axis
+
+_TITLES = {
+    "workload.rate": "Rate",
+    "workload.users": "Users",
+    "workload.requests_per_s": "Requests a second",
+    "workload.tokens": "Tokens",
+    "requirements.days": "Deadline",
+    "requirements.tokens_per_s": "Tokens a second, required",
+}
 
 
 def capital(words: str) -> str:
@@ -13,7 +26,14 @@ def capital(words: str) -> str:
 def shown(evaluation: Evaluation, name: str, digits: int = 3) -> str:
     metric = evaluation.scenario.form.metrics[name]
     value = evaluation.metrics.get(metric.key)
-    return "unbounded" if value is None else metric.show(value, digits)
+    if value is None:
+        return "unbounded" if metric.key in MAY_BE_UNBOUNDED else "unknown"
+    return metric.show(value, digits)
+
+
+def quantity(value: float, dimension: Dimension, digits: int = 3) -> str:
+    """NaN is a figure that is not known."""
+    return show(None if math.isnan(value) else value, dimension, digits)
 
 
 def tick(value: float, dimension: Dimension, digits: int) -> str:
@@ -26,6 +46,10 @@ def tick(value: float, dimension: Dimension, digits: int) -> str:
 
 def of(title: str, dimension: Dimension, **options: bool) -> Axis:
     return Axis(title, lambda value, digits: tick(value, dimension, digits), **options)
+
+
+def of_key(key: NumericKey, **options: bool) -> Axis:
+    return of(_TITLES.get(key.name, key.name), key.kind.dimension, whole=key.kind.whole, **options)
 
 
 def of_metric(metric: Metric, **options: bool) -> Axis:

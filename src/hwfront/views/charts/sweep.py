@@ -12,13 +12,6 @@ from hwfront.views import verdict
 from hwfront.views.charts import axes
 from hwfront.views.drawing.chart import Chart, Mark, Panel, Rule, Series, Span, Strip
 
-_TITLES = {
-    "workload.rate": "Rate",
-    "workload.users": "Users",
-    "workload.load": "Requests a second",
-    "workload.tokens": "Tokens",
-}
-
 
 def band_name(band: Band) -> str:
     return listing(("none" if value is None else str(value) for value in band.values), "or") or "nothing fits"
@@ -43,12 +36,14 @@ def _panel(sweep: Sweep, metric: Metric, given: list[list[Sample]]) -> Panel:
     for missing, run in itertools.groupby(figures, key=lambda pair: pair[1] is None):
         if not missing:
             series.append(Series(name, [mark(value, figure or 0) for value, figure in run], "blue", "dot"))
-    ends = [sweep._key.show(each[-1].value) for each in given if each[-1].value < sweep.points[-1].value]
+    first, last = sweep.points[0].value, sweep.points[-1].value
+    ends = sorted({end.value for each in given for end in (each[0], each[-1]) if first < end.value < last})
+    runs_out = f"it runs out at {listing(map(sweep._key.show, ends))}"
     for stretch in given:
         if marks := [mark(s.value, s.metrics[metric.key]) for s in stretch if s.metrics[metric.key] is not None]:
             series.append(Series("given design", marks, "orange", dashes="6 3"))
-            if (end := marks[-1]).x < sweep.points[-1].value:
-                series.append(Series(f"it runs out at {listing(ends)}", [end], "orange", "square", joined=False))
+            if at_ends := [each for each in marks if each.x in ends]:
+                series.append(Series(runs_out, at_ends, "orange", "square", joined=False))
     return Panel(axes.of_metric(metric, zero=True), series, height=140)
 
 
@@ -56,7 +51,7 @@ def chart(sweep: Sweep) -> Chart | None:
     if not any(point.best for point in sweep.points):
         return None
     form, key, given = sweep.scenario.form, sweep._key, given_along(sweep)
-    names = dict.fromkeys([*sweep.objective.get("priority", ())[:1], *form.front])
+    names = dict.fromkeys([*sweep.objective.get("priority", ())[:1], *sweep.scenario.front])
     panels = [panel for name in names if (panel := _panel(sweep, form.metrics[name], given)).series]
     first, last = sweep.points[0].value, sweep.points[-1].value
     here = key.value is not None and first <= key.value <= last
@@ -68,7 +63,7 @@ def chart(sweep: Sweep) -> Chart | None:
     notes += ["Unproven: the search stopped early, and bands may be missing."] * (sweep.status != "complete")
     return Chart(
         f"The sweep: the best design at each value of {sweep.over}",
-        axes.of(_TITLES.get(sweep.over, sweep.over), key.kind.dimension, tight=True, whole=key.kind.whole),
+        axes.of_key(key, tight=True),
         panels,
         [strip for strip in strips if strip not in steady],
         [Rule(key.value or 0, tone="quiet")] * here,

@@ -9,7 +9,9 @@ from hwfront.system import wording
 from hwfront.system.evaluation import Evaluation
 from hwfront.views.charts import axes
 from hwfront.views.html import tables
-from hwfront.views.html.blocks import Table
+from hwfront.views.html.blocks import Block
+
+_MAIN_SLOTS = ("accelerator", "parallel", "prefill", "layout", "compute", "dram", "host_link", "scale_up", "ingress")
 
 
 @dataclass(frozen=True)
@@ -18,7 +20,7 @@ class Headline:
     label: str
     value: str
     remark: str
-    sum: Table
+    sum: list[Block]
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,35 @@ class Way:
     outcome: str
 
 
+def _budget(e: Evaluation, name: str, word: str = "budget") -> str:
+    budget = vars(e.scenario.requirements).get(name)
+    return f"; {word} {e.scenario.form.metrics[name].show(budget)}" if budget else ""
+
+
 def _remarks(e: Evaluation) -> dict[str, str]:
-    budget = vars(e.scenario.requirements).get("latency")
-    return {
-        "utilisation": f"{e.bottleneck}; ceiling {show(tables.ceiling(e), 'share')}",
+    """By metric: the most loaded part, the maximum rate, the time that matters, the power and the cost."""
+    fullest = "accelerator memory" if e.bottleneck == "accelerator" else e.bottleneck
+    load = {"utilisation": f"{fullest}; ceiling {show(tables.ceiling(e), 'share')}"}
+    power = {"power": f"full load {axes.shown(e, 'full_load')}"}
+    if e.serving:
+        unit = "users" if e.scenario.load_key == "workload.users" else "requests a second"
+        return load | {
+            "max_rate": f"{unit}, at any latency",
+            "time_per_token": f"{_budget(e, 'time_per_token')}; first token in {axes.shown(e, 'first_token')}"[2:],
+            **power,
+            "cost": f"{show(e.serving.usd_per_million_tokens, 'usd')} a million tokens",
+        }
+    if e.training:
+        return load | {
+            "max_rate": f"MFU {show(e.training.mfu, 'share')}",
+            "days": f"a step in {axes.shown(e, 'latency')}{_budget(e, 'days', 'deadline')}",
+            **power,
+            "run_cost": f"at {axes.shown(e, 'cost')}",
+        }
+    return load | {
         "max_rate": f"where {e.bottleneck} is full",
-        "latency": wording.percentile(e.scenario) + (f"; budget {show(budget, 'seconds')}" if budget else ""),
-        "power": f"full load {axes.shown(e, 'full_load')}",
+        "latency": wording.percentile(e.scenario) + _budget(e, "latency"),
+        **power,
         "cost": f"capital {axes.shown(e, 'capital')}",
     }
 
@@ -43,17 +67,18 @@ def headlines(subject: Subject) -> list[Headline]:
     e, found = subject.evaluation, []
     for name, remark in _remarks(e).items():
         label = "Most loaded part" if name == "utilisation" else axes.capital(e.scenario.form.metrics[name].label)
-        steps = subject.explanation.sums["load" if name == "utilisation" else name]
-        found.append(Headline(name, label, axes.shown(e, name), remark, tables.worked(steps)))
+        if steps := subject.explanation.sums.get("load" if name == "utilisation" else name):
+            found.append(Headline(name, label, axes.shown(e, name), remark, [tables.worked(steps)]))
+        else:
+            why: list[Block] = [f"{note.message}." for note in e.notes if note.topic in ("price", "power")]
+            found.append(Headline(name, label, axes.shown(e, name), "the catalogue lacks a figure", why))
     return found
 
 
 def ways(result: SearchResult) -> list[Way]:
     def outcome(e: Evaluation) -> str:
-        slots = (
-            s for s in ("accelerator", "layout", "compute", "dram", "host_link", "scale_up", "ingress") if s in e.design
-        )
-        figures = ", ".join(axes.shown(e, name) for name in e.scenario.form.front)
+        slots = (slot for slot in _MAIN_SLOTS if slot in e.design and not (e.fleet and slot == "layout"))
+        figures = ", ".join(axes.shown(e, name) for name in e.scenario.front)
         return f"{figures}, with {'; '.join(tables.part(e, slot) for slot in slots)}"
 
     return [Way(way.message, way.flags, outcome(way.best)) for way in result.relaxations]

@@ -15,7 +15,7 @@ from hwfront.system.explanation import Ledger
 from hwfront.system.sums import amount
 from hwfront.views.charts import elevation, stream
 from hwfront.views.designs import percent
-from hwfront.views.html import blocks, tables
+from hwfront.views.html import blocks, fleet, tables
 from hwfront.views.html.blocks import Block, Cell, Fold, Group, Items, Pictures, Row, Table
 
 
@@ -35,15 +35,15 @@ def _latency(subject: Subject) -> Fold | None:
         return None
     stages: Block = "A part is overloaded, so its queue grows without end and the latency is unbounded."
     if whole := subject.by_part.get("latency"):
-        stages = tables.by_part(whole, stages=True)
+        stages = tables.by_part(whole, "Stage")
     curve = blocks.figure(stream.by_block(subject), "The same design and rate, in other sizes of block")
     return Fold("Latency", [stages, curve], "stages, distribution and block size")
 
 
 def _by_part(subject: Subject) -> Fold | None:
-    listed = [tables.by_part(each) for name, each in subject.by_part.items() if name != "latency"]
+    listed = [tables.by_part(subject.by_part[name]) for name in ("power", "area", "cost") if name in subject.by_part]
     lead = "For the whole system. Power is the average at the required load. Prices are estimates."
-    return Fold("Power, area and cost", [lead, Group(listed)], "by part")
+    return Fold("Power, area and cost", [lead, Group(listed)], "by part") if listed else None
 
 
 def _roofline(subject: Subject) -> Fold | None:
@@ -112,12 +112,18 @@ def _ledgers(subject: Subject) -> Fold | None:
 
 
 def _racks(subject: Subject) -> Fold | None:
-    racks, e = subject.racks, subject.evaluation
-    lead = f"Height is power at full load. A node draws {show(racks.node_w, 'watts')},"
-    lead += f" and a rack may draw {show(racks.limit_w, 'watts')}, with {e.design['cooling']['part']} cooling."
-    return Fold(
-        "Rack elevation", [lead, Pictures(elevation.drawings(racks))], wording.counted(e.metrics["racks"], "rack")
-    )
+    content: list[Block] = []
+    for racks in subject.racks:
+        where = (
+            {"accelerator": "To decode, a", "prefill": "To prefill, a"}[racks.pool]
+            if racks.pool and subject.racks[1:]
+            else "A"
+        )
+        words = f"{where} node draws {show(racks.node_w, 'watts')}, and a rack may draw {show(racks.limit_w, 'watts')}."
+        content += [words, Pictures(elevation.drawings(racks))]
+    if not (count := subject.evaluation.metrics["racks"]):
+        return None
+    return Fold("Rack elevation", ["Height is power at full load.", *content], wording.counted(count, "rack"))
 
 
 def _notes(subject: Subject) -> Fold | None:
@@ -162,7 +168,19 @@ def _assumptions(subject: Subject) -> Fold | None:
     return Fold("Assumptions", folds, "and where they come from")
 
 
-FOLDS = (_headroom, _latency, _by_part, _roofline, _minimum_specs, _fabrics, _ledgers, _racks, _notes, _assumptions)
+FOLDS = (
+    _headroom,
+    _latency,
+    *fleet.FOLDS,
+    _by_part,
+    _roofline,
+    _minimum_specs,
+    _fabrics,
+    _ledgers,
+    _racks,
+    _notes,
+    _assumptions,
+)
 
 
 def of(subject: Subject) -> list[Fold]:

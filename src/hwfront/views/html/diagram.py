@@ -45,7 +45,7 @@ def _places(plan: outline.Outline) -> Iterator[Place]:
     """Each block is followed by its branches. No wires cross, since each row fills from the left."""
     order = [block.slot for block in plan.blocks]
     tree: nx.Graph[str] = nx.Graph(plan.wires)
-    spine = nx.shortest_path(tree, next(slot for slot in order if slot in tree), "compute")
+    spine = nx.shortest_path(tree, next(slot for slot in order if slot in tree), plan.end)
     free: dict[int, int] = {}
 
     def branches(slot: str, parent: str | None, row: int, column: int) -> Iterator[Place]:
@@ -70,7 +70,7 @@ def of(evaluation: Evaluation) -> Diagram:
             share = component.utilisation
             load = Cell(tables.load(share), bar=share, tick=ceiling, bad=exceeds(share, ceiling))
         back = index - order.index(place.parent or slot)
-        part = tables.part(evaluation, slot)
+        part = blocks[slot].words or tables.part(evaluation, slot)
         boxes.append(Box(place, back, part, blocks[slot].on_host, load, slot == evaluation.bottleneck))
     return Diagram(boxes, 1 + max(place.column for place in places), _caption(evaluation, boxes))
 
@@ -78,9 +78,15 @@ def of(evaluation: Evaluation) -> Diagram:
 def _caption(evaluation: Evaluation, boxes: list[Box]) -> str:
     """What has no box, and how to read those that are there."""
     drawn = {box.place.slot for box in boxes}
-    forms = {"layout": "{}", "package": "{} a package", "cooling": "{} cooling"}
-    slots = sorted((slot for slot in evaluation.design if slot not in drawn), key=lambda slot: slot != "layout")
+    forms = {"layout": "{}", "parallel": "{}", "package": "{} a package", "cooling": "{} cooling"}
+    slots = sorted(
+        (slot for slot in evaluation.design if slot not in drawn), key=lambda slot: slot not in ("layout", "parallel")
+    )
     rest = "; ".join(forms.get(slot, f"{slot}: {{}}").format(tables.part(evaluation, slot)) for slot in slots)
     holders = "A plain box is on each accelerator, and a shaded one on each host. " * any(b.on_host for b in boxes)
     ceiling = show(tables.ceiling(evaluation), "share")
+    if evaluation.fleet:
+        full = "the largest batch that fits in its memory" if evaluation.serving else "its usable memory"
+        nics = "NICs are counted for one accelerator. " * ("scale_out" in drawn)
+        return f"{rest}. {nics}An accelerator's load is its share of {full}; the tick is the ceiling, {ceiling}."
     return f"{rest}. {holders}Bars are loads at peak; the tick is the ceiling, {ceiling}."

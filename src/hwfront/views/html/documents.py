@@ -55,7 +55,8 @@ def _sweep(result: Sweep, chart: Chart | None) -> list[Block]:
         return [f"Nothing fits at any point of {span}." if proven else "The sweep stopped before it found a design."]
     lead = f"The design of {verdict.aim(result.scenario, result.objective)} at each of {len(points)} values of {span}."
     edges = f"At the edge of a default range: {', '.join(result.edges)}. A wider range under [search] may do better."
-    listed = Fold("The sweep in figures", [tables.bands(result), tables.swept(result), edges if result.edges else None])
+    remarks = [edges] * bool(result.edges) + explorer.left_out(result)
+    listed = Fold("The sweep in figures", [tables.bands(result), tables.swept(result), *remarks])
     return [f"{lead} The bands show where the best choice changes.", blocks.figure(chart), listed]
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from hwfront.inputs.errors import listing, printable
 from hwfront.inputs.units import show
+from hwfront.search.conflicts import SearchResult
 from hwfront.search.frontier import Frontier
 from hwfront.system import comparison, wording
 from hwfront.system.evaluation import Evaluation
@@ -18,7 +19,6 @@ from hwfront.views.html.diagram import Diagram
 
 MOST_PAIRED = 60
 """The page holds the change between every two designs, up to so many; beyond, only the change from the given one."""
-_FIGURES = ("utilisation", "max_rate", "latency", "power", "full_load", "area", "cost", "capital", "accelerators")
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Explorer:
     extremes: list[tuple[str, str]]
     """The best for each objective: its id, and what it reaches."""
     edges: list[str]
+    left_out: list[str]
     figure: Figure | None
     header: list[str]
     choices: list[Choice]
@@ -54,6 +55,14 @@ def promise(front: Frontier) -> str:
     return f"{count} on the front over {over}. Every feasible design is matched or beaten by one of them{within}."
 
 
+def left_out(result: SearchResult) -> list[str]:
+    """The parts that a search could not judge, by reason."""
+    return [
+        f"Left out, with {reason}: {', '.join(name for name, why in result.left_out.items() if why == reason)}."
+        for reason in dict.fromkeys(result.left_out.values())
+    ]
+
+
 def _changes(base: Evaluation, design: Evaluation, keys: list[str]) -> list[str]:
     differences = comparison.differences(base, design)
     return ["✓ " * (differences[key].better == "b") + percent(differences[key].change) for key in keys]
@@ -61,10 +70,7 @@ def _changes(base: Evaluation, design: Evaluation, keys: list[str]) -> list[str]
 
 def _data(front: Frontier, designs: dict[str, Evaluation]) -> dict[str, Any]:
     metrics, every = front.scenario.form.metrics, list(designs.values())
-    known = {name for design in every for name in tables.figure_names(design)}
-    names = [
-        name for name in dict.fromkeys([*front.objectives, *_FIGURES, *front.scenario.form.front]) if name in known
-    ]
+    names = list(dict.fromkeys([*front.objectives, *(n for design in every for n in tables.main_figures(design))]))
     keys, slots = [metrics[name].key for name in names], list(dict.fromkeys(s for e in every for s in e.design))
     bases = [name for name in designs if name == charts.GIVEN or len(designs) <= MOST_PAIRED]
     return {
@@ -112,4 +118,6 @@ def of(front: Frontier) -> Explorer | None:
     extremes = [
         (str(i + 1), f"{_best(front, name)} {axes.shown(front.points[i], name)}") for name, i in front.extremes.items()
     ]
-    return Explorer(promise(front), extremes, front.edges, figure, header, choices, _data(front, designs))
+    return Explorer(
+        promise(front), extremes, front.edges, left_out(front), figure, header, choices, _data(front, designs)
+    )

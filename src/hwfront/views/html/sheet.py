@@ -2,17 +2,19 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hwfront.inputs.units import scaled, show
+from hwfront.inputs.llm.slots import CHIP_SLOTS
+from hwfront.inputs.units import scaled
 from hwfront.search.report import Subject
-from hwfront.system import outline
+from hwfront.system import outline, wording
+from hwfront.system.evaluation import Evaluation
 from hwfront.system.margins import Margin
 from hwfront.views.charts import axes
 from hwfront.views.html import tables
 from hwfront.views.html.blocks import Cell, Row, Table
 
-_RESULTS = ("max_rate", "latency", "power", "full_load", "area", "cost", "capital", "accelerators", "racks")
 _LINES_OF = {"package": "die-to-die links"}
 
 
@@ -22,40 +24,74 @@ class Sheet:
     parts: Table
     limits: Table
     notes: list[str]
+    error: str
+
+
+Line = tuple[str, str, int | None, str]
+"""A slot, its part, how many of that the system has, and the term of the power's sum that is theirs."""
+
+
+def _part(e: Evaluation, slot: str) -> str:
+    return re.sub(r"^\d+ × ", "", tables.part(e, slot))
+
+
+def _of_stream(e: Evaluation) -> Iterator[Line]:
+    units = {block.slot: block.units for block in outline.of(e).blocks if block.slot != "cooling"}
+    for slot in dict.fromkeys([*e.design, *units]):
+        yield slot, _part(e, slot), units.get(slot), _LINES_OF.get(slot, slot)
+
+
+def _of_fleet(e: Evaluation) -> Iterator[Line]:
+    """A custom accelerator's own parts are counted, and their power is in the accelerator's."""
+    assert e.fleet
+    units = {block.slot: block.units for block in outline.of(e).blocks}
+    for slot, pool in e.fleet.pools.items():
+        suffix, powered = ", prefill" * (slot == "prefill"), units[slot]
+        plan = e.design["parallel"] if slot == "accelerator" else {n: e.design[slot][n] for n in ("tensor", "replicas")}
+        extras = [f"{pool.spare:,} spare"] * bool(pool.spare)
+        extras += [f"{pool.bought:,} to buy"] * (e.fleet.basis == "purchase" and pool.bought > powered)
+        state = e.components[slot].availability
+        part = pool.part + f" ({state})" * (state != "shipping")
+        yield slot, "; ".join([f"{part}: {wording.entry('parallel', plan)}", *extras]), powered, pool.part + suffix
+        for inner in (inner for inner in CHIP_SLOTS if inner in e.design and not suffix):
+            yield inner, f"{_part(e, inner)}, in the accelerator", units[inner], ""
+        yield f"hosts{suffix}", "", pool.nodes, f"hosts{suffix}"
+        if nics := e.design.get("scale_out"):
+            yield f"scale_out{suffix}", _part(e, "scale_out"), powered * nics["count"], f"NICs{suffix}"
+    yield "cooling", _part(e, "cooling"), None, ""
 
 
 def _parts(subject: Subject) -> Table:
     """All powers have one unit and as many decimals, so that the column can be added up."""
-    e, power = subject.evaluation, subject.by_part["power"]
-    unit = scaled(power.total, "W", "kM").split()[1]
-    size = {"W": 1, "kW": 1e3, "MW": 1e6}[unit]
-    decimals = max(4 - math.floor(math.log10(power.total / size)), 0)
-    watts = {portion.label: f"{portion.value / size:,.{decimals}f}" for portion in power.portions}
-    copies = {block.slot: block.units for block in outline.of(e).blocks}
-    rows = []
-    for slot in dict.fromkeys([*e.design, *copies]):
-        count = "" if slot not in copies or slot == "cooling" else f"{copies[slot]:,}"
-        part = re.sub(r"^\d+ × ", "", tables.part(e, slot))
-        rows.append(Row([slot, part, count, watts.pop(_LINES_OF.get(slot, slot), "")]))
+    e, unit, watts, total = subject.evaluation, "W", {}, "unknown"
+    if power := subject.by_part.get("power"):
+        unit = scaled(power.total, "W", "kM").split()[1]
+        size = {"W": 1, "kW": 1e3, "MW": 1e6}[unit]
+        decimals = max(4 - math.floor(math.log10(power.total / size)), 0)
+        watts = {portion.label: f"{portion.value / size:,.{decimals}f}" for portion in power.portions}
+        total = f"{power.total / size:,.{decimals}f}"
+    lines = _of_fleet(e) if e.fleet else _of_stream(e)
+    rows = [Row([slot, part, f"{count:,}" if count else "", watts.pop(term, "")]) for slot, part, count, term in lines]
     rows += [Row([label, "", "", value]) for label, value in watts.items()]
-    rows.append(Row(["total", "", "", f"{power.total / size:,.{decimals}f}"], total=True))
+    rows.append(Row(["total", "", "", total], total=True))
     return Table(["Slot", "Part", "Count", f"Power of all, {unit}"], "llrr", rows, "Parts")
 
 
 def _limit(margin: Margin) -> list[Cell | str]:
-    value, bound = (show(each, margin.dimension) for each in (margin.value, margin.bound))
+    value, bound = (axes.quantity(each, margin.dimension) for each in (margin.value, margin.bound))
     value = tables.load(margin.value) if margin.dimension == "share" else value
-    used = Cell("" if margin.holds else "✕ broken", bar=margin.used, bad=not margin.holds)
+    bar = None if math.isnan(margin.used) else margin.used
+    used = Cell("" if margin.holds else "✕ broken", bar=bar, bad=not margin.holds)
     return [margin.label, value, ("≥ " if margin.is_minimum else "≤ ") + bound, used]
 
 
 def of(subject: Subject) -> Sheet:
     e, rows = subject.evaluation, [_limit(margin) for margin in subject.margins]
-    metrics, known = e.scenario.form.metrics, tables.figure_names(e)
-    names = [name for name in dict.fromkeys([*_RESULTS, *e.scenario.form.front]) if name in known]
+    names = [name for name in tables.main_figures(e) if name != "utilisation"]
     return Sheet(
-        [(axes.capital(metrics[name].label), axes.shown(e, name)) for name in names],
+        [(axes.capital(e.scenario.form.metrics[name].label), axes.shown(e, name)) for name in names],
         _parts(subject),
         Table(["Limit on", "Load", "Limit", "Share of it"], "lrrb", rows, "Load on every limit"),
         [note.message for note in e.notes if note.level == "problem"],
+        tables.expected_error(e),
     )

@@ -1,5 +1,6 @@
 """The tables that the page, the spec sheet and a notebook share."""
 
+import math
 from collections.abc import Sequence
 
 from hwfront.inputs.units import show
@@ -13,13 +14,18 @@ from hwfront.views.charts import axes
 from hwfront.views.charts.sweep import band_name
 from hwfront.views.html.blocks import Cell, Row, Table
 
+_MAIN_FIGURES = (
+    *("utilisation", "max_rate", "time_per_token", "first_token", "days", "latency", "power", "full_load", "area"),
+    *("cost", "unit_cost", "run_cost", "capital", "accelerators", "racks"),
+)
+
 
 def ceiling(evaluation: Evaluation) -> float:
     return float(vars(evaluation.scenario.requirements).get("ceiling", 1.0))
 
 
 def load(share: float) -> str:
-    return f"{100 * share:,.1f} %"
+    return f"{100 * share:,.1f} %" if math.isfinite(share) else axes.quantity(share, "share")
 
 
 def part(evaluation: Evaluation, slot: str) -> str:
@@ -36,25 +42,35 @@ def part_in_full(evaluation: Evaluation, slot: str, among: Sequence[Evaluation])
     return ", ".join([part(evaluation, slot), *(f"{name} {values[name]}" for name in differ)])
 
 
+def expected_error(evaluation: Evaluation) -> str:
+    if not evaluation.fleet:
+        return ""
+    median, p90 = (show(evaluation.fleet.expected_error[name], "share", 2) for name in ("median", "p90"))
+    return f"Expected error of its speed: {median} typically, over {p90} one time in ten."
+
+
 def worked(steps: Sequence[Step]) -> Table:
     rows = []
     for step in steps:
         sign = "" if step is steps[0] else f"{step.operation} "
         rows.append(
-            Row([Cell(sign + step.label, step.working), show(step.value, step.dimension, 4)], step.operation == "=")
+            Row(
+                [Cell(sign + step.label, step.working), axes.quantity(step.value, step.dimension, 4)],
+                step.operation == "=",
+            )
         )
     return Table(["Term", "Value"], "lr", rows, axes.capital(steps[-1].label))
 
 
-def by_part(breakdown: Breakdown, stages: bool = False) -> Table:
-    """The largest first, unless they are `stages` on a way."""
+def by_part(breakdown: Breakdown, noun: str = "Part") -> Table:
+    """The largest first, unless each is a `Stage` on a way."""
     most = max(portion.share for portion in breakdown.portions)
     rows = [
         Row([p.label, Cell(bar=p.share / most), show(p.value, breakdown.dimension), f"{100 * p.share:.1f} %"])
-        for p in sorted(breakdown.portions, key=lambda portion: 0 if stages else -portion.value)
+        for p in sorted(breakdown.portions, key=lambda portion: 0 if noun == "Stage" else -portion.value)
     ]
     rows.append(Row(["total", "", show(breakdown.total, breakdown.dimension), ""], total=True))
-    return Table(["Stage" if stages else "Part", "", "Amount", "Share"], "lbrr", rows, axes.capital(breakdown.label))
+    return Table([noun, "", "Amount", "Share"], "lbrr", rows, axes.capital(breakdown.label))
 
 
 def loads(evaluation: Evaluation) -> Table:
@@ -68,8 +84,14 @@ def loads(evaluation: Evaluation) -> Table:
 
 def figure_names(evaluation: Evaluation) -> list[str]:
     """The metrics that it has a figure for, and the latency even if unbounded."""
-    metrics = evaluation.scenario.form.metrics.items()
-    return [name for name, metric in metrics if evaluation.metrics.get(metric.key) is not None or name == "latency"]
+    metrics, waits = evaluation.scenario.form.metrics.items(), ("latency", "first_token")
+    return [name for name, metric in metrics if evaluation.metrics.get(metric.key) is not None or name in waits]
+
+
+def main_figures(evaluation: Evaluation) -> list[str]:
+    known, is_rented = figure_names(evaluation), bool(evaluation.fleet and evaluation.fleet.basis != "purchase")
+    left_out = {"unit_cost": not evaluation.serving, "capital": is_rented}
+    return [name for name in _MAIN_FIGURES if name in known and not left_out.get(name)]
 
 
 def figures(evaluation: Evaluation) -> Table:
@@ -106,7 +128,7 @@ def bands(result: Sweep) -> Table:
 
 def swept(result: Sweep) -> Table:
     metrics, rows = result.scenario.form.metrics, []
-    names = list(dict.fromkeys([*result.scenario.form.front, "accelerators"]))
+    names = list(dict.fromkeys([*result.scenario.front, "accelerators"]))
     slots = list(dict.fromkeys(field.partition(".")[0] for field in result.watch))
     for point in result.points:
         remark = {"optimal": "", "infeasible": "nothing fits", "feasible": "unproven"}.get(point.status, point.status)
