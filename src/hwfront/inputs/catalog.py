@@ -55,7 +55,7 @@ def constant_kind(name: str) -> Number:
     stem = name.partition(".")[0]
     if stem.endswith("_share"):
         return fields.SHARE
-    if stem.endswith("_loss"):
+    if stem.endswith(("_loss", "_tolerance")):
         return Number("share", 1e-6, 0.99, zero=True)
     if stem.startswith("most_"):
         return Number(low=1, high=1e6 if stem in ("most_accelerators", "most_tops") else 4096, whole=True)

@@ -20,7 +20,7 @@ TOLERANCE = 1e-9
 
 SETTINGS = ("per_die", "assembly_loss", "interposer", "overhead", "pue", "facility_usd_per_w", "per_rack_w")
 """Columns that multiply others. With these fixed, the figures in CONVEX are convex in the rest."""
-MAXIMA = ("load", "wait", "wait_excess", *SETTINGS)
+MAXIMA = ("load", "wait", "scatter_wait", "wait_excess", *SETTINGS)
 """Columns whose total is the largest of the slots'. All others add."""
 CONVEX = {*METRICS, "one_die", "rack_fill", "logic"} - {"racks", "rack_power"}
 
@@ -254,17 +254,25 @@ class Fold:
 
     @once
     def mean_latency(self) -> Array:
-        """Σ means + the largest wait: in a line of nearly steady servers a block queues once, at the slowest."""
-        return self.totals["delay"] + self.totals["wait"]
+        """Σ means and own waits + the largest wait + the largest that scatter adds.
+
+        In a line of nearly steady servers a block queues once, at the slowest.
+        """
+        return self.totals["delay"] + self.totals["wait"] + self.totals["scatter_wait"]
+
+    @once
+    def wait_tail(self) -> Array:
+        """ε_w: the waits' percentile less their mean. A burst lengthens them all at once, so their parts add."""
+        return self.totals["wait_excess"] + self.totals["own_wait_excess"]
 
     @once
     def latency_margin(self) -> Array:
         """Hard deadline: Σε + ε_w. Soft: √((1 − r)Σε² + r(Σε)² + ε_w²), with ε a percentile less its mean."""
         needs, totals = self.scenario.requirements, self.totals
         if needs.deadline == "hard":
-            return totals["excess"] + totals["wait_excess"]
+            return totals["excess"] + self.wait_tail
         r = needs.correlation
-        return np.sqrt((1 - r) * totals["excess_squared"] + r * totals["excess"] ** 2 + totals["wait_excess"] ** 2)
+        return np.sqrt((1 - r) * totals["excess_squared"] + r * totals["excess"] ** 2 + self.wait_tail**2)
 
     @once
     def latency(self) -> Array:

@@ -16,29 +16,42 @@ from hwfront.system.layout import Layout
 
 Columns = dict[str, Array]
 _FIGURES = ["load", *(f.name for f in fields(Table) if f.name not in ("channels", "stages", "settings"))]
+STEADY_CV = 1e-3
+"""Stands for a service time without jitter."""
 
 
 @dataclass(frozen=True, eq=False)
 class Timing:
-    """Seconds for each option's first and second stage: arrays of shape (2, options)."""
+    """Each option's first and second stage: arrays of shape (2, options). Times are in seconds."""
 
+    load: Array
+    """Average, of the server that a block queues for."""
     fixed: Array
     service: Array
+    fixed_cv: Array
+    service_cv: Array
     wait: Array
-    """Mean wait of a block. Only the largest counts."""
-    packet_wait: Array
-    """Mean wait in a stage that queues by packet. These add."""
+    """The part of a block's mean wait of which only the largest counts; infinite if the part is overloaded."""
+    own_wait: Array
+    """The part that adds. It is all of the wait in a queue shared with other traffic."""
+    scatter_wait: Array
+    """What the jitter of the port's and the host's delays adds. Only the largest counts."""
     fixed_excess: Array
+    """Percentile less mean, as are those below."""
     service_excess: Array
+    """With the wait, in a shared queue."""
     wait_excess: Array
+    own_wait_excess: Array
 
     def columns(self) -> Columns:
         return {
-            "delay": (self.fixed + self.service + self.packet_wait).sum(axis=0),
+            "delay": (self.fixed + self.service + self.own_wait).sum(axis=0),
             "excess": (self.fixed_excess + self.service_excess).sum(axis=0),
             "excess_squared": (self.fixed_excess**2 + self.service_excess**2).sum(axis=0),
             "wait": self.wait.max(axis=0),
+            "scatter_wait": self.scatter_wait.max(axis=0),
             "wait_excess": self.wait_excess.max(axis=0),
+            "own_wait_excess": self.own_wait_excess.sum(axis=0),
         }
 
 
@@ -127,26 +140,46 @@ class Sheet:
         percentile = self.scenario.requirements.percentile
         stages["fixed_share"] = queueing.lognormal_excess(stages["jitter"], percentile)
         stages["service_excess"] = stages["service"] * queueing.lognormal_excess(stages["cv"], percentile)
+        # These two delays come before the accelerator, and are the same for every option of their slots.
+        before = [self.rows[slot].start for slot in ("ingress", "host_cpu") if slot in self.rows]
+        stages["scatter"] = np.full(stages["cv"].shape, math.hypot(*(stages["fixed"] * stages["jitter"])[0, before]))
+        if "ingress" in self.rows:
+            stages["scatter"][0, self.rows["ingress"]] = 0.0
         return stages
 
     def timing(self, rate: float, layout: Layout, most_nodes: int, wanted: Mask | bool = True) -> Timing:
         """For a range of layouts, lower bounds: collectives as at `layout`, and waits as at `most_nodes`."""
-        s, needs = self._stages, self.scenario.requirements
+        s, needs, constants = self._stages, self.scenario.requirements, self.scenario.catalog.constants
         in_domain, across = 2 * math.log2(layout.joined), 2 * math.log2(layout.accelerators / layout.joined)
         fixed = s["fixed"] * (1 + s["in domain"] * (in_domain - 1) + s["across domains"] * (across - 1))
-        each = rate / (self.in_node(layout.per_node) * most_nodes)
+        each, block = rate / (self.in_node(layout.per_node) * most_nodes), self.scenario.workload.block
         overloaded = self.figures["load"] * each >= 1 - TOLERANCE
         load = s["load"] * each
         queues = (load > 1e-30) & ~overloaded & wanted
-        load, cv = load[queues], s["cv"][queues]
-        waits = queueing.mean_wait(load, needs.arrival_cv, cv)
-        wait, excess = np.zeros((2, *fixed.shape))
-        wait[queues] = waits
-        excess[queues] = queueing.wait_excess(load, needs.arrival_cv, cv, waits, needs.percentile)
-        block_wait = wait * s["service"]
-        block_wait[:, overloaded] = math.inf
-        packet_wait = wait * fixed * s["packets"]
-        fixed_excess = fixed * s["fixed_share"]
+        shared = (s["packets"] > 0) | (self.on_host & (layout.per_node > 1))
+        held = np.where(s["packets"] > 0, fixed, s["load"] * block)  # for so long a block or a packet holds the server
+
+        wait, excess, scatter_wait = np.zeros((3, *fixed.shape))
+        wait[queues], excess[queues] = held[queues] * queueing.wait(
+            load[queues], needs.arrival_cv, s["cv"][queues], needs.percentile
+        )
+        behind = queues & ~shared & (s["scatter"] > 0)
+        scattered = queueing.scattered_cv((s["scatter"] * each / block)[behind], constants["scatter_weight"])
+        steady = np.full(len(scattered), STEADY_CV)
+        scatter_wait[behind] = held[behind] * queueing.wait(load[behind], scattered, steady, needs.percentile)[0]
+        own = np.where(shared, 1.0, queueing.own_share(needs.arrival_cv, s["cv"], constants["own_wait_weight"]))
+        own_tail, excess = own * constants["own_tail_share"], excess * constants["wait_tail_factor"]
         return Timing(
-            fixed, s["service"], block_wait, packet_wait, fixed_excess, s["service_excess"], excess * s["service"]
+            load=load,
+            fixed=fixed,
+            service=s["service"],
+            fixed_cv=s["jitter"],
+            service_cv=s["cv"],
+            wait=np.where(overloaded, math.inf, (1 - own) * wait),
+            own_wait=own * wait,
+            scatter_wait=scatter_wait,
+            fixed_excess=fixed * s["fixed_share"],
+            service_excess=s["service_excess"] + shared * excess,
+            wait_excess=~shared * (1 - own_tail) * excess,
+            own_wait_excess=~shared * own_tail * excess,
         )

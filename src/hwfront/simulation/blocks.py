@@ -1,0 +1,112 @@
+"""Random blocks through the stages of one accelerator. docs/simulation.md states the model."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from hwfront.components.table import Array
+from hwfront.system import sums
+from hwfront.system.assess import Assessment
+from hwfront.workloads.replay import line
+from hwfront.workloads.replay.line import Times
+
+WARM_UP_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Station:
+    """A stage as the simulator sees it. Times are means, in seconds."""
+
+    slot: str
+    name: str
+    load: float
+    fixed: float
+    service: float
+    fixed_cv: float
+    service_cv: float
+    shared: bool
+    """Whether most of its queue is other traffic: the node's other accelerators', or the interconnect's packets."""
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """What was measured after the warm-up."""
+
+    latency: Array
+    waits: list[float]
+    """Mean, at each station."""
+    blocks_per_s: float
+    """Leaving one accelerator."""
+
+
+def stations(a: Assessment) -> list[Station]:
+    """In the order in which a block meets them."""
+    return [
+        Station(
+            slot,
+            name,
+            *(t[term] for term in ("load", "fixed", "service", "fixed_cv", "service_cv")),
+            shared=t["load"] > 0 and (not t["service"] or a.copies(slot) < a.layout.accelerators),
+        )
+        for slot, name, t in sums.stages(a)
+    ]
+
+
+def mean_gap(a: Assessment) -> float:
+    """Seconds between the blocks of one accelerator."""
+    return a.scenario.workload.block * a.layout.accelerators / a.fold.rate
+
+
+class Draws:
+    """The random times of `count` blocks."""
+
+    def __init__(self, count: int, arrival_cv: float, correlation: float, seed: int) -> None:
+        self.count, self.arrival_cv, self.correlation = count, arrival_cv, correlation
+        self.generator = np.random.Generator(np.random.SFC64(seed))
+        self.common = math.sqrt(correlation) * self.generator.standard_normal(count, np.float32)
+
+    def arrivals(self, gap: float) -> Array:
+        """Gamma gaps: shape 1/c² and scale gap × c²."""
+        c2 = self.arrival_cv**2
+        return np.cumsum(self.generator.gamma(1 / c2, gap * c2, self.count)) if c2 else gap * np.arange(self.count)
+
+    def times(self, mean: float, cv: float) -> Times:
+        """Lognormal: mean × exp(σz − σ²/2), σ² = ln(1 + cv²), z = √r × the block's own normal + √(1 − r) × a new one."""
+        if not mean:
+            return 0.0
+        variance, z = math.log1p(cv * cv), self.generator.standard_normal(self.count, np.float32)
+        z *= math.sqrt(1 - self.correlation)
+        z += self.common
+        exponent = np.multiply(z, math.sqrt(variance), dtype=np.float64)
+        exponent += math.log(mean) - variance / 2
+        return np.exp(exponent, out=exponent)
+
+
+def run(line_of: list[Station], gap: float, arrival_cv: float, correlation: float, blocks: int, seed: int) -> Run:
+    """`blocks` measured blocks, after a warm-up of a tenth as many. Every station's load is below 1."""
+    warm_up = math.ceil(WARM_UP_SHARE * blocks)
+    draws = Draws(warm_up + blocks, arrival_cv, correlation, seed)
+    arrivals, apart = draws.arrivals(gap), []
+    not_own: Times = 0.0
+
+    def stages() -> Iterator[tuple[Times, Times]]:
+        nonlocal not_own
+        for s in line_of:
+            service, delay = draws.times(s.service, s.service_cv), draws.times(s.fixed, s.fixed_cv)
+            wait: Times = 0.0
+            if s.shared:  # a queue of its own, at its own load; the line sees the time in it as a delay
+                wait = line.waits(draws.arrivals((s.service or s.fixed) / s.load), service if s.service else delay)
+                service, delay = 0.0, wait + service + delay
+            elif s.service and (more := s.load * gap / s.service - 1) > 1e-9:
+                # A block's read requests hold the outbound link too. They load it, but are no part of its latency.
+                not_own, service = not_own + more * service, (1 + more) * service
+            apart.append(float(wait[warm_up:].mean()) if isinstance(wait, np.ndarray) else 0.0)
+            yield service, delay
+
+    passage = line.run(arrivals, stages())
+    latency = (passage.latency - not_own)[warm_up:]
+    leaving = arrivals[warm_up:] + latency
+    waits = [float(wait[warm_up:].mean()) + other for wait, other in zip(passage.waits, apart, strict=True)]
+    return Run(latency, waits, (blocks - 1) / float(np.ptp(leaving)))
