@@ -11,12 +11,15 @@ from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
+from hwfront.system.accounting import ModelCounts
 from hwfront.system.accuracy import Accuracy
 from hwfront.system.comparison import Comparison
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
 from hwfront.system.listings import Check, Examples, Parts
 from hwfront.system.results import as_json
+from hwfront.system.roofline import DesignRoofline, KernelFloor
+from hwfront.views import accounting, roofline
 
 Row = dict[str, Any]
 
@@ -32,7 +35,10 @@ def flat(document: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 def _design(evaluation: Evaluation | None) -> Row:
     if evaluation is None:
         return {}
-    return {**evaluation.metrics, "bottleneck": evaluation.bottleneck, **dict(flat(evaluation.design))}
+    fleet = {"bought": evaluation.fleet.bought} if evaluation.fleet else {}
+    own = as_json(evaluation.serving or evaluation.training) or {}
+    fleet |= {key: value for key, value in own.items() if not isinstance(value, dict)}
+    return {**evaluation.metrics, **fleet, "bottleneck": evaluation.bottleneck, **dict(flat(evaluation.design))}
 
 
 @singledispatch
@@ -139,6 +145,11 @@ def _(result: Examples) -> list[Row]:
 @rows.register
 def _(result: Accuracy) -> list[Row]:
     return [as_json(row) for row in result.rows]
+
+
+rows.register(ModelCounts, accounting.rows)
+rows.register(KernelFloor, roofline.rows)
+rows.register(DesignRoofline, roofline.rows)
 
 
 def _cell(value: Any) -> Any:
