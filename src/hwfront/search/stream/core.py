@@ -65,7 +65,7 @@ class Judge:
         holds = (values[first:last] <= bounds[: last - first] * (1 + TOLERANCE)).all(axis=0)
         if len(values) > last:
             holds &= (values[last:] * (1 + TOLERANCE) >= bounds[last - first :]).all(axis=0)
-        return values[:first], values[first:last], holds
+        return values[:first], values[first:last], np.asarray(holds)
 
     def may_reach_floors(self, most: Array) -> Mask:
         """From upper bounds on the totals. No rack draws more than the whole system."""
