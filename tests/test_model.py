@@ -1,6 +1,8 @@
 """The model against the explorer's results, published figures and arithmetic."""
 
+import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from scipy import optimize, stats
 
 import hwfront
 from hwfront.system import queueing
+from hwfront.system.assess import assess
 
 
 def evaluate(name, **overrides):
@@ -145,10 +148,23 @@ def test_each_check_rejects_what_it_should(name, overrides, limit):
 
 
 def test_waits_equal_m_m_1():
-    load, one = np.array([0.3, 0.7, 0.95]), np.ones(3)
-    wait = queueing.mean_wait(load, 1, one)
+    load = np.array([0.3, 0.7, 0.95])
+    wait, excess = queueing.wait(load, 1, np.ones(3), 99)
     assert wait == pytest.approx(load / (1 - load))
-    assert queueing.wait_excess(load, 1, one, wait, 99) + wait == pytest.approx(np.log(100 * load) / (1 - load))
+    assert wait + excess == pytest.approx(np.log(100 * load) / (1 - load))
+
+
+@pytest.mark.parametrize("load", [0.3, 0.6, 0.8])
+def test_waits_equal_m_d_1(load):
+    """Erlang's distribution of the wait, in service times."""
+
+    def done_by(t):
+        terms = ((load * (k - t)) ** k / math.factorial(k) * math.exp(load * (t - k)) for k in range(int(t) + 1))
+        return (1 - load) * math.fsum(terms)
+
+    (wait,), (excess,) = queueing.wait(np.array([load]), 1, np.array([1e-3]), 99)
+    assert wait == pytest.approx(load / (1 - load) / 2, rel=1e-4)
+    assert wait + excess == pytest.approx(optimize.brentq(lambda t: done_by(t) - 0.99, 0, 12), rel=0.01)
 
 
 @given(st.floats(0.05, 0.98), st.floats(0.3, 3), st.floats(0.05, 1))
@@ -171,6 +187,18 @@ def test_waits_never_fall_as_load_rises(c, s, percentile):
     """The bounds on ranges of layouts rely on this."""
     load = np.concatenate([np.geomspace(1e-9, 0.01, 50), np.linspace(0.011, 0.999, 200)])
     cv = np.full_like(load, s)
-    wait = queueing.mean_wait(load, c, cv)
-    for values in (wait, queueing.wait_excess(load, c, cv, wait, percentile)):
+    for values in queueing.wait(load, c, cv, percentile):
         assert (np.diff(values) >= -1e-9 * values[1:]).all()
+
+
+@pytest.mark.parametrize("name", ["radar", "ssd-scan", "tls-offload", "training-cluster", "detector-trigger-on-card"])
+@pytest.mark.parametrize("arrival_cv", [0, 0.3, 1, 3])
+def test_a_range_of_layouts_bounds_the_latency_terms_of_each(name, arrival_cv):
+    scenario = hwfront.load(name, {"requirements.arrival_cv": arrival_cv, "requirements.jitter": "high"})
+    a = assess(scenario, scenario.design)
+    counts = [a.layout.nodes * factor for factor in (1, 2, 3, 5, 20, 1000)]
+    for fewest, most in itertools.combinations(counts, 2):
+        bound = a.sheet.timing(a.fold.rate, replace(a.layout, nodes=fewest), most).columns()
+        for nodes in (n for n in counts if fewest <= n <= most):
+            exact = a.sheet.timing(a.fold.rate, replace(a.layout, nodes=nodes), nodes).columns()
+            assert all((bound[column] <= exact[column] * (1 + 1e-9)).all() for column in exact)

@@ -47,7 +47,7 @@ def stations(a: Assessment) -> list[Station]:
         Station(
             slot,
             name,
-            *(t[term] for term in ("load", "fixed", "service", "fixed_cv", "service_cv")),
+            **{term: t[term] for term in ("load", "fixed", "service", "fixed_cv", "service_cv")},
             shared=t["load"] > 0 and (not t["service"] or a.copies(slot) < a.layout.accelerators),
         )
         for slot, name, t in sums.stages(a)
@@ -70,10 +70,12 @@ class Draws:
     def arrivals(self, gap: float) -> Array:
         """Gamma gaps: shape 1/c² and scale gap × c²."""
         c2 = self.arrival_cv**2
-        return np.cumsum(self.generator.gamma(1 / c2, gap * c2, self.count)) if c2 else gap * np.arange(self.count)
+        if not c2:
+            return gap * np.arange(self.count, dtype=np.float64)
+        return np.cumsum(self.generator.gamma(1 / c2, gap * c2, self.count))
 
     def times(self, mean: float, cv: float) -> Times:
-        """Lognormal: mean × exp(σz − σ²/2), σ² = ln(1 + cv²), z = √r × the block's own normal + √(1 − r) × a new one."""
+        """Lognormal: mean × exp(σz − σ²/2), σ² = ln(1 + cv²), z = √r × the block's normal + √(1 − r) × a new one."""
         if not mean:
             return 0.0
         variance, z = math.log1p(cv * cv), self.generator.standard_normal(self.count, np.float32)

@@ -16,9 +16,9 @@ from hwfront.system.layout import Layout
 
 Columns = dict[str, Array]
 _FIGURES = ["load", *(f.name for f in fields(Table) if f.name not in ("channels", "stages", "settings"))]
+FIGURES = (*_FIGURES, *SETTINGS)
 STEADY_CV = 1e-3
 """Stands for a service time without jitter."""
-FIGURES = (*_FIGURES, *SETTINGS)
 
 
 @dataclass(frozen=True, eq=False)

@@ -89,9 +89,10 @@ def latency(a: Assessment) -> Iterator[Step]:
 
     listed, needs = stages(a), a.scenario.requirements
     for _, name, t in listed:
-        terms = {"fixed": t["fixed"], "service": t["service"], "queueing": t["packet_wait"]}
-        working = " + ".join(f"{time(value)} {term}" for term, value in terms.items() if value)
-        yield Step("+", name, sum(terms.values()), "seconds", working)
+        terms = {"fixed": t["fixed"], "service": t["service"], "queueing": t["own_wait"]}
+        total = sum(terms.values())
+        working = " + ".join(f"{time(value)} {term}" for term, value in terms.items() if value > 1e-4 * total)
+        yield Step("+", name, total, "seconds", working)
     slowest = list(a.sheet.rows)[int(np.argmax(a.columns["wait"]))]
     overloaded = a.column("wait", slowest) == np.inf
     yield Step(
@@ -101,16 +102,18 @@ def latency(a: Assessment) -> Iterator[Step]:
         "seconds",
         f"{slowest} is overloaded" if overloaded else f"for {slowest}",
     )
+    if scatter := _total(a, "scatter_wait"):
+        yield Step("+", "wait from scatter", scatter, "seconds", "the port's and the host's jitter bunch blocks up")
     yield Step("=", "mean latency", a["mean_latency"], "seconds")
     if needs.deadline == "hard":
         for _, name, t in listed:
             yield Step("+", f"jitter of {name}", t["fixed_excess"] + t["service_excess"], "seconds")
-        yield Step("+", "tail of the waits", _total(a, "wait_excess"), "seconds")
+        yield Step("+", "tail of the waits", a["wait_tail"], "seconds")
     else:
         squares, excess, waits = (
             time(_total(a, "excess_squared") ** 0.5),
             time(_total(a, "excess")),
-            time(_total(a, "wait_excess")),
+            time(a["wait_tail"]),
         )
         working = f"√({1 - needs.correlation:.3g} × ({squares})² + {needs.correlation:.3g} × ({excess})² + ({waits})²)"
         yield Step("+", "jitter and tail", a["latency_margin"], "seconds", working)
