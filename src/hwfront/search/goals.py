@@ -114,11 +114,12 @@ class Front:
 
     def _beats(self, vectors: Array) -> Mask:
         """Shape (listed points, vectors): whether the vector beats the point."""
-        beats = (vectors[: self.count, None] <= self.vectors[: self.count, :, None] * (1 + TOLERANCE)).all(axis=0)
+        no_worse = vectors[: self.count, None] <= self.vectors[: self.count, :, None] * (1 + TOLERANCE)
+        beats: Mask = np.asarray(no_worse.all(axis=0))
         if beats.any():
             point, which = np.divmod(np.flatnonzero(beats), beats.shape[1])
             beats[point, which] = _comes_before(vectors[:, which], self.vectors[:, point])
-        return np.asarray(beats)
+        return beats
 
     def wants(self, vectors: Array) -> Mask:
         """Those that no listed point covers, and those that beat one."""
