@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         sweep,
     )
     from hwfront.api_counts import describe_model, roofline
+    from hwfront.api_traffic import simulate, trace
     from hwfront.inputs.scenario import Scenario
     from hwfront.search.batch import Batch
     from hwfront.search.frontier import Frontier
@@ -61,8 +62,10 @@ __all__ = [
     "report",
     "roofline",
     "schema",
+    "simulate",
     "size",
     "sweep",
+    "trace",
 ]
 
 
@@ -70,6 +73,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'hwfront' has no attribute '{name}'")
     module = "hwfront.api_counts" if name in ("describe_model", "roofline") else "hwfront.api"
+    module = "hwfront.api_traffic" if name in ("simulate", "trace") else module
     value = globals()[name] = getattr(importlib.import_module(module), name)
     return value
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import hwfront
-from hwfront.cli import batch, counts, options, report, running
+from hwfront.cli import batch, counts, options, report, running, traffic
 from hwfront.cli.running import run
 from hwfront.inputs.errors import InputError
 
@@ -205,6 +205,8 @@ def compare(a: str, b: str, **given: Any) -> None:
     run(given, lambda: hwfront.compare(a, b, overrides=options.overrides(given), catalog=given["catalog"] or None))
 
 
+main.add_command(traffic.simulate)
+main.add_command(traffic.trace)
 main.add_command(report.report)
 
 

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hwfront.components.table import Array
+from hwfront.components.table import Array, Mask
 
 BATCHES = 20
 STUDENT_T = 2.093
 """The 97.5 % point, for BATCHES − 1 degrees of freedom."""
-LEAST_BEYOND = 10
-"""With fewer blocks beyond a percentile, the run cannot bound it from above."""
+LEAST_BEYOND = 8
+"""Slow blocks come in clumps. Unless so many batches have one beyond a percentile, a run cannot bound it from above."""
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,17 @@ class Estimate:
     high: float
 
 
-def _standard_error(values: Array) -> float:
-    means = [batch.mean() for batch in np.array_split(values, BATCHES)]
+def _batch_means(values: Array | Mask) -> Array:
+    return np.array([batch.mean() for batch in np.array_split(values, BATCHES)])
+
+
+def _standard_error(means: Array) -> float:
     return float(np.std(means, ddof=1)) / math.sqrt(BATCHES)
 
 
 def mean(values: Array) -> Estimate:
     """The mean ± t × the standard error of the batches' means."""
-    value, margin = float(values.mean()), STUDENT_T * _standard_error(values)
+    value, margin = float(values.mean()), STUDENT_T * _standard_error(_batch_means(values))
     return Estimate(value, max(value - margin, 0.0), value + margin)
 
 
@@ -46,12 +49,13 @@ def quantile(ordered: Array, share: float) -> float:
 def percentile(values: Array, ordered: Array, percent: float) -> Estimate:
     """Woodruff's interval: one for the share q of blocks beyond the estimate, mapped back through the sorted values.
 
-    With e the standard error of q between batches, and at least a binomial's, the share lies in q ± t·e. The true
-    latency is then no lower than at the share q + t·e, and no higher than at q·exp(−t·e/q), which stays above 0.
+    With e the standard error of q between batches, and at least a binomial's, the percentile lies between the
+    latencies that the shares q + t·e and q − t·e exceed.
     """
     q = 1 - percent / 100
     value = quantile(ordered, 1 - q)
-    error = max(_standard_error((values > value).astype(float)), math.sqrt(q * (1 - q) / len(values)))
-    factor = math.exp(min(STUDENT_T * error / q, 700))
-    high = quantile(ordered, 1 - q / factor) if q * len(values) >= LEAST_BEYOND else math.inf
-    return Estimate(value, quantile(ordered, 1 - q * factor), high)
+    beyond = _batch_means(values > value)
+    margin = STUDENT_T * max(_standard_error(beyond), math.sqrt(q * (1 - q) / len(values)))
+    is_bounded = margin < q and np.count_nonzero(beyond) >= LEAST_BEYOND
+    high = quantile(ordered, 1 - q + margin) if is_bounded else math.inf
+    return Estimate(value, quantile(ordered, 1 - q - margin), high)

@@ -12,6 +12,8 @@ from hwfront.search.optimise import Optimum
 from hwfront.search.report import Report
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
+from hwfront.simulation.latency import Simulation
+from hwfront.simulation.traffic import Traffic
 from hwfront.system.accounting import ModelCounts
 from hwfront.system.accuracy import Accuracy
 from hwfront.system.comparison import Comparison
@@ -28,6 +30,8 @@ from hwfront.views import (
     rows,
     scenario_file,
     searches,
+    simulation,
+    traffic,
     verdict,
     workings,
 )
@@ -48,6 +52,8 @@ _PAGES: dict[type, Callable[[Page, Any], None]] = {
     Parts: listings.parts_page,
     Examples: listings.examples_page,
     Accuracy: listings.accuracy_page,
+    Simulation: simulation.page,
+    Traffic: traffic.page,
     ModelCounts: accounting.page,
     KernelFloor: roofline.kernel_page,
     DesignRoofline: roofline.design_page,

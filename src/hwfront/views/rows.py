@@ -11,6 +11,8 @@ from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
+from hwfront.simulation.latency import Simulation
+from hwfront.simulation.traffic import Traffic
 from hwfront.system.accounting import ModelCounts
 from hwfront.system.accuracy import Accuracy
 from hwfront.system.comparison import Comparison
@@ -19,7 +21,7 @@ from hwfront.system.explanation import Explanation
 from hwfront.system.listings import Check, Examples, Parts
 from hwfront.system.results import as_json
 from hwfront.system.roofline import DesignRoofline, KernelFloor
-from hwfront.views import accounting, roofline
+from hwfront.views import accounting, roofline, simulation, traffic
 
 Row = dict[str, Any]
 
@@ -147,6 +149,8 @@ def _(result: Accuracy) -> list[Row]:
     return [as_json(row) for row in result.rows]
 
 
+rows.register(Simulation, simulation.rows)
+rows.register(Traffic, traffic.rows)
 rows.register(ModelCounts, accounting.rows)
 rows.register(KernelFloor, roofline.rows)
 rows.register(DesignRoofline, roofline.rows)

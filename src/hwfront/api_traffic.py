@@ -1,0 +1,42 @@
+"""The functions that ask how a design fares off its averages. `hwfront` itself exports them."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from hwfront import api
+from hwfront.api import Catalogs, Source
+from hwfront.inputs import trace as logs
+from hwfront.simulation import latency, traffic
+from hwfront.simulation.latency import Simulation
+from hwfront.simulation.traffic import Traffic
+
+
+def simulate(
+    scenario: Source,
+    blocks: int = latency.DEFAULT_BLOCKS,
+    seed: int = 1,
+    *,
+    design: Mapping[str, Any] | None = None,
+    catalog: Catalogs = None,
+) -> Simulation:
+    """Pass random blocks through a streaming design, and set their latency beside the formula's.
+
+    The same `seed` gives the same result. `design`, shaped like [design], is laid over the scenario's.
+    """
+    return latency.simulate(api._with_design(scenario, design, catalog), blocks, seed)
+
+
+def trace(
+    file: str | os.PathLike[str],
+    *,
+    columns: Mapping[str, str] | None = None,
+    time_unit: str | None = None,
+    date_order: str | None = None,
+) -> Traffic:
+    """A request log's rate, burstiness and sizes. Raises InputError with the line of a row that cannot be read.
+
+    The options settle what a log leaves unclear: `columns` names the column of a role (`time`, `bytes`, `prompt` or
+    `reply`), `time_unit` is that of times written as numbers, and `date_order` is `dmy` or `mdy`.
+    """
+    return traffic.describe(logs.read(file, columns, time_unit, date_order))

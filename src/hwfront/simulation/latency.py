@@ -1,0 +1,231 @@
+"""A design's latency by simulation, beside the formula's."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hwfront.components.table import Array
+from hwfront.inputs import fields
+from hwfront.inputs.errors import InputError, Problem
+from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.slots import Design
+from hwfront.inputs.streaming import StreamScenario
+from hwfront.inputs.units import rounded, show
+from hwfront.simulation import blocks as line
+from hwfront.simulation import estimates
+from hwfront.simulation.blocks import Station
+from hwfront.system import checks
+from hwfront.system.assess import Assessment, assess
+from hwfront.system.checks import Violation
+from hwfront.system.evaluation import evaluate_given
+from hwfront.system.fold import TOLERANCE
+from hwfront.system.results import Result, finite
+
+DEFAULT_BLOCKS, MOST_BLOCKS = 200_000, 10_000_000
+BLOCKS, SEED = fields.whole(MOST_BLOCKS, 100), fields.whole(1e15, 0)
+PERCENTILES = (50.0, 99.0, 99.9)
+MEMORIES_A_BATCH = 20
+"""A batch that spans so many of a queue's relaxation times is nearly independent of the next."""
+LEAST_CLUMPS = 20
+"""Of slow blocks, beyond the percentile."""
+
+Interval = tuple[float | None, float | None]
+"""95 %. An end that the run cannot set is None."""
+
+
+@dataclass(frozen=True)
+class Percentile:
+    percentile: float
+    latency_s: float | None
+    interval_s: Interval
+    formula_s: float | None
+    """As for a soft deadline. The formula gives no median."""
+
+
+@dataclass(frozen=True)
+class Quantile:
+    percentile: float
+    latency_s: float
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Times are means."""
+
+    name: str
+    slot: str
+    utilisation: float
+    """At the average rate; 0 for a delay that has no queue."""
+    fixed_s: float
+    service_s: float
+    wait_s: float | None
+
+
+@dataclass(frozen=True)
+class Formula:
+    """What `evaluate` gives."""
+
+    mean_latency_s: float | None
+    latency_s: float | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Simulation(Result):
+    """Of an overloaded design nothing is simulated: `blocks` is 0, and every latency and wait is None."""
+
+    feasible: bool
+    violations: list[Violation]
+    overloaded: bool
+    bottleneck: str
+    """The slot with the highest average load."""
+    blocks: int
+    seed: int
+    throughput: float
+    """Bytes a second that leave the whole system."""
+    percentile: float
+    mean_latency_s: float | None = None
+    mean_latency_interval_s: Interval = (None, None)
+    latency_s: float | None = None
+    latency_interval_s: Interval = (None, None)
+    budget_s: float | None
+    share_over_budget: float | None = None
+    formula: Formula
+    percentiles: list[Percentile] = field(repr=False)
+    stages: list[Stage] = field(repr=False)
+    distribution: list[Quantile] = field(default_factory=list, repr=False)
+    """For a chart: rising percentiles, closer together in the tail, as far as the run has seen."""
+    notes: list[str] = field(default_factory=list, repr=False)
+    design: Design = field(repr=False)
+
+
+def formula_at(a: Assessment, percentile: float, deadline: str) -> float:
+    """The formula's latency of the same design under another kind of requirement."""
+    needs = a.scenario.requirements.model_copy(update={"percentile": percentile, "deadline": deadline})
+    return assess(replace(a.scenario, requirements=needs), a.design)["latency"]
+
+
+def _distribution(ordered: Array) -> list[Quantile]:
+    """Every whole percentile to 90, then 20 steps for each further 9."""
+    tail = [100 - 10 ** (1 - step / 20) for step in range(1, 121)]
+    seen = [p for p in tail if (100 - p) / 100 * len(ordered) >= estimates.LEAST_BEYOND * (1 - 1e-6)]
+    return [Quantile(float(p), estimates.quantile(ordered, p / 100)) for p in (*range(91), *seen)]
+
+
+def blocks_needed(stations: list[Station], arrival_cv: float, percentile: float) -> tuple[float, str]:
+    """And what for. A queue forgets its past in about ρ(c² + s²)/(1 − ρ)² blocks, and so many are slow together."""
+    queues = (s for s in stations if s.service)
+    memory = max([1.0, *(s.load * (arrival_cv**2 + s.service_cv**2) / (1 - s.load) ** 2 for s in queues)])
+    return max(
+        (estimates.BATCHES * MEMORIES_A_BATCH * memory, "for the queues to settle"),
+        (round(LEAST_CLUMPS * memory / (1 - percentile / 100)), f"to see p{percentile:.7g}"),
+    )
+
+
+def _judged(a: Assessment, found: estimates.Estimate, budget: float, trusted: bool) -> tuple[str | None, list[str]]:
+    """(why the budget is missed, notes). A run that cannot tell does not overrule a formula that says no."""
+    name, most = f"p{a.scenario.requirements.percentile:.7g}", show(budget, "seconds", 4)
+    unclear, formula = not trusted or found.low <= budget <= found.high, show(a["latency"], "seconds", 4)
+    notes = ["The budget lies within the interval, so this run cannot tell; more --blocks may."] * (unclear and trusted)
+    if checks.exceeds(found.value, budget):
+        return f"the simulated latency ({name}) is {show(found.value, 'seconds', 4)}; the budget is {most}", notes
+    if not checks.exceeds(a["latency"], budget):
+        return None, notes
+    if unclear:
+        return f"the run leaves it open, and the formula's latency ({name}) is {formula}; the budget is {most}", notes
+    return None, [f"`evaluate` and the searches fail this design: they go by the formula's {formula}."]
+
+
+def _measured(a: Assessment, result: Simulation, blocks: int) -> Simulation:
+    needs, stations, budget = a.scenario.requirements, line.stations(a), result.budget_s
+    run = line.run(stations, line.mean_gap(a), needs.arrival_cv, needs.correlation, blocks, result.seed)
+    ordered = np.sort(run.latency)
+    mean = estimates.mean(run.latency)
+    found = {p.percentile: estimates.percentile(run.latency, ordered, p.percentile) for p in result.percentiles}
+    needed, purpose = blocks_needed(stations, needs.arrival_cv, needs.percentile)
+    missed, notes = _judged(a, found[needs.percentile], budget, blocks >= needed) if budget else (None, [])
+    if blocks < needed:
+        fix = f"give --blocks {rounded(needed, 2, up=True):.0f}" if needed <= MOST_BLOCKS else "no run is long enough"
+        notes.insert(0, f"The run is too short {purpose}, so its figures may be low; {fix}.")
+    if needs.peak_to_average > 1:
+        peak = f"{needs.peak_to_average:g} times as much"
+        notes.append(f"Blocks arrive at the average rate. A lasting peak of {peak} would make the waits longer.")
+    key = "requirements.latency" if budget == needs.latency else "limits.latency"
+    violations = result.violations + ([Violation(key, missed)] if missed else [])
+    intervals = {
+        p: (estimate.low, finite(estimate.high) if blocks >= blocks_needed(stations, needs.arrival_cv, p)[0] else None)
+        for p, estimate in found.items()
+    }
+    return replace(
+        result,
+        feasible=not violations,
+        violations=violations,
+        blocks=blocks,
+        throughput=run.blocks_per_s * a.scenario.workload.block * a.layout.accelerators,
+        mean_latency_s=mean.value,
+        mean_latency_interval_s=(mean.low, mean.high),
+        latency_s=found[needs.percentile].value,
+        latency_interval_s=intervals[needs.percentile],
+        share_over_budget=float((run.latency > budget).mean()) if budget else None,
+        percentiles=[
+            replace(p, latency_s=found[p.percentile].value, interval_s=intervals[p.percentile])
+            for p in result.percentiles
+        ],
+        stages=[replace(stage, wait_s=wait) for stage, wait in zip(result.stages, run.waits, strict=True)],
+        distribution=_distribution(ordered),
+        notes=notes,
+    )
+
+
+def _other_violations(a: Assessment, budget: float) -> Iterator[Violation]:
+    """All but those of the latency budget, which the run judges."""
+    for violation in checks.violations(a):
+        if not (violation.limit.endswith(".latency") and checks.exceeds(a["latency"], budget)):
+            yield violation
+
+
+def read_options(**given: tuple[fields.Kind, object]) -> list[Any]:
+    """The values of a function's arguments, each given with its kind."""
+    problems: list[Problem] = []
+    values = [fields.read_value(kind, value, name, problems) for name, (kind, value) in given.items()]
+    if problems:
+        raise InputError(*problems)
+    return values
+
+
+def simulate(scenario: Scenario, blocks: object, seed: object) -> Simulation:
+    count, start = read_options(blocks=(BLOCKS, blocks), seed=(SEED, seed))
+    if not isinstance(scenario, StreamScenario):
+        fix = "`simulate` follows the blocks of a streaming workload; for a language model's times, use `evaluate`"
+        raise InputError(scenario.problem("workload.kind", fix))
+    a, needs = assess(scenario, evaluate_given(scenario).design), scenario.requirements
+    loads = {slot: load / a.peak_factor(slot) for slot, load in a.loads.items()}
+    fullest, budget = max(loads, key=loads.__getitem__), min(needs.latency or math.inf, scenario.limits.most("latency"))
+    overloads = [
+        Violation("workload.rate", f"{slot} is overloaded, at {show(load, 'share')} of its capacity on average")
+        for slot, load in loads.items()
+        if load >= 1 - TOLERANCE
+    ]
+    others = [v for v in _other_violations(a, budget) if not (overloads and v.limit == "requirements.ceiling")]
+    result = Simulation(
+        scenario=scenario,
+        feasible=False,
+        violations=overloads + others,
+        overloaded=bool(overloads),
+        bottleneck=fullest,
+        blocks=0,
+        seed=start,
+        throughput=a.fold.rate / loads[fullest],
+        percentile=needs.percentile,
+        budget_s=finite(budget),
+        formula=Formula(finite(a["mean_latency"]), finite(a["latency"])),
+        percentiles=[
+            Percentile(p, None, (None, None), finite(formula_at(a, p, "soft")) if p > 50 else None)
+            for p in sorted({*PERCENTILES, needs.percentile})
+        ],
+        stages=[Stage(s.name, s.slot, s.load, s.fixed, s.service, None) for s in line.stations(a)],
+        design={slot: dict(values) for slot, values in a.design.items()},
+    )
+    return result if overloads else _measured(a, result, count)
