@@ -42,6 +42,8 @@ class Subject:
     margins: list[Margin]
     racks: list[Elevation]
     assumptions: list[Assumption]
+    most_load: float | None
+    """For serving: the load up to which it meets its requirements. Its `max_rate` heeds no budget."""
     headroom: list[Headroom] = field(default_factory=list)
     by_block: list[Sample] = field(default_factory=list)
     by_load: list[Sample] = field(default_factory=list)
@@ -81,6 +83,7 @@ def _subject(origin: Literal["given", "best"], evaluation: Evaluation) -> Subjec
         margins=margins.of(evaluation),
         racks=racks.of(evaluation),
         assumptions=assumptions.of(evaluation),
+        most_load=curves.most_load(evaluation),
     )
 
 

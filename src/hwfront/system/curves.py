@@ -1,6 +1,8 @@
 """One design's figures as a key of its scenario moves."""
 
-from collections.abc import Iterable
+import bisect
+import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 from hwfront.inputs.keys import NumericKey, numeric_key
 from hwfront.inputs.loading import load
 from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.units import rounded
 from hwfront.system.checks import exceeds
 from hwfront.system.evaluation import Evaluation, evaluate_design, evaluate_given
 
@@ -45,14 +48,40 @@ def by_block(evaluation: Evaluation) -> list[Sample]:
     return _of_design(evaluation, key, ((key.value or 0) * 2.0**power for power in range(-6, 7)))
 
 
+def _last_share(evaluation: Evaluation, key: NumericKey, step: float, shares: range, test: Callable[[Sample], bool]) -> int:
+    """By bisection: the most steps of load that pass the test, or one before the first."""
+
+    def fails(share: int) -> bool:
+        return not any(map(test, _of_design(evaluation, key, [share * step])))
+
+    return shares.start - 1 + bisect.bisect(shares, False, key=fails)
+
+
+def _fits(sample: Sample) -> bool:
+    return not any(exceeds(share, 1) for share in sample.loads.values())
+
+
 def by_load(evaluation: Evaluation) -> list[Sample]:
-    """A serving fleet at its own load, and from a hundredth of its maximum until a part is full."""
-    key, most = numeric_key(evaluation.scenario, evaluation.scenario.load_key, "key"), evaluation.metrics["max_rate"]
-    if not most:
+    """A serving fleet at its own load, and from a hundredth of what fills a part up to that."""
+    key = numeric_key(evaluation.scenario, evaluation.scenario.load_key, "key")
+    if not (evaluation.serving and evaluation.serving.users_that_fit):
         return []
-    values = [float(value) for value in np.geomspace(most / 100, most, 19)]
     if key.kind.whole:  # users in equal shares, since the fullest replica sets the pace of all
-        replicas = evaluation.design["parallel"]["replicas"]
-        values = [max(round(value) // replicas, 1) * replicas for value in values]
-    samples = _of_design(evaluation, key, sorted({*values, key.value or most}))
-    return [sample for sample in samples if not any(exceeds(share, 1) for share in sample.loads.values())]
+        step = evaluation.design["parallel"]["replicas"]
+        most = _last_share(evaluation, key, step, range(1, evaluation.serving.users_that_fit // step + 1), _fits)
+    else:
+        step, most = evaluation.metrics["max_rate"] / 1000, 1000
+    shares = np.rint(most * np.concatenate([np.geomspace(0.01, 0.1, 7), np.linspace(0.15, 1, 18)]))
+    return list(filter(_fits, _of_design(evaluation, key, sorted({*(int(n) * step for n in shares), key.value or 0}))))
+
+
+def most_load(evaluation: Evaluation) -> float | None:
+    """How far the load on a serving fleet that passes can rise before it fails: in whole users, or to three digits."""
+    if not (evaluation.serving and evaluation.feasible):
+        return None
+    key = numeric_key(evaluation.scenario, evaluation.scenario.load_key, "key")
+    own, top = key.value or 0, evaluation.serving.users_that_fit if key.kind.whole else evaluation.metrics["max_rate"]
+    step = 1 if key.kind.whole else 10.0 ** (math.floor(math.log10(own)) - 2)
+    shares = range(math.floor(own / step) + 1, math.floor(top / step) + 1)
+    most = max(own, _last_share(evaluation, key, step, shares, lambda sample: sample.feasible) * step)
+    return most if key.kind.whole else max(own, rounded(most, 3, up=False))

@@ -59,9 +59,9 @@ def _of_stream(a: Assessment) -> Iterator[Margin]:
 def _of_fleet(a: FleetAssessment) -> Iterator[Margin]:
     """Each bound that the fleet is judged by, but for the ceiling and the user's own. An unknown figure breaks none."""
     labels = {  # of the bounds with each key, in the order in which the fleet gives them
-        "workload.model": iter(("least memory", "least memory, prefill")),
+        "workload.model": iter(("memory for one request", "memory for one prompt, in prefill")),
         "design.cooling.part": iter(
-            ("cooling that the part needs", "a domain in a rack", "a prefill domain in a rack")
+            ("rack cooling that the part needs", "a domain in a rack", "a prefill domain in a rack")
         ),
         "design.package.dies": iter(("a die in the reticle",)),
         "design.layout.domain": iter(("a domain on the fabric",)),

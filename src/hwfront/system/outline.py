@@ -62,9 +62,8 @@ def _of_fleet(a: FleetAssessment) -> Outline:
     ]
     if "scale_out" in a.design:
         path.append(Block("scale_out", False, sum(pools.values()) * a.design["scale_out"]["count"]))
-    if pool := a.design.get("prefill"):
-        plan = wording.entry("parallel", {name: pool[name] for name in ("tensor", "replicas")})
-        path.append(Block("prefill", False, pools["prefill"], f"{pools['prefill']:,} × {pool['accelerator']}: {plan}"))
+    if "prefill" in pools:
+        path.append(Block("prefill", False, pools["prefill"]))
     inside, wires = _inside(a, count)
     return Outline([*path, *inside], [*itertools.pairwise(block.slot for block in path), *wires], path[-1].slot)
 

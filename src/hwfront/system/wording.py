@@ -36,7 +36,7 @@ def entry(slot: str, values: Mapping[str, Any]) -> str:
     if slot == "parallel":
         return _plan(v)
     if slot == "prefill":
-        return f"{v['replicas']:,} × {v['accelerator']}" + (f", tensor {v['tensor']}" if v["tensor"] > 1 else "")
+        return f"{v['replicas'] * v['tensor']:,} × {v['accelerator']}: {_plan(v)}"
     if slot == "layout" and "spares" in v:
         return counted(v["spares"], "spare node") + (f", domain {v['domain']}" if "domain" in v else "")
     if slot == "layout":

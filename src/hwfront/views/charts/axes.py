@@ -41,7 +41,9 @@ def tick(value: float, dimension: Dimension, digits: int) -> str:
     forms = {"usd": "${}", "plain": "{}", "mm2": "{} mm²"}
     if dimension in forms and value >= 1e4:
         return forms[dimension].format(scaled(value, "", "kMGT", digits).replace(" ", "").replace("G", "B"))
-    return f"${figure(value, digits)}" if dimension == "usd" else show(value, dimension, digits)
+    if dimension == "usd":
+        return f"${value:.2f}" if value % 1 and value == round(value, 2) else f"${figure(value, digits)}"
+    return "1 day" if (value, dimension) == (1, "days") else show(value, dimension, digits)
 
 
 def of(title: str, dimension: Dimension, **options: bool) -> Axis:

@@ -12,24 +12,26 @@ from hwfront.views.drawing.palette import SERIES
 
 GIVEN = "given"
 _SHAPES = ("circle", "square", "triangle", "wedge", "plus")
+_MOST_NAMED = 30
+"""On a longer front only the extremes and the knee are numbered."""
 _REACH = 2
 """The given design is drawn if it lies within so many times the front's own extent. Farther off it would crush it."""
 
 
-def family(evaluation: Evaluation) -> str:
-    """What sets a design apart at a glance: the first watched field that it has."""
-    for name in evaluation.scenario.form.watch:
-        slot, _, field = name.partition(".")
-        if slot in evaluation.design:
-            return str(rules.field_of(evaluation.scenario, slot, evaluation.design[slot], field))
-    return "design"
+def _families(designs: list[Evaluation]) -> list[str]:
+    """What sets each design apart at a glance: the first watched field that differs, or else the first."""
+    fields = []
+    for slot, _, field in (name.partition(".") for name in designs[0].scenario.form.watch):
+        if all(slot in e.design for e in designs):
+            fields.append([str(rules.field_of(e.scenario, slot, e.design[slot], field)) for e in designs])
+    return next((names for names in fields if len(set(names)) > 1), fields[0] if fields else ["design"] * len(designs))
 
 
 def families(designs: list[Evaluation]) -> list[tuple[str, str, str, list[int]]]:
     """(name, tone, shape, the indices of its designs)"""
     members: dict[str, list[int]] = {}
-    for index, design in enumerate(designs):
-        members.setdefault(family(design), []).append(index)
+    for index, name in enumerate(_families(designs)):
+        members.setdefault(name, []).append(index)
     turns = (divmod(n, len(SERIES)) for n in itertools.count())
     return [
         (name, SERIES[n], _SHAPES[(n + lap) % len(_SHAPES)], indices)
@@ -59,7 +61,8 @@ def chart(front: Frontier) -> Chart | None:
 
     def mark(design: Evaluation, key: str, name: str) -> Mark:
         tip = f"{'Given design' if name == GIVEN else f'Design {name}'}: {figures(design)}"
-        return Mark(design.metrics[across.key], design.metrics[key], name, tip, name)
+        is_named = name == GIVEN or len(front.points) <= _MOST_NAMED or bool(front.marks(int(name) - 1))
+        return Mark(design.metrics[across.key], design.metrics[key], name * is_named, tip, name)
 
     panels = []
     for metric in others:

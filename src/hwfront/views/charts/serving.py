@@ -8,7 +8,7 @@ from hwfront.views.charts import axes
 from hwfront.views.drawing.chart import Chart, Mark, Panel, Rule, Series
 
 _LINES = {
-    "accelerator": ("accelerator memory", "blue", None),
+    "accelerator": ("accelerator batch", "blue", None),
     "prefill": ("prefill", "orange", "6 3"),
     "scale_out": ("scale_out", "teal", "2 3"),
 }

@@ -38,7 +38,7 @@ def _panel(sweep: Sweep, metric: Metric, given: list[list[Sample]]) -> Panel:
             series.append(Series(name, [mark(value, figure or 0) for value, figure in run], "blue", "dot"))
     first, last = sweep.points[0].value, sweep.points[-1].value
     ends = sorted({end.value for each in given for end in (each[0], each[-1]) if first < end.value < last})
-    runs_out = f"it runs out at {listing(map(sweep._key.show, ends))}"
+    runs_out = f"it runs out near {listing(map(sweep._key.show, ends))}"
     for stretch in given:
         if marks := [mark(s.value, s.metrics[metric.key]) for s in stretch if s.metrics[metric.key] is not None]:
             series.append(Series("given design", marks, "orange", dashes="6 3"))
@@ -56,7 +56,8 @@ def chart(sweep: Sweep) -> Chart | None:
     first, last = sweep.points[0].value, sweep.points[-1].value
     here = key.value is not None and first <= key.value <= last
     strips = [strip for field in sweep.watch if (strip := _strip(sweep, field)).spans]
-    steady = [strip for strip in strips[1:] if len(strip.spans) == 1 and sweep.status == "complete"]
+    steady = [strip for strip in strips if len(strip.spans) == 1 and sweep.status == "complete"]
+    steady = steady[1:] if steady == strips else steady
     notes = [f"{strip.title} is {strip.spans[0].label} throughout." for strip in steady]
     notes += [f"The upright dashes mark the scenario's own {key.show(key.value or 0)}."] * here
     notes += ["The given design holds nowhere in this range."] * (sweep.given_holds == [])

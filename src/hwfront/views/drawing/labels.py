@@ -41,10 +41,10 @@ class Room:
         )
         if (box := next(free, (inside or boxes)[0] if always else None)) is None:
             return Markup()
-        self.taken.append(box)
+        self.taken.append((box[0] - 3, box[1], box[2] + 3, box[3]))  # or two numbers read as one
         return svg.text(words, box[0] + half, box[1] + 6.5, tone, "middle")
 
     def write_beside(self, words: str, x: float, y: float, tone: str = "quiet") -> Markup:
-        aside = svg.width_of(words) / 2 + 9
-        offsets = [(aside, 0), (0, -15), (-aside, 0), (0, 15), (aside, -12), (-aside, 12), (-aside, -12), (aside, 12)]
+        aside = svg.width_of(words) / 2 + 12
+        offsets = [(aside, 0), (0, -17), (-aside, 0), (0, 17), (aside, -12), (-aside, 12), (-aside, -12), (aside, 12)]
         return self.write(words, [(x + dx, y + dy) for dx, dy in offsets], tone)

@@ -19,7 +19,7 @@ class Headline:
     metric: str
     label: str
     value: str
-    remark: str
+    remarks: list[str]
     sum: list[Block]
 
 
@@ -30,48 +30,48 @@ class Way:
     outcome: str
 
 
-def _budget(e: Evaluation, name: str, word: str = "budget") -> str:
+def _budget(e: Evaluation, name: str, word: str = "budget") -> list[str]:
     budget = vars(e.scenario.requirements).get(name)
-    return f"; {word} {e.scenario.form.metrics[name].show(budget)}" if budget else ""
+    return [f"{word} {e.scenario.form.metrics[name].show(budget)}"] if budget else []
 
 
-def _remarks(e: Evaluation) -> dict[str, str]:
+def _remarks(subject: Subject) -> dict[str, list[str]]:
     """By metric: the most loaded part, the maximum rate, the time that matters, the power and the cost."""
-    fullest = "accelerator memory" if e.bottleneck == "accelerator" else e.bottleneck
-    load = {"utilisation": f"{fullest}; ceiling {show(tables.ceiling(e), 'share')}"}
-    power = {"power": f"full load {axes.shown(e, 'full_load')}"}
+    e = subject.evaluation
+    load = {"utilisation": [tables.loaded(e, e.bottleneck), f"ceiling {show(tables.ceiling(e), 'share')}"]}
+    power = {"power": [f"full load {axes.shown(e, 'full_load')}"]}
     if e.serving:
-        unit = "users" if e.scenario.load_key == "workload.users" else "requests a second"
+        holds = [f"it passes up to {show(subject.most_load, 'plain', 4)}"] if subject.most_load else []
         return load | {
-            "max_rate": f"{unit}, at any latency",
-            "time_per_token": f"{_budget(e, 'time_per_token')}; first token in {axes.shown(e, 'first_token')}"[2:],
+            "max_rate": [tables.maximum_load(e), *holds],
+            "time_per_token": [*_budget(e, "time_per_token"), f"first token {axes.shown(e, 'first_token')}"],
             **power,
-            "cost": f"{show(e.serving.usd_per_million_tokens, 'usd')} a million tokens",
+            "cost": [f"{show(e.serving.usd_per_million_tokens, 'usd')} a million tokens"],
         }
     if e.training:
         return load | {
-            "max_rate": f"MFU {show(e.training.mfu, 'share')}",
-            "days": f"a step in {axes.shown(e, 'latency')}{_budget(e, 'days', 'deadline')}",
+            "max_rate": [f"MFU {show(e.training.mfu, 'share')}"],
+            "days": [*_budget(e, "days", "deadline"), f"a step in {axes.shown(e, 'latency')}"],
             **power,
-            "run_cost": f"at {axes.shown(e, 'cost')}",
+            "run_cost": [f"at {axes.shown(e, 'cost')}"],
         }
     return load | {
-        "max_rate": f"where {e.bottleneck} is full",
-        "latency": wording.percentile(e.scenario) + _budget(e, "latency"),
+        "max_rate": [f"where {e.bottleneck} is full"],
+        "latency": [wording.percentile(e.scenario), *_budget(e, "latency")],
         **power,
-        "cost": f"capital {axes.shown(e, 'capital')}",
+        "cost": [f"capital {axes.shown(e, 'capital')}"],
     }
 
 
 def headlines(subject: Subject) -> list[Headline]:
     e, found = subject.evaluation, []
-    for name, remark in _remarks(e).items():
+    for name, remarks in _remarks(subject).items():
         label = "Most loaded part" if name == "utilisation" else axes.capital(e.scenario.form.metrics[name].label)
         if steps := subject.explanation.sums.get("load" if name == "utilisation" else name):
-            found.append(Headline(name, label, axes.shown(e, name), remark, [tables.worked(steps)]))
+            found.append(Headline(name, label, axes.shown(e, name), remarks, [tables.worked(steps)]))
         else:
             why: list[Block] = [f"{note.message}." for note in e.notes if note.topic in ("price", "power")]
-            found.append(Headline(name, label, axes.shown(e, name), "the catalogue lacks a figure", why))
+            found.append(Headline(name, label, axes.shown(e, name), ["the catalogue lacks a figure"], why))
     return found
 
 

@@ -78,7 +78,9 @@ def of(evaluation: Evaluation) -> Diagram:
 def _caption(evaluation: Evaluation, boxes: list[Box]) -> str:
     """What has no box, and how to read those that are there."""
     drawn = {box.place.slot for box in boxes}
-    forms = {"layout": "{}", "parallel": "{}", "package": "{} a package", "cooling": "{} cooling"}
+    if evaluation.design["layout"] == {"spares": 0}:
+        drawn.add("layout")
+    forms = {"layout": "{}", "parallel": "Plan: {}", "package": "{} a package", "cooling": "{} cooling"}
     slots = sorted(
         (slot for slot in evaluation.design if slot not in drawn), key=lambda slot: slot not in ("layout", "parallel")
     )

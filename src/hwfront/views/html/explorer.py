@@ -68,13 +68,20 @@ def _changes(base: Evaluation, design: Evaluation, keys: list[str]) -> list[str]
     return ["✓ " * (differences[key].better == "b") + percent(differences[key].change) for key in keys]
 
 
+def _start(front: Frontier) -> int:
+    """The knee. A fleet's front runs to designs hundreds of times the cheapest, and so does its knee."""
+    if front.knee is not None and not front.points[0].fleet:
+        return front.knee
+    return front.extremes.get(front.scenario.form.objective, front.extremes[front.objectives[0]])
+
+
 def _data(front: Frontier, designs: dict[str, Evaluation]) -> dict[str, Any]:
     metrics, every = front.scenario.form.metrics, list(designs.values())
     names = list(dict.fromkeys([*front.objectives, *(n for design in every for n in tables.main_figures(design))]))
     keys, slots = [metrics[name].key for name in names], list(dict.fromkeys(s for e in every for s in e.design))
     bases = [name for name in designs if name == charts.GIVEN or len(designs) <= MOST_PAIRED]
     return {
-        "start": str((front.extremes[front.objectives[0]] if front.knee is None else front.knee) + 1),
+        "start": str(_start(front) + 1),
         "figures": [metrics[name].label for name in names],
         "slots": slots,
         "designs": {

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hwfront.inputs.llm.slots import CHIP_SLOTS
-from hwfront.inputs.units import scaled
+from hwfront.inputs.units import scaled, show
 from hwfront.search.report import Subject
 from hwfront.system import outline, wording
 from hwfront.system.evaluation import Evaluation
@@ -77,19 +77,25 @@ def _parts(subject: Subject) -> Table:
     return Table(["Slot", "Part", "Count", f"Power of all, {unit}"], "llrr", rows, "Parts")
 
 
-def _limit(margin: Margin) -> list[Cell | str]:
+def _limit(e: Evaluation, margin: Margin) -> list[Cell | str]:
     value, bound = (axes.quantity(each, margin.dimension) for each in (margin.value, margin.bound))
     value = tables.load(margin.value) if margin.dimension == "share" else value
     bar = None if math.isnan(margin.used) else margin.used
     used = Cell("" if margin.holds else "✕ broken", bar=bar, bad=not margin.holds)
-    return [margin.label, value, ("≥ " if margin.is_minimum else "≤ ") + bound, used]
+    return [tables.loaded(e, margin.label), value, ("≥ " if margin.is_minimum else "≤ ") + bound, used]
 
 
 def of(subject: Subject) -> Sheet:
-    e, rows = subject.evaluation, [_limit(margin) for margin in subject.margins]
+    e = subject.evaluation
+    rows = [_limit(e, margin) for margin in subject.margins]
     names = [name for name in tables.main_figures(e) if name != "utilisation"]
+    results = [(axes.capital(e.scenario.form.metrics[name].label), axes.shown(e, name)) for name in names]
+    if e.serving:
+        at = names.index("max_rate")
+        results[at] = (f"{results[at][0]}: {tables.maximum_load(e)}", results[at][1])
+        results[:0] = [("Load up to which it passes", show(subject.most_load, "plain", 4))] if subject.most_load else []
     return Sheet(
-        [(axes.capital(e.scenario.form.metrics[name].label), axes.shown(e, name)) for name in names],
+        results,
         _parts(subject),
         Table(["Limit on", "Load", "Limit", "Share of it"], "lrrb", rows, "Load on every limit"),
         [note.message for note in e.notes if note.level == "problem"],

@@ -28,6 +28,13 @@ def load(share: float) -> str:
     return f"{100 * share:,.1f} %" if math.isfinite(share) else axes.quantity(share, "share")
 
 
+def loaded(evaluation: Evaluation, slot: str) -> str:
+    """What a slot's load is a share of, where its name does not say."""
+    if slot != "accelerator" or not evaluation.fleet:
+        return slot
+    return "accelerator memory" if evaluation.components[slot].unit == "B" else "accelerator batch"
+
+
 def part(evaluation: Evaluation, slot: str) -> str:
     """A slot's entry, and whether the part is yet to ship."""
     component, words = evaluation.components.get(slot), wording.entry(slot, evaluation.design.get(slot, {}))
@@ -40,6 +47,14 @@ def part_in_full(evaluation: Evaluation, slot: str, among: Sequence[Evaluation])
     unspoken = [n for n in wording.UNSPOKEN if n in values]
     differ = [n for n in unspoken if any(e.design.get(slot, {}).get(n, values[n]) != values[n] for e in among)]
     return ", ".join([part(evaluation, slot), *(f"{name} {values[name]}" for name in differ)])
+
+
+def maximum_load(evaluation: Evaluation) -> str:
+    """What a serving fleet's `max_rate` counts. For users, a prefill pool's or a NIC's is scaled from its load."""
+    if evaluation.scenario.load_key != "workload.users":
+        return "requests/s, at any latency"
+    is_exact = evaluation.serving and evaluation.metrics["max_rate"] == evaluation.serving.users_that_fit
+    return "users, at any latency" if is_exact else "users, by proportion"
 
 
 def expected_error(evaluation: Evaluation) -> str:
