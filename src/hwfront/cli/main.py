@@ -21,6 +21,10 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return super().get_command(ctx, {"optimize": "optimise", "catalogue": "catalog"}.get(cmd_name, cmd_name))
 
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        with running.standard_streams():
+            return super().main(*args, **kwargs)
+
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # a terminal may lack µ or the load bars

@@ -1,6 +1,7 @@
 """Running a command: progress, Ctrl-C, output and the exit status."""
 
 import contextlib
+import errno
 import os
 import shutil
 import signal
@@ -25,6 +26,28 @@ _ENDINGS: dict[str, "Format"] = {".json": "json", ".jsonl": "jsonl", ".csv": "cs
 def tell(kind: str, message: str) -> None:
     with contextlib.suppress(OSError):
         print(f"{kind}: {printable(message)}", file=sys.stderr)
+
+
+def _discard_output() -> None:
+    """Or Python would flush, and fail, again at exit."""
+    with contextlib.suppress(OSError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextlib.contextmanager
+def standard_streams() -> Iterator[None]:
+    """A stream that the caller closed is an empty one. Help that meets a full disk is an error like any other."""
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        _discard_output()
+        tell("error", f"the output cannot be written: {error.strerror}")
+        sys.exit(BAD_INPUT)
 
 
 def _progress_bar() -> "Progress":
@@ -73,6 +96,8 @@ def _format(given: dict[str, Any], allowed: tuple[str, ...]) -> "Format":
     form = stated[0] if stated else _ENDINGS.get(path.suffix.lower(), "text") if path else "text"
     if path and form not in allowed:
         raise InputError(Problem("-o", f"this command cannot write {form}; use .json, .csv or .txt", str(path)))
+    if path and os.path.isdir(path):
+        raise InputError(Problem("-o", "is a folder; name a file", str(path)))
     if path and not os.path.isdir(path.parent):
         raise InputError(Problem("-o", "its folder does not exist", str(path)))
     return form
@@ -83,7 +108,7 @@ def _print(text: str) -> None:
         sys.stdout.write(text)
         sys.stdout.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would flush, and fail, again at exit
+        _discard_output()
         if not isinstance(error, BrokenPipeError):
             raise InputError(f"standard output cannot be written: {error.strerror}") from None
 

@@ -13,6 +13,7 @@ from hwfront.inputs.fields import Document, Number, Word, Words
 from hwfront.inputs.parts import BASES, KINDS, HostLink, Part
 
 FORMAT = fields.whole(1)
+MOST_PARTS = 5000
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,12 @@ def _add_part(
 ) -> None:
     """Add a part, or override figures of the part that has this name."""
     parts, key = catalog.parts[kind], f"{kind}.{name}"
-    name = next((known for known in parts if names.plain(known) == names.plain(name)), name)
     mark = _stated_provenance(entry, mark, f"{key}.", problems)
     base = name if name in parts else None
     if "like" in entry:
         like = entry.pop("like")
         try:
-            base = names.find(like, parts, f"{kind} part")
+            base = names.find_part(like, parts)
         except ValueError as error:
             problems.append(Problem(f"{key}.like", str(error), like))
             return
@@ -126,9 +126,16 @@ def _add(catalog: Catalog, document: Document, label: str) -> list[Problem]:
             catalog.constants[name] = fields.read_value(constant_kind(name), value, f"constants.{name}", problems)
             catalog.provenance["constants", name] = mark
     for kind, entries in document.items():
-        for name, entry in fields.table(entries, kind, problems).items():
-            if isinstance(entry, dict):
-                _add_part(catalog, kind, name, dict(entry), mark, problems)
+        known, written = {names.plain(name): name for name in catalog.parts[kind]}, dict[str, str]()
+        if len(known) + len(entries := fields.table(entries, kind, problems)) > MOST_PARTS:
+            problems.append(Problem(kind, f"has more than the {MOST_PARTS:,} parts that a kind may have"))
+            continue
+        for name, entry in entries.items():
+            if (first := written.setdefault(names.plain(name), name)) != name:
+                fix = f"is the same part as {first}, since names ignore case, spaces and hyphens; rename one"
+                problems.append(Problem(f"{kind}.{name}", fix))
+            elif isinstance(entry, dict):
+                _add_part(catalog, kind, known.get(names.plain(name), name), dict(entry), mark, problems)
             else:
                 problems.append(Problem(f"{kind}.{name}", f"must be a part: put figures under [{kind}.NAME]", entry))
     return [replace(problem, file=label) for problem in problems]

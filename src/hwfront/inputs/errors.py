@@ -59,7 +59,7 @@ def listing(words: Iterable[str], last: str = "and") -> str:
 def suggest(name: object, known: Iterable[str]) -> str:
     """The nearest valid names, or all of them where none is near and they are few."""
     names = {k.lower(): k for k in known}
-    word = str(name).lower()
+    word = (name if isinstance(name, str) else quote(name))[:100].lower()
     near = [k for k in names if len(word) > 2 and k.startswith(word)][:4]
     for cutoff in (0.78, 0.6, 0.6 if len(names) <= 12 else 0.0):
         near = near or difflib.get_close_matches(word, names, n=3, cutoff=cutoff)

@@ -45,7 +45,7 @@ class Number(Kind):
         if self.among:
             return listing(map(str, self.among), "or")
         low, high = (units.spell(end, self.dimension) for end in (self.low, self.high))
-        span = "from " + " to ".join(e if isinstance(e, str) else units.figure(e, 7) for e in (low, high))
+        span = "from " + " to ".join(f"{e:,}" if isinstance(e, int) else str(e).removesuffix(".0") for e in (low, high))
         return ("0, or " if self.zero else "") + ("a whole number " if self.whole else "") + span
 
     def read(self, value: object) -> float:
@@ -55,10 +55,19 @@ class Number(Kind):
             raise ValueError(f"{error} ({self.allowed()})") from None
         fits = self.low <= number <= self.high or (self.zero and number == 0)
         if not fits or (self.whole and number != int(number)) or (self.among and number not in self.among):
-            percent = self.dimension == "share" and 1 < number <= 100
-            hint = f'; for {number:g} per cent write {number / 100:g} or "{number:g}%"' if percent else ""
-            raise ValueError(f"must be {self.allowed()}{hint}")
+            raise ValueError(f"must be {self.allowed()}{self._hint(number)}")
         return int(number) if self.whole else number + 0.0
+
+    def _hint(self, number: float) -> str:
+        if self.dimension == "share" and 1 < number <= 100:
+            return f'; for {number:g} per cent write {number / 100:g} or "{number:g}%"'
+        if self.dimension == "percentile" and 0.5 <= number < 1:
+            return f"; it is in per cent, so write {number * 100:.10g}"
+        if self.dimension == "percentile" and number in (999, 9999, 99999):
+            return f'; write it with its point, as "p99.{str(int(number))[2:]}"'
+        if self.dimension == "percentile" and number == 100:
+            return "; a queue has no worst case"
+        return ""
 
     def json_schema(self) -> Document:
         if self.among:

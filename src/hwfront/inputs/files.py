@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from hwfront.inputs import syntax
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.fields import Document
 
@@ -24,6 +25,8 @@ def shipped(folder: str) -> dict[str, Path]:
 
 
 def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return data.decode("utf-32")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16")
     if b"\0" in data[:2]:
@@ -49,7 +52,7 @@ def plain_copy(value: Any, label: str, depth: int = 0) -> Any:
     if isinstance(value, list | tuple | range):
         return [plain_copy(item, label, depth + 1) for item in value]
     if hasattr(value, "tolist"):
-        return value.tolist()
+        return plain_copy(value.tolist(), label, depth + 1)
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
@@ -70,9 +73,12 @@ def parse(data: bytes, label: str) -> Document:
     try:
         document = json.loads(text, object_pairs_hook=_no_repeats) if is_json else tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        lacks_quotes = not is_json and any(word in str(error) for word in ("Invalid value", "Expected newline"))
-        hint = '; text and quantities need quotes, as in rate = "64 GB/s"' if lacks_quotes else ""
-        raise refuse(f"is not valid {'JSON' if is_json else 'TOML'}: {error}{hint}") from None
+        if isinstance(error, RecursionError):
+            raise refuse(f"tables nest more than {MOST_DEPTH} deep") from None
+        if not text.strip():
+            raise refuse("is empty") from None
+        reasons = filter(None, [str(error), syntax.likely_cause(text, str(error), is_json)])
+        raise refuse(f"is not valid {'JSON' if is_json else 'TOML'}: {'; '.join(reasons)}") from None
     if not isinstance(document, dict):
         raise refuse("must hold a table of keys and values")
     result: Document = plain_copy(document, label)
@@ -95,7 +101,7 @@ def read_standard_input() -> Document:
 
 def write(path: Path, content: str | bytes) -> None:
     """Replace the file in one step, so that a failure leaves the earlier one whole."""
-    temporary, data = None, content.encode() if isinstance(content, str) else content
+    temporary, data = None, content.encode(errors="replace") if isinstance(content, str) else content
     try:
         if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
             path.write_bytes(data)
@@ -110,8 +116,9 @@ def write(path: Path, content: str | bytes) -> None:
         os.umask(mask)
         os.chmod(temporary, target.stat().st_mode if target.exists() else 0o666 & ~mask)
         os.replace(temporary, target)
-    except OSError as error:
-        raise InputError(Problem("", f"cannot be written: {error.strerror}", file=str(path))) from None
+    except (OSError, RuntimeError, ValueError) as error:  # the others are for a loop of links, and a NUL in the name
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(Problem("", f"cannot be written: {reason}", file=str(path))) from None
     finally:
         if temporary:
             Path(temporary).unlink(missing_ok=True)

@@ -126,7 +126,7 @@ def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenari
     kind = _kind(stated, wrong_kind := list[Problem]())
     if wrong_kind:  # then no other key can be judged
         raise InputError(layers.placed(wrong_kind[0], stack))
-    if stated.get("schema", 1) != 1:
+    if fields.read_value(catalogs.FORMAT, stated.get("schema", 1), "schema", []) is None:
         problems.append(Problem("schema", "this version of hwfront reads schema 1", stated["schema"]))
 
     def superseded(old: str, new: str) -> bool:

@@ -2,16 +2,28 @@
 
 import fnmatch
 import re
+import unicodedata
 from collections.abc import Collection
 from functools import lru_cache
 
 from hwfront.inputs.errors import suggest
 
 
-@lru_cache(maxsize=8192)
+def _typed(name: str) -> str:
+    """In lower case, with one hyphen for any run of spaces and dashes, however a word processor spelt them."""
+    text = "".join(c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf")
+    return re.sub(r"[\s_\u2010-\u2015\u2212-]+", "-", text.strip().lower())
+
+
+@lru_cache(maxsize=65536)
 def plain(name: str) -> str:
-    """A name without its letter case, separators, `gen` or `.0`."""
-    return re.sub(r"[\s_-]+|gen(?=[\s_-]*\d)|\.0$", "", name.strip().lower())
+    """A name without its letter case, separators, `gen`, `.0` or American spelling."""
+    return re.sub(r"-|gen(?=-?\d)|\.0$", "", _typed(name)).replace("ization", "isation").replace("hbor", "hbour")
+
+
+def _joined(name: str) -> str:
+    """For globs: `hbm 3*` is `hbm3*`, but `hbm3-*` must not take in HBM3E."""
+    return re.sub(r"(?<=[a-z])-?(gen-?(?=[\d*?])|(?=\d))", "", _typed(name))
 
 
 def is_glob(name: str) -> bool:
@@ -44,8 +56,7 @@ def find_all(pattern: object, known: Collection[str], what: str) -> list[str]:
     """The known names that a name or a glob means: at least one."""
     if not isinstance(pattern, str) or pattern in known or not is_glob(pattern):
         return [find_part(pattern, known) if what == "part" else find(pattern, known, what)]
-    loose = re.sub(r"[\s_]+", "-", pattern.strip().lower())
-    found = [name for name in known if fnmatch.fnmatchcase(re.sub(r"[\s_]+", "-", name.lower()), loose)]
-    if not found:
-        raise ValueError(f"matches no {what}; {suggest(pattern.strip('*?'), known)}")
-    return found
+    for spelt in (_typed, _joined):
+        if found := [name for name in known if fnmatch.fnmatchcase(spelt(name), spelt(pattern))]:
+            return found
+    raise ValueError(f"matches no {what}; {suggest(pattern.strip('*?'), known)}")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from hwfront.inputs import choices, files, layers
+from hwfront.inputs import choices, files, layers, plausible
 from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.choices import Choices, PartsBySlot, Rule
 from hwfront.inputs.errors import Problem
@@ -22,17 +22,6 @@ Unused = tuple[list[str], str, tuple[str, ...]]
 """Keys that have no effect, the reason, and the keys that make it so."""
 
 _UNSEARCHED = ("sram.mb", "sram.ghz", "interconnect.ghz", "interconnect.tiles", "interconnect.ports", "cooling.part")
-_PLAUSIBLE = {
-    "workload.rate": (1e4, 1e21, "bytes a second"),
-    "workload.resident": (1e4, 1e18, "bytes"),
-    "workload.sharded": (1e4, 1e18, "bytes"),
-    "workload.host_cache": (1e6, 1e18, "bytes"),
-    "workload.ssd_cache": (1e6, 1e18, "bytes"),
-    "workload.host_time_per_block": (0, 0.5, "seconds"),
-    "requirements.latency": (0, 9.99, "seconds"),
-    "requirements.time_per_token": (0, 4.99, "seconds"),
-    "requirements.first_token": (0, 99, "seconds"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +92,8 @@ class Scenario:
         return {key: reason for keys, reason, _ in self._unused() for key in keys}
 
     def _slips(self) -> Iterator[Problem]:
-        for key, (low, high, unit) in _PLAUSIBLE.items():
-            value = layers.get(self.stated, key)
-            if isinstance(value, int | float) and value and not low <= value <= high:
-                yield self.problem(key, f"a bare number is in {unit}; add a unit if you meant another")
+        for key, message in plausible.doubts(self.stated, isinstance(self.workload, Stream)):
+            yield self.problem(key, message)
         if self.states("limits.max_rate") and not isinstance(self.stated["limits"]["max_rate"], dict):
             yield self.problem("limits.max_rate", "this is an upper bound; for headroom write { min = ... }")
         for key in layers.removed(self.layers[0].document):

@@ -24,7 +24,25 @@ EXAMPLES: dict[Dimension, str] = {
 _POWERS = {"p": -12, "n": -9, "µ": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _NUMBER = re.compile(r"([-+]?(?:\d[\d,_]*\.?\d*|\.\d+)(?:[eE][-+]?\d{1,4})?)\s*(.*)", re.ASCII | re.DOTALL)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
-_DATA = re.compile(r"(?:([kKMGTPEmgtpe])(i)?)?(B|b|[bB]its?|[bB]ytes?)")
+_SPACED_THOUSANDS = re.compile(r"^[-+]?[1-9]\d{0,2}( \d{3})+(?![\d,])", re.ASCII)
+_DATA = re.compile(r"(?:([kKMGTPEmgtpe])([iI])?)?(B|b|(?i:bits?|bytes?))")
+_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+_WORDS = {
+    "(?<=[a-z])per(?=[a-z])": "/",
+    **{f"(?<![a-z]){word}(?=sec|watt|joule|bit|byte)": p for word, p in (("nano", "n"), ("micro", "µ"), ("kilo", "K"))},
+    **{f"(?<![a-z]){word}(?=watt|joule|bit|byte)": word[0].upper() for word in ("mega", "giga", "tera", "peta")},
+    "milli(?=sec|watt|joule)": "m",
+    "sec(ond)?s?$": "s",
+    "min(ute)?s?$": "min",
+    "(hour|hr)s?$": "h",
+    "days?$": "d",
+    "weeks?$": "week",
+    "watts?$": "W",
+    "joules?$": "J",
+    "^(percent|％)$": "%",
+    r"(usd|dollars?|\$)$": "USD",
+}
+"""Units in words, in any letter case, and their symbols."""
 
 
 def _prefixed(symbol: str, prefixes: str) -> dict[str, Decimal]:
@@ -32,14 +50,14 @@ def _prefixed(symbol: str, prefixes: str) -> dict[str, Decimal]:
 
 
 _UNITS: dict[Dimension, dict[str, Decimal]] = {
-    "seconds": {**_prefixed("s", "pnµm"), "sec": Decimal(1), "min": Decimal(60), "h": Decimal(3600)},
-    "watts": {**_prefixed("W", "µmkMG"), "w": Decimal(1), "kw": Decimal(1000), "KW": Decimal(1000)},
+    "seconds": {**_prefixed("s", "pnµm"), "min": Decimal(60), "h": Decimal(3600), "d": Decimal(86400)},
+    "watts": {**_prefixed("W", "µmkMG"), "w": Decimal(1), "kw": Decimal(1000)},
     "joules": {**_prefixed("J", "pnµmkMGT"), "Wh": Decimal(3600), "kWh": Decimal(3_600_000)},
     "mm2": {"mm2": Decimal(1), "mm²": Decimal(1), "mm^2": Decimal(1), "cm2": Decimal(100), "cm²": Decimal(100)},
     "usd": {**_prefixed("", "kM"), **_prefixed("USD", "kM")},
     "share": {"%": Decimal("0.01")},
-    "percentile": {"%": Decimal(1)},
-    "days": {"d": Decimal(1), "day": Decimal(1), "days": Decimal(1), "weeks": Decimal(7), "h": 1 / Decimal(24)},
+    "percentile": {"%": Decimal(1), "th": Decimal(1)},
+    "days": {"d": Decimal(1), "week": Decimal(7), "h": 1 / Decimal(24)},
     "plain": {},
 }
 _SHOWN: dict[Dimension, tuple[str, str]] = {
@@ -61,19 +79,30 @@ def _data_factor(unit: str) -> Decimal | None:
         big = prefix.upper().replace("K", "k")
         raise ValueError(f"'{unit}' could be bits or bytes; write {big}B for bytes or {big}bit for bits")
     steps = "KMGTPE".index(prefix.upper()) + 1 if prefix else 0
-    bits = base == "b" or "it" in base
+    bits = base == "b" or "it" in base.lower()
     return Decimal(1024 if binary else 1000) ** steps / (8 if bits else 1)
 
 
 def _factor(unit: str, dimension: Dimension) -> Decimal | None:
-    unit = re.sub(r"(?<![A-Za-z])[uμ](?=[sWJ]$)", "µ", unit.replace(" ", ""))
+    if unit in _UNITS.get(dimension, ()):
+        return _UNITS[dimension][unit]
+    unit = unit.replace(" ", "")
+    for words, symbol in _WORDS.items():
+        unit = re.sub(words, symbol, unit, flags=re.IGNORECASE)
+    unit = re.sub(r"(?<![A-Za-z])[uμ](?=[sWJ]$)", "µ", unit)
     if dimension == "bytes":
         return _data_factor(unit)
     if dimension == "rate":
+        if re.fullmatch(r"[KMGTPE]B(PS|/S)", unit):
+            raise ValueError(
+                f"'{unit}' could be bits or bytes; write {unit[0]}B/s for bytes or {unit[0]}bit/s for bits"
+            )
         data, _, time = re.sub(r"ps$", "/s", unit).partition("/") if "/" not in unit else unit.partition("/")
         size, seconds = _data_factor(data), _UNITS["seconds"].get(time)
         return size / seconds if size and seconds else None
-    return _UNITS[dimension].get(unit)
+    if dimension == "watts" and unit in ("mw", "Mw"):
+        raise ValueError(f"'{unit}' is ambiguous; write mW for milliwatts or MW for megawatts")
+    return _UNITS[dimension].get(re.sub("^K", "k", unit))
 
 
 def parse(value: object, dimension: Dimension) -> float:
@@ -86,19 +115,22 @@ def parse(value: object, dimension: Dimension) -> float:
             return float(value)
         except OverflowError:
             return math.inf
-        except TypeError:
+        except (TypeError, ValueError):
             raise ValueError(expected) from None
-    text = " ".join(value.split())
+    text = " ".join(value.translate(_INVISIBLE).split())
     text = text.lstrip({"usd": "$", "percentile": "pP"}.get(dimension, ""))
-    match = _NUMBER.fullmatch(text)
+    match = _NUMBER.fullmatch(_SPACED_THOUSANDS.sub(lambda groups: groups[0].replace(" ", ""), text.lstrip()))
     if not match:
         raise ValueError(expected)
     digits, unit = match.groups()
-    if "," in digits and not _THOUSANDS.fullmatch(digits):
+    if ("," in digits and not _THOUSANDS.fullmatch(digits)) or unit.startswith(","):
         raise ValueError("the comma is ambiguous; use a point for decimals, and commas only between thousands")
+    if unit[:1].isdigit():
+        raise ValueError("there is a space inside the number; remove it")
     factor = _factor(unit, dimension) if unit else Decimal(1)
     if factor is None:
-        raise ValueError(f"'{unit}' is the wrong unit; {expected}")
+        fix = "write the number in full, such as 8192 or 3e11" if dimension == "plain" else expected
+        raise ValueError(f"'{unit[:30]}' is the wrong unit; {fix}")
     try:
         return float(Decimal(digits.replace(",", "").replace("_", "")) * factor)
     except DecimalException:

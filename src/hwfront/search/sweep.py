@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hwfront.inputs import fields, names, slots
+from hwfront.inputs import fields, names, plausible, slots
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.keys import NumericKey, numeric_key
 from hwfront.inputs.loading import load
@@ -84,6 +85,8 @@ def grid(key: NumericKey, start: object, stop: object, points: object) -> list[f
     for name, stated, factor in (("start", start, 0.01), ("stop", stop, 100)):
         if stated is not None:
             ends.append(fields.read_value(kind, stated, name, problems))
+            if doubt := plausible.doubt(key.name, stated, is_stream=False):
+                logging.getLogger("hwfront").warning("warning: %s", Problem(name, doubt, stated))
         elif key.value:
             ends.append(min(max(float(f"{key.value * factor:.12g}"), kind.low), kind.high))
         else:

@@ -4,6 +4,7 @@ A config does not state its biases, norms and gates: they are in each family's c
 are read, and any other is refused.
 """
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -41,6 +42,8 @@ class _Config:
     def get(self, key: str, kind: type, default: Any = _REQUIRED) -> Any:
         self.read.add(key)
         value = self.values.get(key)
+        if kind is int and isinstance(value, float | str) and re.fullmatch(r"[0-9]{1,10}(\.0)?", str(value)):
+            value = int(float(value))  # as a spreadsheet, or a converter from YAML, writes it
         if value is None and default is _REQUIRED:
             raise Uncountable(key, "is missing, and the model cannot be counted without it")
         if value is not None and (type(value) is not kind or (type(value) is int and not 0 <= value <= 1e9)):
