@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tomllib
 import zipfile
+from pathlib import Path
 
 import pytest
 from conftest import ROOT
@@ -18,23 +19,40 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_is_true(page, cli):
-    text = page.read_text("utf-8")
+    """A TOML block that starts `# NAME.toml` is saved so. A text block quotes what the commands before it print."""
+    text, printed = page.read_text("utf-8"), ""
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.DOTALL | re.MULTILINE):
         if language == "python":
             exec(code, {})
         elif language == "toml":
-            scenario = hwfront.load(tomllib.loads(code))
+            if named := re.match(r"# (\S+\.toml)\n", code):
+                Path(named[1]).write_text(code, "utf-8")
+            scenario = hwfront.load(named[1] if named else tomllib.loads(code))
             assert hwfront.optimise(scenario, "cost").status == "optimal" and not scenario.warnings
+        elif language == "text":
+            assert all(line in printed for line in code.splitlines()), printed
         else:
+            printed = ""
             for line in code.splitlines():
                 program, *arguments = shlex.split(line, comments=True)
-                assert program == "hwfront" and cli(*arguments).exit_code == (3 if "exit status 3" in line else 0), line
+                run = cli(*arguments)
+                assert program == "hwfront" and run.exit_code == (3 if "exit status 3" in line else 0), line
+                printed += run.stdout
     for target in re.findall(r"\]\(([^)#]+)", text):
         assert (page.parent / target).exists(), target
 
 
 def test_the_readme_lists_every_page():
     assert all(f"docs/{page.name}" in PAGES[0].read_text("utf-8") for page in PAGES[1:])
+
+
+def test_the_readmes_pictures_are_current(tmp_path):
+    """If not, run `python docs/pictures/make.py`."""
+    folder = ROOT / "docs" / "pictures"
+    subprocess.run([sys.executable, folder / "make.py", tmp_path], check=True)
+    for name in ("front.svg", "sweep.svg"):
+        kept, fresh = (re.findall(r">([^<]+)</text>", (each / name).read_text("utf-8")) for each in (folder, tmp_path))
+        assert kept == fresh != [] and f"(docs/pictures/{name})" in PAGES[0].read_text("utf-8")
 
 
 def test_a_wheel_carries_its_data(tmp_path):

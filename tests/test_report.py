@@ -20,9 +20,9 @@ from hwfront.search.report import given_along
 from hwfront.system import breakdown, margins, racks
 from hwfront.system.sums import Step
 from hwfront.views import plots, verdict
-from hwfront.views.charts import axes
+from hwfront.views.charts import axes, serving
 from hwfront.views.drawing.scales import Scale
-from hwfront.views.html import diagram, sheet
+from hwfront.views.html import answer, detail, diagram, sheet
 
 SVG = "{http://www.w3.org/2000/svg}"
 SHIPPED = [example.name for example in hwfront.examples().examples if hwfront.load(example.name).has_design]
@@ -83,6 +83,77 @@ def test_a_users_limits_are_on_the_sheet():
     power, rate = margins.of(e)[-2:]
     assert (power.holds, power.used) == (False, pytest.approx(e.metrics["power_w"] / 100))
     assert (rate.holds, rate.used) == (True, pytest.approx(36e9 / e.metrics["max_rate"]))
+
+
+@pytest.mark.parametrize(
+    ("name", "changes", "broken"),
+    [
+        ("llama-70b-two-pools", {"workload.users": 2600}, ["prefill", "first token"]),
+        ("llama-70b-two-pools", {"design.prefill.accelerator": "l4"}, ["memory for one prompt, in prefill"]),
+        ("llama-70b-serving", {"requirements.time_per_token": "5 ms"}, ["time per token"]),
+        ("small-model-card", {"workload.model": "llama-3.1-70b"}, ["accelerator", "memory for one request"]),
+        ("deepseek-rack", {"design.cooling.part": "air"}, ["rack cooling that the part needs"]),
+        ("inference-chip", {"design.compute.tops": 5000, "design.package.dies": 1}, ["a die in the reticle"]),
+        ("fine-tune", {"requirements.tokens_per_s": 1e6}, ["tokens a second"]),
+        ("fine-tune", {"design.parallel.zero": 0}, ["accelerator"]),
+    ],
+)
+def test_a_fleets_broken_limit_is_named_on_the_sheet(name, changes, broken):
+    listed = margins.of(hwfront.evaluate(hwfront.load(name, changes)))
+    assert {margin.label for margin in listed if not margin.holds} >= set(broken)
+    assert all(margin.holds == (margin.used <= 1) for margin in listed)
+
+
+def test_the_sheet_counts_each_pool():
+    """14 and 18 replicas of two accelerators, on boards of eight, with a NIC each."""
+    parts = {row.cells[0]: row.cells[1:] for row in sheet.of(report("serving").subject).parts.rows}
+    counts = {"accelerator": "28", "hosts": "4", "scale_out": "28", "prefill": "36", "hosts, prefill": "5"}
+    assert {slot: parts[slot][1] for slot in counts} == counts and "32 to buy" in parts["accelerator"][0]
+    prefill_w = report("serving").subject.evaluation.components["prefill"].power_w
+    assert float(parts["prefill"][2]) == pytest.approx(prefill_w / 1000, abs=0.001)
+
+
+@pytest.mark.parametrize("load", [{}, {"workload.users": None, "workload.requests_per_s": 1}])
+def test_a_fleet_passes_up_to_the_load_stated_and_no_further(load):
+    scenario = hwfront.load("small-model-card", load)
+    most = hwfront.report(scenario, sheet=True).subject.most_load
+    loads = (most, most * 1.01 if load else most + 1)
+    assert [hwfront.evaluate(hwfront.load(scenario, {scenario.load_key: n})).feasible for n in loads] == [True, False]
+
+
+def test_cost_against_speed_is_the_design_at_each_load_until_a_part_is_full():
+    subject = report("serving").subject
+    (panel,) = serving.cost_by_speed(subject).panels
+    users, last = subject.by_load[-1].value, panel.series[0].marks[-1]
+    there, beyond = (
+        hwfront.evaluate(hwfront.load(SCENARIOS["serving"], {"workload.users": n})) for n in (users, users + 14)
+    )
+    assert (last.x, last.y) == (1 / there.serving.time_per_token_s, there.serving.usd_per_million_tokens)
+    assert there.metrics["utilisation"] <= 1 < beyond.metrics["utilisation"]
+
+
+@pytest.mark.parametrize("kind", ["serving", "training"])
+def test_a_fleets_memory_and_step_are_those_of_its_evaluation(kind):
+    subject = report(kind).subject
+    figures, step = getattr(subject.evaluation, kind), "latency" if kind == "training" else "time_per_token"
+    for name, stated in (("memory", figures.memory_bytes), (step, figures.step_parts_s)):
+        assert {portion.label: portion.value for portion in subject.by_part[name].portions} == stated
+    assert {"Memory", "The step"} <= {fold.title for fold in detail.of(subject)}
+
+
+def test_what_the_catalogue_lacks_is_unknown_and_not_unbounded(tmp_path):
+    changes = {"design.accelerator.part": "tpu-v5e", "limits.power": "1 kW", "search.accelerator.part": "l40s"}
+    result = hwfront.report(hwfront.load("small-model-card", changes), tmp_path / "page.html")
+    assert [each.value for each in answer.headlines(result.subject)[3:]] == ["unknown", "unknown"]
+    assert sheet.of(result.subject).limits.rows[-1][:2] == ["limits.power", "unknown"]
+    assert not re.search(r"\b(nan|unbounded)\b", (tmp_path / "page.html").read_text("utf-8"))
+
+
+def test_training_with_no_deadline_is_swept_around_the_time_it_takes():
+    result = hwfront.report(hwfront.load(SCENARIOS["training"], {"requirements.days": None}))
+    days = result.subject.evaluation.metrics["days"]
+    *_, runs_out = plots.chart_of(result.sweep).panels[0].series
+    assert [mark.x for mark in runs_out.marks] == [pytest.approx(days, rel=0.005)]
 
 
 def test_a_part_reaches_the_ceiling_where_its_headroom_says():

@@ -48,7 +48,9 @@ def by_block(evaluation: Evaluation) -> list[Sample]:
     return _of_design(evaluation, key, ((key.value or 0) * 2.0**power for power in range(-6, 7)))
 
 
-def _last_share(evaluation: Evaluation, key: NumericKey, step: float, shares: range, test: Callable[[Sample], bool]) -> int:
+def _last_share(
+    evaluation: Evaluation, key: NumericKey, step: float, shares: range, test: Callable[[Sample], bool]
+) -> int:
     """By bisection: the most steps of load that pass the test, or one before the first."""
 
     def fails(share: int) -> bool:

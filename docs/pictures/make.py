@@ -1,0 +1,14 @@
+"""Draws the README's pictures.
+
+python docs/pictures/make.py [FOLDER]
+"""
+
+import sys
+from pathlib import Path
+
+import hwfront
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent
+    hwfront.frontier("telescope-correlator").plot(folder / "front.svg")
+    hwfront.sweep("edge-decode").plot(folder / "sweep.svg")
