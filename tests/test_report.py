@@ -6,6 +6,7 @@ import re
 import struct
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pandas
@@ -241,6 +242,27 @@ def test_a_plot_in_each_format(cli, tmp_path):
     assert struct.unpack(">II", (tmp_path / "front.PNG").read_bytes()[16:24]) == size
     assert (tmp_path / "front.pdf").read_bytes().startswith(b"%PDF")
     assert {"Power", "Area", "Cost a year", "GDDR6"} <= set(texts(tmp_path / "front.svg"))
+
+
+def test_a_simulation_is_drawn_against_its_budget(cli, tmp_path):
+    run = cli("simulate", "radar", "--blocks", "5e4", "--json", "--plot", "tail.svg")
+    stated, written = json.loads(run.stdout), texts(tmp_path / "tail.svg")
+    legend = f"simulated p99.9: {units.show(stated['latency_s'], 'seconds')}"
+    assert "budget 50 µs" in written and any(words.startswith(legend) for words in written)
+    result = hwfront.simulate("radar", 50_000)
+    curve = {round(mark.y, 9): mark.x for mark in plots.chart_of(result).panels[0].series[0].marks}
+    assert [curve[share] for share in (0.5, 0.01, 0.001)] == pytest.approx([p.latency_s for p in result.percentiles])
+    assert "<svg" in result._repr_html_() and "Mean wait" in result._repr_html_()
+    assert cli("simulate", "radar", "--set", "workload.rate=1TB/s", "--plot", "none.svg").exit_code == 3
+    assert not (tmp_path / "none.svg").exists()
+
+
+def test_a_pass_that_the_simulation_does_not_bear_out_says_so():
+    whole = report("stream")
+    assert whole.subject.simulation.latency_s == hwfront.simulate(STREAM).latency_s and not verdict.of(whole).caveat
+    missed = hwfront.simulate(hwfront.load(STREAM, {"requirements.latency": "1 us"}), 1000)
+    doubted = verdict.of(replace(whole, subject=replace(whole.subject, simulation=missed)))
+    assert "not in simulation: the simulated latency (p99)" in doubted.caveat
 
 
 def test_a_point_stands_where_its_axes_say(tmp_path):

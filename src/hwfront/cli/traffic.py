@@ -6,6 +6,7 @@ import click
 
 import hwfront
 from hwfront.cli import options
+from hwfront.cli.report import plot
 from hwfront.cli.running import run
 from hwfront.inputs.errors import InputError, Problem
 
@@ -20,6 +21,7 @@ def _stated(given: dict[str, Any], *names: str) -> dict[str, Any]:
 @click.command()
 @click.option("--blocks", metavar="N", help="How many to measure, after a warm-up.  [default: 200000]")
 @seed
+@plot
 @options.scenario
 @options.output
 def simulate(**given: Any) -> None:

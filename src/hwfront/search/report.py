@@ -15,6 +15,7 @@ from hwfront.search.frontier import DEFAULT_RESOLUTION, Frontier, frontier
 from hwfront.search.optimise import Optimum, optimise
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import DEFAULT_POINTS, Sweep, sweep
+from hwfront.simulation.latency import DEFAULT_BLOCKS, Simulation, simulate
 from hwfront.system import assumptions, breakdown, curves, margins, racks, roofline
 from hwfront.system.assumptions import Assumption
 from hwfront.system.breakdown import Breakdown
@@ -46,6 +47,7 @@ class Subject:
     """For serving: the load up to which it meets its requirements. Its `max_rate` heeds no budget."""
     headroom: list[Headroom] = field(default_factory=list)
     by_block: list[Sample] = field(default_factory=list)
+    simulation: Simulation | None = None
     by_load: list[Sample] = field(default_factory=list)
     roofline: DesignRoofline | None = None
     sizing: Sizing | None = None
@@ -97,6 +99,7 @@ def _in_detail(subject: Subject, control: Control) -> Subject:
         subject,
         headroom=margins.headroom(subject.explanation),
         by_block=curves.by_block(evaluation),
+        simulation=simulate(scenario, DEFAULT_BLOCKS, 1),
         roofline=roofline.of_design(evaluation),
         sizing=sizing.size(scenario, True, None, control),
     )

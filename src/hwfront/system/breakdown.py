@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hwfront.inputs.units import Dimension
 from hwfront.system.sums import Step
 
+_NEGLIGIBLE = 1e-12
 _OVERHEADS = {
     "fans and conversion": "fans and conversion",
     "floorplan overhead": "floorplan overhead",
@@ -53,5 +54,9 @@ def of(steps: Sequence[Step]) -> Breakdown | None:
         return None
     if not math.isclose(sum(lines.values()), last.value, rel_tol=1e-6):
         raise RuntimeError(f"the parts of {last.label} add up to {sum(lines.values())}, not {last.value}")
-    portions = [Portion(label, value, value / last.value) for label, value in lines.items() if value]
+    portions = [
+        Portion(label, value, value / last.value)
+        for label, value in lines.items()
+        if abs(value) > _NEGLIGIBLE * last.value
+    ]
     return Breakdown(last.label, last.dimension, last.value, portions)

@@ -8,6 +8,7 @@ from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
 from hwfront.search.report import Report
 from hwfront.search.sweep import Sweep
+from hwfront.simulation.latency import Simulation
 from hwfront.system import wording
 from hwfront.system.evaluation import Evaluation
 from hwfront.views import plots, targets, verdict
@@ -61,6 +62,10 @@ def _content(result: object) -> list[Block]:
         said = verdict.of(result)
         lead = f"{said.word}. {said.sentence} {said.caveat}"
         return [lead, *(_design(result.subject.evaluation) if result.subject else ())]
+    if isinstance(result, Simulation):
+        word = "Overloaded" if result.overloaded else "Pass" if result.feasible else "Fail"
+        lead = f"{word}. {result.scenario.name}: {wording.request(result.scenario)}"
+        return [lead, *(f"✕ {each.message}" for each in result.violations), *tables.simulated(result)]
     if isinstance(result, Frontier):
         return [explorer.promise(result), tables.front(result), *explorer.left_out(result)]
     return [tables.bands(result), tables.swept(result)] if isinstance(result, Sweep) else _rows(result)

@@ -8,14 +8,19 @@ from hwfront.inputs import files
 from hwfront.inputs.errors import InputError
 from hwfront.search.frontier import Frontier
 from hwfront.search.sweep import Sweep
+from hwfront.simulation.latency import Simulation
 from hwfront.system import wording
 from hwfront.system.results import Result
-from hwfront.views.charts import front, sweep
+from hwfront.views.charts import front, latency, sweep
 from hwfront.views.drawing.chart import Chart
 from hwfront.views.drawing.draw import draw
 
 WIDTH = 760
-_CHARTS: dict[type, Callable[[Any], Chart | None]] = {Frontier: front.chart, Sweep: sweep.chart}
+_CHARTS: dict[type, Callable[[Any], Chart | None]] = {
+    Frontier: front.chart,
+    Sweep: sweep.chart,
+    Simulation: latency.chart,
+}
 
 
 def chart_of(result: object) -> Chart | None:

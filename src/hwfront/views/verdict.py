@@ -44,6 +44,9 @@ def of(report: Report) -> Verdict:
     if not report.feasible:
         reasons = [violation.message for violation in subject.evaluation.violations]
         return Verdict("bad", "Fail", f"The given design fails the request for {request}.", reasons, caveat)
+    if (run := subject.simulation) and not run.feasible:
+        missed = "; ".join(violation.message for violation in run.violations)
+        caveat = f"It passes by the latency formula, but not in simulation: {missed}. {caveat}".strip()
     if subject.origin == "given" or optimum is None:
         return Verdict("good", "Pass", f"The given design {verb} {request}.", [], caveat)
     best = aim(scenario, optimum.objective)

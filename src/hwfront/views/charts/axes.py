@@ -32,7 +32,8 @@ def shown(evaluation: Evaluation, name: str, digits: int = 3) -> str:
 
 
 def quantity(value: float, dimension: Dimension, digits: int = 3) -> str:
-    """NaN is a figure that is not known."""
+    """NaN is a figure that is not known, and a time below a femtosecond is none."""
+    value = 0.0 if dimension == "seconds" and abs(value) < 1e-15 else value
     return show(None if math.isnan(value) else value, dimension, digits)
 
 

@@ -63,7 +63,7 @@ def roofline(point: Point) -> Chart | None:
     low, high, peak = min(corners) / 4, max(corners) * 4, point.compute_capacity
     series = []
     for (name, roof), (tone, shape, dashes) in zip(
-        roofs.items(), (("blue", "circle", None), ("orange", "square", "6 3")), strict=False
+        roofs.items(), (("blue", "circle", None), ("orange", "diamond", "6 3")), strict=False
     ):
         slope = [Mark(low, low * roof.capacity), Mark(roof.ridge, peak), Mark(high, peak)]
         series.append(Series(f"{name} roof, {show(roof.capacity, 'rate')}", slope, tone, dashes=dashes))

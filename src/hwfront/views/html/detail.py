@@ -13,7 +13,7 @@ from hwfront.search.sizing import Minimum
 from hwfront.system import wording
 from hwfront.system.explanation import Ledger
 from hwfront.system.sums import amount
-from hwfront.views.charts import elevation, stream
+from hwfront.views.charts import elevation, latency, stream
 from hwfront.views.designs import percent
 from hwfront.views.html import blocks, fleet, tables
 from hwfront.views.html.blocks import Block, Cell, Fold, Group, Items, Pictures, Row, Table
@@ -36,8 +36,10 @@ def _latency(subject: Subject) -> Fold | None:
     stages: Block = "A part is overloaded, so its queue grows without end and the latency is unbounded."
     if whole := subject.by_part.get("latency"):
         stages = tables.by_part(whole, "Stage")
+    tail = latency.chart(subject.simulation) if subject.simulation else None
+    spread = blocks.figure(tail, "Its distribution, as hwfront simulate gives it")
     curve = blocks.figure(stream.by_block(subject), "The same design and rate, in other sizes of block")
-    return Fold("Latency", [stages, curve], "stages, distribution and block size")
+    return Fold("Latency", [stages, spread, curve], "stages, distribution and block size")
 
 
 def _by_part(subject: Subject) -> Fold | None:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from hwfront.inputs.units import show
 from hwfront.search.frontier import Frontier
 from hwfront.search.sweep import Sweep
+from hwfront.simulation.latency import Simulation
 from hwfront.system import wording
 from hwfront.system.breakdown import Breakdown
 from hwfront.system.evaluation import Evaluation
@@ -130,6 +131,19 @@ def front(result: Frontier) -> Table:
     ]
     header = ["Design", "Best for", *(axes.capital(metrics[name].label) for name in result.objectives), *differ]
     return Table(header, "ll" + "r" * len(result.objectives) + "l" * len(differ), rows, stacks=True)
+
+
+def simulated(result: Simulation) -> list[Table]:
+    def times(*values: float | None) -> list[str]:
+        return [axes.quantity(value, "seconds", 4) if value else "" for value in values]
+
+    rows = [["mean", *times(result.mean_latency_s, *result.mean_latency_interval_s)]]
+    rows += [[f"p{each.percentile:.7g}", *times(each.latency_s, *each.interval_s)] for each in result.percentiles]
+    stages = [[s.name, load(s.utilisation), *times(s.fixed_s, s.service_s, s.wait_s)] for s in result.stages]
+    return [
+        *[Table(["Latency", "Simulated", "95 % interval, from", "to"], "lrrr", rows)] * (not result.overloaded),
+        Table(["Stage", "Load", "Fixed", "Service", "Mean wait"], "lrrrr", stages),
+    ]
 
 
 def bands(result: Sweep) -> Table:
