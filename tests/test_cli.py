@@ -27,7 +27,8 @@ COMMANDS = [
     ("catalog", "dram"),
     ("catalog", "constants"),
     ("catalog", "UCIe"),
-    ("accuracy",),
+    ("accuracy", "--quick"),
+    ("tolerances", "decode-server", "--samples", "2"),
 ]
 
 

@@ -58,7 +58,8 @@ def test_the_readmes_pictures_are_current(tmp_path):
 def test_a_wheel_carries_its_data(tmp_path):
     subprocess.run([sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, ROOT], check=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    code = "import hwfront as h; print(h.__file__, h.optimise('radar', 'balanced').status, h.accuracy().passed)"
+    code = "import hwfront as h; print(h.__file__, h.optimise('radar', 'balanced').status)"
+    code += "; print(h.accuracy(quick=True).passed)"
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert run.stdout.split() == [str(tmp_path / "site" / "hwfront" / "__init__.py"), "optimal", "True"], run.stderr

@@ -64,10 +64,10 @@ def test_every_figure_has_its_provenance():
 
 
 def test_published_validation_figures_are_met():
-    result = hwfront.accuracy()
+    result = hwfront.accuracy(quick=True)
     assert result.passed and sum(row.role == "validation" for row in result.rows) >= 13
     assert [row.within for row in result.rows if row.figure.startswith("MLPerf")] == [True, True]
-    assert not hwfront.accuracy(catalog={"dram": {"HBM3-5200": {"bits": 512}}}).passed
+    assert not hwfront.accuracy(quick=True, catalog={"dram": {"HBM3-5200": {"bits": 512}}}).passed
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
         sweep,
     )
     from hwfront.api_counts import describe_model, roofline
-    from hwfront.api_traffic import simulate, trace
+    from hwfront.api_traffic import simulate, tolerances, trace
     from hwfront.inputs.scenario import Scenario
     from hwfront.search.batch import Batch
     from hwfront.search.frontier import Frontier
@@ -65,6 +65,7 @@ __all__ = [
     "simulate",
     "size",
     "sweep",
+    "tolerances",
     "trace",
 ]
 
@@ -73,7 +74,7 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'hwfront' has no attribute '{name}'")
     module = "hwfront.api_counts" if name in ("describe_model", "roofline") else "hwfront.api"
-    module = "hwfront.api_traffic" if name in ("simulate", "trace") else module
+    module = "hwfront.api_traffic" if name in ("simulate", "tolerances", "trace") else module
     value = globals()[name] = getattr(importlib.import_module(module), name)
     return value
 

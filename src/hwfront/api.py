@@ -28,6 +28,7 @@ from hwfront.search.points import journal_at
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
 from hwfront.search.workers import Workers
+from hwfront.simulation import agreement
 from hwfront.system import accuracy as published
 from hwfront.system import comparison, explanation, listings
 from hwfront.system.accuracy import Accuracy
@@ -219,9 +220,10 @@ def schema() -> dict[str, Any]:
     return json_schema.scenario_schema()
 
 
-def accuracy(*, catalog: Catalogs = None) -> Accuracy:
-    """The model against published figures."""
-    return published.accuracy(catalog, _catalog(catalog).digest)
+def accuracy(*, quick: bool = False, catalog: Catalogs = None) -> Accuracy:
+    """The model against published figures and, unless `quick`, the latency formula against simulation."""
+    found = published.accuracy(catalog, _catalog(catalog).digest)
+    return found if quick else agreement.added_to(found, catalog, optima.default_best)
 
 
 optimize = optimise

@@ -5,8 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from hwfront import api
-from hwfront.api import Catalogs, Source
+from hwfront.api import Catalogs, File, Names, Quantity, Source
+from hwfront.inputs import objectives
 from hwfront.inputs import trace as logs
+from hwfront.search import tolerances as uncertain
+from hwfront.search.control import Control
+from hwfront.search.tolerances import Tolerances
 from hwfront.simulation import latency, traffic
 from hwfront.simulation.latency import Simulation
 from hwfront.simulation.traffic import Traffic
@@ -40,3 +44,23 @@ def trace(
     `reply`), `time_unit` is that of times written as numbers, and `date_order` is `dmy` or `mdy`.
     """
     return traffic.describe(logs.read(file, columns, time_unit, date_order))
+
+
+def tolerances(
+    scenario: Source,
+    objective: File | None = None,
+    *,
+    samples: int = uncertain.DEFAULT_SAMPLES,
+    seed: int = 1,
+    design: Mapping[str, Any] | None = None,
+    keep: Names = None,
+    time_limit: Quantity | None = None,
+    catalog: Catalogs = None,
+) -> Tolerances:
+    """How often a streaming design stays under its ceiling if capacities are uncertain, and its weakest part.
+
+    The design is the given one, or else the best for `objective`. Each of `samples` searches, with prices and energies
+    uncertain too, shows whether the best DRAM type stays the best; 0 leaves that out.
+    """
+    loaded = api.load(api._with_design(scenario, design, catalog), keep=keep)
+    return uncertain.tolerances(loaded, objectives.for_form(objective, loaded.form), samples, seed, Control(time_limit))

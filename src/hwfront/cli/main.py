@@ -211,6 +211,7 @@ def compare(a: str, b: str, **given: Any) -> None:
 
 main.add_command(traffic.simulate)
 main.add_command(traffic.trace)
+main.add_command(traffic.tolerances)
 main.add_command(report.report)
 
 
@@ -271,16 +272,17 @@ def schema(**given: Any) -> None:
 
 
 @main.command()
+@click.option("--quick", is_flag=True, help="Leave out the simulations, which take most of the time.")
 @options.catalog
 @options.output
-def accuracy(**given: Any) -> None:
-    """The model against published figures.
+def accuracy(quick: bool, **given: Any) -> None:
+    """The model against published figures and simulation.
 
     \b
     Examples:
       hwfront accuracy --csv
     """
-    run(given, lambda: hwfront.accuracy(catalog=given["catalog"] or None))
+    run(given, lambda: hwfront.accuracy(quick=quick, catalog=given["catalog"] or None))
 
 
 main.add_command(counts.model)

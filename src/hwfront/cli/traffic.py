@@ -55,3 +55,23 @@ def trace(file: str, column: tuple[str, ...], **given: Any) -> None:
             raise InputError(Problem("--column", "needs ROLE=NAME, such as --column time=Received", item))
     columns = {role.strip(): name.strip() for role, _, name in (item.partition("=") for item in column)}
     run(given, lambda: hwfront.trace(file, columns=columns, **_stated(given, "time_unit", "date_order")))
+
+
+@click.command()
+@click.option("--objective", metavar="NAME|FILE", help="What the best DRAM is best for.  [default: power]")
+@click.option("--samples", metavar="N", help="Searches with other figures; 0 for none.  [default: 100]")
+@seed
+@options.scenario
+@options.output
+def tolerances(**given: Any) -> None:
+    """How often a design holds if the catalogue is off.
+
+    Also its weakest part, and how often the best DRAM type stays the best.
+
+    \b
+    Examples:
+      hwfront tolerances radar --samples 0
+      hwfront tolerances edge-decode --objective cost
+    """
+    passed = _stated(given, "objective", "samples", "seed", "time_limit")
+    run(given, lambda: hwfront.tolerances(options.load(given), **passed))

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.keys import numeric_key
 from hwfront.inputs.loading import load
-from hwfront.inputs.objectives import Objective
+from hwfront.inputs.objectives import Objective, for_form
 from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
 from hwfront.search import aims, bisection, conflicts, shadow
@@ -91,6 +91,17 @@ def optimise(scenario: Scenario, objective: Objective, control: Control, hint: D
         binding=binding,
         stopped=control.stopped,
     )
+
+
+def default_best(scenario: Scenario) -> Design | None:
+    """The design that `optimise` gives by default, without the work of explaining it."""
+    objective, control = for_form(None, scenario.form), Control()
+    control.report(scenario.name)
+    try:
+        control.check()
+        return space_of(scenario, objective.needs).find_best(aims.figures(objective), control).design
+    except Stopped:
+        raise KeyboardInterrupt from None  # it has no time limit
 
 
 def maximise(scenario: Scenario, name: str, objective: Objective, control: Control) -> Optimum:

@@ -59,3 +59,10 @@ def percentile(values: Array, ordered: Array, percent: float) -> Estimate:
     is_bounded = margin < q and np.count_nonzero(beyond) >= LEAST_BEYOND
     high = quantile(ordered, 1 - q + margin) if is_bounded else math.inf
     return Estimate(value, quantile(ordered, 1 - q - margin), high)
+
+
+def share_interval(hits: int, count: int) -> tuple[float, float]:
+    """Wilson's, for independent trials: (k + z²/2 ± z·√(k(n − k)/n + z²/4)) / (n + z²), with z = 1.96."""
+    z = 1.96
+    middle, margin = hits + z * z / 2, z * math.sqrt(hits * (count - hits) / count + z * z / 4)
+    return max((middle - margin) / (count + z * z), 0.0), min((middle + margin) / (count + z * z), 1.0)

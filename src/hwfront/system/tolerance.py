@@ -23,3 +23,15 @@ def hold_chance(load: Column, ceiling: float, tolerance: Column) -> Array:
 def capacity_tolerance(scenario: Scenario, slot: str) -> float:
     """t of a slot; 0 for one that cannot fill up, such as the cooling."""
     return scenario.catalog.constants.get(f"capacity_tolerance.{'own' if slot in scenario.components else slot}", 0.0)
+
+
+def weakest_chances(loads: Array, tolerances: Array) -> Array:
+    """For each slot, P(its true load is the highest): the mean over its u of Π P(another's is no higher).
+
+    The mean is taken at 2,000 evenly spaced values of u. Slots that tie exactly share the chance.
+    """
+    u, chances = (np.arange(2000) + 0.5) / 1000 - 1, np.zeros(len(loads))
+    for slot in np.flatnonzero(loads):
+        own, others = loads[slot] / (1 + tolerances[slot] * u), np.arange(len(loads)) != slot
+        chances[slot] = hold_chance(loads[others, None] / own, 1.0, tolerances[others, None]).prod(axis=0).mean()
+    return np.asarray(chances / chances.sum())

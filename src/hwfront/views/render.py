@@ -12,6 +12,8 @@ from hwfront.search.optimise import Optimum
 from hwfront.search.report import Report
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
+from hwfront.search.tolerances import Tolerances
+from hwfront.simulation.agreement import SimulatedAccuracy
 from hwfront.simulation.latency import Simulation
 from hwfront.simulation.traffic import Traffic
 from hwfront.system.accounting import ModelCounts
@@ -23,6 +25,7 @@ from hwfront.system.listings import Check, Examples, Parts
 from hwfront.system.roofline import DesignRoofline, KernelFloor
 from hwfront.views import (
     accounting,
+    agreement,
     batch,
     designs,
     listings,
@@ -31,6 +34,7 @@ from hwfront.views import (
     scenario_file,
     searches,
     simulation,
+    tolerances,
     traffic,
     verdict,
     workings,
@@ -54,6 +58,8 @@ _PAGES: dict[type, Callable[[Page, Any], None]] = {
     Accuracy: listings.accuracy_page,
     Simulation: simulation.page,
     Traffic: traffic.page,
+    Tolerances: tolerances.page,
+    SimulatedAccuracy: agreement.page,
     ModelCounts: accounting.page,
     KernelFloor: roofline.kernel_page,
     DesignRoofline: roofline.design_page,

@@ -11,6 +11,8 @@ from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
+from hwfront.search.tolerances import Tolerances
+from hwfront.simulation.agreement import SimulatedAccuracy
 from hwfront.simulation.latency import Simulation
 from hwfront.simulation.traffic import Traffic
 from hwfront.system.accounting import ModelCounts
@@ -21,7 +23,7 @@ from hwfront.system.explanation import Explanation
 from hwfront.system.listings import Check, Examples, Parts
 from hwfront.system.results import as_json
 from hwfront.system.roofline import DesignRoofline, KernelFloor
-from hwfront.views import accounting, roofline, simulation, traffic
+from hwfront.views import accounting, agreement, roofline, simulation, tolerances, traffic
 
 Row = dict[str, Any]
 
@@ -149,6 +151,8 @@ def _(result: Accuracy) -> list[Row]:
     return [as_json(row) for row in result.rows]
 
 
+rows.register(SimulatedAccuracy, lambda result: rows.dispatch(Accuracy)(result) + agreement.rows(result))
+rows.register(Tolerances, tolerances.rows)
 rows.register(Simulation, simulation.rows)
 rows.register(Traffic, traffic.rows)
 rows.register(ModelCounts, accounting.rows)

@@ -1,0 +1,71 @@
+"""A scenario as it might really be: its capacities, prices and energies drawn from within their tolerances."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from hwfront.inputs.fields import Table
+from hwfront.inputs.parts import Part
+from hwfront.inputs.streaming import StreamScenario
+from hwfront.system.tolerance import capacity_tolerance
+
+T = TypeVar("T", bound=Table)
+
+_CAPACITIES = ("data_share", "gt_per_s", "module_gb_per_s", "gb_per_s", "capacity")
+"""A part's usable rate is in proportion to whichever of these it has, or else to its `efficiency`."""
+_ENERGIES = ("pj_per_bit", "standby_w", "idle_w_per_lane", "switch_w", "watts", "power")
+_PRICES = ("usd_per_gb", "usd_per_lane", "usd", "price")
+_ENERGY_CONSTANTS = ("sram_pj_per_bit", "hop_pj_per_bit", "nic_pj_per_bit", "die_link_pj_per_bit")
+_PRICE_CONSTANTS = ("wafer_usd", "interposer_usd_per_mm2", "host_usd", "core_usd")
+
+
+def _scaled(table: T, factors: Mapping[str, float]) -> T:
+    """Unchecked, as a share that stands for a capacity may pass 1."""
+    figures = vars(table)
+    return table.model_copy(update={name: figures[name] * by for name, by in factors.items() if figures.get(name)})
+
+
+def drawn(scenario: StreamScenario, generator: np.random.Generator) -> StreamScenario:
+    """Each figure × (1 + t·u), with t its tolerance and u uniform on [−1, 1].
+
+    A slot's parts share their three draws, but for DRAM each type has its own: all grades of a type err alike.
+    """
+    constants = dict(scenario.catalog.constants)
+
+    def factor(tolerance: float) -> float:
+        return 1 + tolerance * generator.uniform(-1, 1)
+
+    def capacity(slot: str) -> float:
+        return factor(capacity_tolerance(scenario, slot))
+
+    def energy() -> float:
+        return factor(constants["energy_tolerance"])
+
+    def price() -> float:
+        return factor(constants["price_tolerance"])
+
+    def parts_of(slot: str) -> dict[str, Part]:
+        factors: dict[str, dict[str, float]] = {}
+        result = {}
+        for name, part in scenario.parts[slot].items():
+            if (kind := vars(part).get("type", "")) not in factors:
+                rates = [figure for figure in _CAPACITIES if figure in vars(part)] or ["efficiency"]
+                groups = ((rates, capacity(slot)), (_ENERGIES, energy()), (_PRICES, price()))
+                factors[kind] = {figure: by for figures, by in groups for figure in figures}
+            result[name] = _scaled(part, factors[kind])
+        return result
+
+    parts = dict(scenario.parts) | {slot: parts_of(slot) for slot in scenario.design if scenario.parts.get(slot)}
+    constants |= {name: constants[name] * energy() for name in _ENERGY_CONSTANTS}
+    constants |= {name: constants[name] * price() for name in _PRICE_CONSTANTS}
+    constants["sram_bank_share"] *= capacity("sram")
+    technology = {"compute_share": capacity("compute"), "pj_per_op": energy(), "host_core_w": energy()}
+    return replace(
+        scenario,
+        parts=parts,
+        catalog=replace(scenario.catalog, constants=constants),
+        technology=_scaled(scenario.technology, technology),
+        workload=_scaled(scenario.workload, {"host_time_per_block": 1 / capacity("host_cpu")}),
+    )
