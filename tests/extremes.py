@@ -1,4 +1,4 @@
-"""Seeded scenarios that are valid but extreme, or malformed. They follow the schemas, so new keys join by themselves."""
+"""Seeded scenarios that are valid but extreme, or malformed. They follow the schemas, so new keys join in."""
 
 import copy
 import math
@@ -92,3 +92,14 @@ def malformed(rng, name):
         for key in rng.sample(list(group), min(2, len(group))):
             document = layers.merge(document, layers.nest(key, extreme(rng, group[key])))
     return broken(rng, document)
+
+
+def log(rng, slips):
+    """A request log as CSV, on any scale of time and size, with junk in so many cells."""
+    columns = rng.choice([["bytes"], ["prompt_tokens", "reply_tokens"]])
+    gap, size = rng.choice([1, 1, 0, 1e-9, 1e6]), rng.choice([1000, 1000, 0, 1, 10**15])
+    count = rng.choice([50, 1, 2, 3, 200])
+    rows = [["time", *columns], *([n * gap, *(rng.randint(0, size) for _ in columns)] for n in range(count))]
+    for _ in range(slips):
+        rng.choice(rows)[rng.randint(0, len(columns))] = rng.choice(JUNK)
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)

@@ -30,6 +30,7 @@ ON_SCENARIOS = {
     "optimise": [SOON, ["--objective", "balanced", *SOON], ["--maximise", "KEY", *SOON]],
     "frontier": [SOON, ["--objectives", "cost,latency", *SOON]],
     "sweep": [["--points", "2", *SOON], ["--over", "KEY", "--points", "2", *SOON]],
+    "simulate": [["--blocks", "2000", *SOON]],
     "batch": [["--run", "evaluate"], SOON],
     "report": [["-o", "out.html", *SOON], ["--sheet", "-o", "out.html", *SOON]],
 }
@@ -37,6 +38,7 @@ ON_SCENARIOS = {
 ON_OTHER_INPUT = {
     "model": ["llama-3.1-8b"],
     "roofline": ["--part", "h100", "--matmul", "8x8x8"],
+    "trace": ["log.csv"],
     "examples": [],
     "catalog": ["cooling"],
     "schema": [],
@@ -168,6 +170,15 @@ def test_a_malformed_config_catalogue_objective_or_result(survives, other_files,
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+def test_an_extreme_or_malformed_log(survives, seed):
+    rng = random.Random(seed)
+    for slips in (0, 1, 3):
+        Path("log.csv").write_text(text := extremes.log(rng, slips), errors="replace")
+        print(repr(text[:500]))
+        survives("trace", "log.csv")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("command", [*ON_SCENARIOS, *(f"{name} alone" for name in ON_OTHER_INPUT)])
 def test_an_odd_option(survives, command, seed):
     """Any option but those that start processes or reach another machine."""
@@ -179,6 +190,7 @@ def test_an_odd_option(survives, command, seed):
         if isinstance(option, click.Option) and not option.is_flag
         if option.name not in ("jobs", "scheduler", "time_limit")
     ]
+    Path("log.csv").write_text(extremes.log(random.Random(0), 0))
     odd = [rng.choice(options), rng.choice(WORDS)]
     print(*odd)
     survives(name, *usual, *odd)
