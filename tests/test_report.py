@@ -22,6 +22,8 @@ from hwfront.system import breakdown, margins, racks
 from hwfront.system.sums import Step
 from hwfront.views import plots, verdict
 from hwfront.views.charts import axes, serving
+from hwfront.views.drawing.chart import Chart, Span, Strip
+from hwfront.views.drawing.draw import draw
 from hwfront.views.drawing.scales import Scale
 from hwfront.views.html import answer, detail, diagram, sheet
 
@@ -295,6 +297,12 @@ def test_a_ticks_label_is_its_exact_value(low, stretch, zero, dimension):
 def test_a_sweep_of_one_point_or_from_zero_is_drawn(cli, tmp_path, span):
     assert cli("sweep", "-", *span, "--plot", "sweep.svg", stdin=STDIN).exit_code == 0
     assert "design of least power" in texts(tmp_path / "sweep.svg")
+
+
+def test_a_band_too_narrow_for_a_letter_is_still_named():
+    spans = [Span(0, 99.9, "pale", "wide"), Span(99.9, 100, "paler", "sliver")]
+    picture = draw(Chart("", axes.of("", "plain"), strips=[Strip("field", spans)]), 350)
+    assert ">too narrow to mark: sliver</text>" in picture
 
 
 def test_names_stay_text_in_a_picture_and_a_notebook(tmp_path):

@@ -34,8 +34,8 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no chromium on th
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE) as launched:
+        yield launched
 
 
 @pytest.fixture

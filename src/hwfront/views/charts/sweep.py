@@ -21,9 +21,10 @@ def _strip(sweep: Sweep, field: str) -> Strip:
     """An unproven stretch between two bands is left blank."""
     bands, tones = [band for band in sweep.bands if band.field == field], itertools.cycle(("pale", "paler"))
     spans = []
-    for band in bands:
+    for band, after in itertools.zip_longest(bands, bands[1:]):
+        high = after.low if after and sweep._key.kind.whole and after.low == band.high + 1 else band.high
         start = "" if band is bands[0] else axes.tick(band.low, sweep._key.kind.dimension, 3)
-        spans.append(Span(band.low, band.high, next(tones) if band.values else "grid", band_name(band), start))
+        spans.append(Span(band.low, high, next(tones) if band.values else "grid", band_name(band), start))
     return Strip(field, spans)
 
 
@@ -59,6 +60,7 @@ def chart(sweep: Sweep) -> Chart | None:
     steady = [strip for strip in strips if len(strip.spans) == 1 and sweep.status == "complete"]
     steady = steady[1:] if steady == strips else steady
     notes = [f"{strip.title} is {strip.spans[0].label} throughout." for strip in steady]
+    notes += ["Lines only join the points that were worked out."] * (len(sweep.points) > 1)
     notes += [f"The upright dashes mark the scenario's own {key.show(key.value or 0)}."] * here
     notes += ["The given design holds nowhere in this range."] * (sweep.given_holds == [])
     notes += ["Unproven: the search stopped early, and bands may be missing."] * (sweep.status != "complete")

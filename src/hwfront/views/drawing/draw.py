@@ -105,7 +105,7 @@ class _Drawing:
     def strip(self, strip: Strip) -> None:
         """A band too narrow for its label gets a letter, and the letters are spelt out underneath."""
         self.write(strip.title, "ink", left=self.left)
-        top, letters = self.y + 1, dict[str, str]()
+        top, letters, slivers = self.y + 1, dict[str, str](), dict[str, None]()
         middle, bottom = top + strip.height / 2, top + strip.height
         for span in strip.spans:
             left, width, label = self.x(span.low), max(self.x(span.high) - self.x(span.low), 1), span.label
@@ -114,13 +114,15 @@ class _Drawing:
             self.parts.append(svg.element("rect", *tip, **box, fill=span.tone, stroke="paper"))
             if label and svg.width_of(label) + 6 > width:
                 letter = string.ascii_lowercase[len(letters) % 26]
+                slivers |= {label: None} if width < 8 else {}
                 label = letters.setdefault(label, letter) if width >= 8 else ""
             if label:
                 self.parts.append(svg.text(label, left + width / 2, middle, "ink", "middle"))
         for rule in () if self.chart.panels else self.chart.rules:
             self.parts.append(svg.line([(self.x(rule.value), y) for y in (top - 3, bottom + 3)], rule.tone, 2))
         self.y = self._starts(strip, top, bottom) + 1
-        self.write("; ".join(f"{letter}: {label}" for label, letter in letters.items()), left=self.left)
+        key = [f"{letter}: {label}" for label, letter in letters.items()]
+        self.write("; ".join(key + [f"too narrow to mark: {', '.join(slivers)}"] * bool(slivers)), left=self.left)
         self.y += 7
 
     def _marker(self, series: Series, mark: Mark, x: float, y: float) -> Markup:
