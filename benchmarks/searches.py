@@ -1,67 +1,79 @@
-"""Time and memory of the searches over the shipped streaming scenarios, after imports.
+"""The streaming search against its rivals and its targets. A full run rewrites the tables in docs/search.md.
 
-python benchmarks/searches.py [fronts] [sweeps] [conflicts] [solver]
+    python benchmarks/searches.py [--quick] [--only PART ...] [--scenarios NAME ...]
+
+It needs the `benchmarks` extra. Times are CPU time, after imports. The exit status is 1 if a target is missed.
 """
 
-import resource
-import statistics
+import argparse
+import os
+import platform
+import re
 import sys
 import time
+from pathlib import Path
+
+import speed
+from rivals import contest
 
 import hwfront
-from hwfront.search.stream import cpsat, engine  # noqa: F401  (so that no timing includes importing the solver)
+from hwfront.inputs import files
+from hwfront.search.stream import cpsat  # noqa: F401  (so that no timing includes importing the solver)
 
-STREAMS = [e.name for e in hwfront.examples().examples if hwfront.load(e.name).workload.kind == "stream"]
-POSSIBLE = [name for name in STREAMS if hwfront.size(name).fewest_accelerators]
-
-
-def timed(call, repeats=1):
-    def once():
-        start = time.perf_counter()
-        call()
-        return time.perf_counter() - start
-
-    return statistics.median(once() for _ in range(repeats))
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "search.md"
+FULL, QUICK = contest.Effort(5, 30, 2e7), contest.Effort(1, 2, 1e6)
+FEW = ["radar", "decode-server", "smartnic"]
+TIMINGS = {part.__name__: part for part in (speed.calls, speed.processes, speed.hard, speed.scaling)}
 
 
-def report(title, seconds):
-    median, worst = statistics.median(seconds.values()), max(seconds, key=seconds.get)
-    print(
-        f"| {title} | {len(seconds)} | {median:.3g} s | {seconds[worst]:.3g} s ({worst}) |",
-        flush=True,
+def line(cells):
+    text = "| " + " | ".join(cells) + " |"
+    print(text, flush=True)
+    return text
+
+
+def head(titles):
+    print()
+    return [line(titles), line(["---"] * len(titles))]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--quick", action="store_true", help="three scenarios, one seed and low caps: about a minute")
+    parser.add_argument("--only", nargs="+", choices=["rivals", *TIMINGS])
+    parser.add_argument("--scenarios", nargs="+", metavar="NAME")
+    asked = parser.parse_args()
+    names = asked.scenarios or (FEW if asked.quick else [example.name for example in hwfront.examples().examples])
+    scenarios = [s for s in map(hwfront.load, names) if s.workload.kind == "stream"]
+    parts, started = asked.only or ["rivals", *TIMINGS], (time.monotonic(), time.process_time())
+
+    by_scenario, contests = [], []
+    if "rivals" in parts:
+        by_scenario = head(contest.HEADER)
+        for scenario in scenarios:
+            contests.append(contest.Contest(scenario, QUICK if asked.quick else FULL))
+            by_scenario.append(line(contests[-1].row()))
+
+    targets, missed = head(["Measure", "Result", "Target", "Met"]), False
+    sections = [contest.summary(contests)] if contests else []
+    for section in [*sections, *(TIMINGS[part](scenarios) for part in parts if part in TIMINGS)]:
+        for what, measured, target, met in section:
+            targets.append(line([what, measured, target or "", "" if not target else "yes" if met else "**no**"]))
+            missed |= bool(target) and not met
+
+    minutes, share = (time.monotonic() - started[0]) / 60, (time.process_time() - started[1]) / 60
+    where = (
+        f"Measured over {len(scenarios)} scenarios on one core of a {os.cpu_count()}-core {platform.machine()} "
+        f"{platform.system()} machine, with Python {platform.python_version()}.\n"
+        f"The run took {share:.0f} minutes of CPU time, and {minutes:.0f} by the clock."
     )
-
-
-def fronts():
-    report("`evaluate`", {s.name: timed(lambda s=s: hwfront.evaluate(s), 21) for s in map(hwfront.load, STREAMS)})
-    report("`optimise`, with its binding limits", {n: timed(lambda n=n: hwfront.optimise(n), 3) for n in POSSIBLE})
-    report("`frontier`", {n: timed(lambda n=n: hwfront.frontier(n), 3) for n in STREAMS})
-
-
-def sweeps():
-    report("`sweep`", {n: timed(lambda n=n: hwfront.sweep(n)) for n in STREAMS})
-
-
-def conflicts():
-    """Each scenario with a power limit of 0.8 times its least, and those that are impossible as they stand."""
-    requests = {n: hwfront.load(n) for n in STREAMS}
-    for name in POSSIBLE:
-        requests[name] = hwfront.load(name, {"limits.power": 0.8 * hwfront.optimise(name).best.metrics["power_w"]})
-    report("a conflict with its ways out", {n: timed(lambda s=s: hwfront.optimise(s)) for n, s in requests.items()})
-
-
-def solver():
-    """What folding small cores directly saves."""
-    usual, engine.EFFORTS = engine.EFFORTS, (1,)
-    report(
-        "`frontier`, every core on CP-SAT", {n: timed(lambda n=n: hwfront.frontier(n, time_limit=60)) for n in STREAMS}
-    )
-    engine.EFFORTS = usual
+    print(f"\n{where}")
+    if not (asked.quick or asked.only or asked.scenarios):
+        tables = "\n\n".join([where, "\n".join(targets), "\n".join(by_scenario)])
+        marked = re.compile(r"(?<=<!-- measured -->\n).*(?=<!-- end -->)", re.DOTALL)
+        files.write(PAGE, marked.sub(lambda _: f"\n{tables}\n\n", PAGE.read_text("utf-8")))
+    return int(missed)
 
 
 if __name__ == "__main__":
-    print("| Case | Scenarios | Median | Worst |\n|---|---|---|---|")
-    for part in (fronts, sweeps, conflicts, solver):
-        if part.__name__ in sys.argv or len(sys.argv) == 1:
-            part()
-    print(f"\nPeak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000:.0f} MB")
+    sys.exit(main())

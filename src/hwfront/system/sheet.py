@@ -156,7 +156,7 @@ class Sheet:
     def timing(self, rate: float, layout: Layout, most_nodes: int, wanted: Mask | bool = True) -> Timing:
         """For a range of layouts, lower bounds: collectives as at `layout`, and waits as at `most_nodes`."""
         s, needs, constants = self._stages, self.scenario.requirements, self.scenario.catalog.constants
-        in_domain, across = 2 * math.log2(layout.joined), 2 * math.log2(layout.accelerators / layout.joined)
+        in_domain, across = 2 * np.log2(layout.joined), 2 * np.log2(layout.accelerators / layout.joined)
         fixed = s["fixed"] * (1 + s["in domain"] * (in_domain - 1) + s["across domains"] * (across - 1))
         each, block = rate / (self.in_node(layout.per_node) * most_nodes), self.scenario.workload.block
         overloaded = self.figures["load"] * each >= 1 - TOLERANCE

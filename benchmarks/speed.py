@@ -1,0 +1,126 @@
+"""The timing targets, the hard set and the scaling checks. Each function yields rows: (what, measured, target, met)."""
+
+import random
+import resource
+import statistics
+import subprocess
+import sys
+import time
+import tracemalloc
+from functools import partial
+
+import hwfront
+from hwfront.inputs import catalog, units
+from hwfront.search.control import Control
+from hwfront.search.spaces import space_of
+
+DEPENDENCIES = "click, moocore, networkx, numpy, pydantic, rich.console, rich.table, ortools.sat.python.cp_model"
+"""Those that a search may need. scipy and the report's libraries are left out, which makes the target harder."""
+VARIED = ("pj_per_bit", "usd_per_gb", "phy_mm2", "usd_per_lane", "area_factor", "usd", "watts")
+
+
+def cpu_seconds(call, repeats=1):
+    """The median."""
+
+    def once():
+        start = time.process_time()
+        call()
+        return time.process_time() - start
+
+    return statistics.median(once() for _ in range(repeats))
+
+
+def shown(seconds):
+    return units.show(seconds, "seconds")
+
+
+def _rows(what, seconds, median_target=None, worst_target=None):
+    median, worst = statistics.median(seconds.values()), max(seconds, key=seconds.get)
+    for title, value, note, target in (
+        ("median", median, "", median_target),
+        ("worst", seconds[worst], f" ({worst})", worst_target),
+    ):
+        yield f"{what}, {title}", shown(value) + note, target and shown(target), target and value <= target
+
+
+def calls(scenarios):
+    def each(function, repeats):
+        return {s.name: cpu_seconds(partial(function, s), repeats) for s in scenarios}
+
+    yield from _rows("`evaluate`", each(hwfront.evaluate, 51), 1e-3)
+    yield from _rows("`optimise`, with its binding limits", each(hwfront.optimise, 3))
+    yield from _rows("`frontier`", each(hwfront.frontier, 5), 0.03, 1)
+    yield from _rows("`sweep`", each(hwfront.sweep, 1), 1.5)
+
+
+def processes(_scenarios):
+    def child(*arguments):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    commands = [("-m", "hwfront", "--help"), ("-m", "hwfront", "frontier", "radar"), ("-c", f"import {DEPENDENCIES}")]
+    rounds = [[child(*command) for command in commands] for _ in range(7)]
+    helps, front, imports = map(statistics.median, zip(*rounds, strict=True))
+    yield "`hwfront --help`, as a process", shown(helps), shown(0.3), helps <= 0.3
+    measured = f"{shown(front)}: {front / imports:.2f} × importing the dependencies"
+    yield "`hwfront frontier radar`, as a process", measured, "1.5 ×", front <= 1.5 * imports
+
+
+def hardened(scenario):
+    """With a latency budget of 1.2 times the least in its search space; None if nothing fits at any latency."""
+    least = space_of(hwfront.load(scenario, {"requirements.latency": None})).find_best(["latency"], Control()).vector
+    return None if least is None else hwfront.load(scenario, {"requirements.latency": 1.2 * float(least[0])})
+
+
+def hard(scenarios):
+    seconds, unproven = {}, []
+    for scenario in filter(None, map(hardened, scenarios)):
+        start = time.process_time()
+        if hwfront.frontier(scenario, time_limit=120).status != "complete":
+            unproven.append(scenario.name)
+        seconds[scenario.name] = time.process_time() - start
+    yield from _rows("a hard front", seconds, None, 5)
+    late = [name for name in seconds if seconds[name] > 5 or name in unproven]
+    yield "hard fronts proven within 5 s", f"{len(seconds) - len(late)} of {len(seconds)}", "all", not late
+
+
+def tenfold_catalogue():
+    """Nine more of every part, with energy, area and price moved by up to 10 %, so that few are dominated."""
+    rng, document = random.Random(1), {}
+    for kind in ("dram", "host_link", "interconnect", "scale_up", "scale_out", "ingress"):
+        for name, part in catalog.shipped().parts[kind].items():
+            for copy in "abcdefghi":
+                figures = {k: v * rng.uniform(0.9, 1.1) for k, v in vars(part).items() if k in VARIED}
+                document.setdefault(kind, {})[f"{name}-{copy}"] = {"like": name, **figures}
+    return document
+
+
+def _peak_bytes(call):
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def _growth(what, pairs):
+    """`pairs` has the usual call and the larger one, by scenario."""
+    for resource_name, measure in (("time", cpu_seconds), ("memory", _peak_bytes)):
+        ratios = {name: measure(large) / measure(usual) for name, (usual, large) in pairs.items()}
+        worst = max(ratios, key=ratios.get)
+        measured = f"median {statistics.median(ratios.values()):.1f} ×, worst {ratios[worst]:.1f} × ({worst})"
+        yield f"{what}: {resource_name}", measured, "about 10 ×", ratios[worst] <= 12
+
+
+def scaling(scenarios):
+    def fronts(larger):
+        return {s.name: (partial(hwfront.frontier, s), partial(hwfront.frontier, larger(s))) for s in scenarios}
+
+    yield from _growth("a front, 10 × the catalogue", fronts(partial(hwfront.load, catalog=tenfold_catalogue())))
+    yield from _growth(
+        "a front, 100 × the rate", fronts(lambda s: hwfront.load(s, {"workload.rate": 100 * s.workload.rate}))
+    )
+    sweeps = {s.name: (partial(hwfront.sweep, s), partial(hwfront.sweep, s, points=250)) for s in scenarios[::12]}
+    yield from _growth("a sweep, 10 × the points", sweeps)
