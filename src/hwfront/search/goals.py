@@ -25,6 +25,8 @@ Clause = tuple[tuple[int, float], ...]
 
 class Goal(Protocol):
     figures: tuple[Figure, ...]
+    count: int
+    """So many of the first figures can rule a design out. The others only break ties."""
 
     @property
     def is_met(self) -> bool:
@@ -65,6 +67,8 @@ def _clauses_for_before(vector: Array) -> list[Clause]:
 
 class Best:
     """The design that comes first by the figures in order; or, if `any_will_do`, the first that is found."""
+
+    count = 1
 
     def __init__(self, objectives: Sequence[Figure], any_will_do: bool = False) -> None:
         self.figures, self.any_will_do = with_tie_breakers(objectives), any_will_do

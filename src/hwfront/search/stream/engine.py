@@ -11,11 +11,11 @@ import numpy as np
 from hwfront.components.table import Array, Indices, Mask
 from hwfront.inputs.slots import Design
 from hwfront.search.control import Control, Stopped
-from hwfront.search.goals import Goal
+from hwfront.search.goals import Best, Goal
 from hwfront.search.space import UNLIMITED_SECONDS
 from hwfront.search.stream.core import Core
 from hwfront.search.stream.dive import Found, dive
-from hwfront.search.stream.placing import Placed, Placing
+from hwfront.search.stream.placing import Placed, Placing, Terms
 from hwfront.search.stream.presolve import opening, presolve
 from hwfront.search.stream.regions import Region
 
@@ -23,6 +23,7 @@ EFFORTS = (600, 6000, 100_000)
 """Designs in a dive at a time: at first few, for good designs that tighten presolve; at last enough to finish."""
 HALVINGS = 2
 """How often a core that dives cannot finish is halved before CP-SAT takes it."""
+HANDICAP = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,26 @@ class _Lead:
 class _Search:
     def __init__(self, space: Placing, goal: Goal, control: Control) -> None:
         self.space, self.goal, self.control = space, goal, control
+        self.binds = False
+        """Whether the limits that a first stage leaves out have ruled out a wanted design, in any region."""
+
+    def start_from(self, region: Region, design: Design) -> float:
+        """Give the goal a hint to beat, and return its priority.
+
+        It counts as a little worse than it is. So the search still finds its own answer, even where designs tie.
+        """
+        placed = self.space.placed(region)
+        rows = np.array(placed.page.rows_of(design))[:, None]
+        if not placed.allowed[rows].all():
+            return math.inf
+        vectors, holds = placed.weigh(placed.stages(self.goal.figures)[-1], rows)
+        if holds[0] and np.isfinite(vectors).all():
+            self._offer(placed, rows, vectors * (1 + HANDICAP))
+        return float(self.goal.priority(vectors)[0])
+
+    def _opening(self, placed: Placed, terms: Terms, full: Terms) -> Core | None:
+        core = opening(placed, terms, self.goal)
+        return None if core and self.binds and terms is not full and not opening(placed, full, self.goal) else core
 
     def _offer(self, placed: Placed, rows: Indices, vectors: Array) -> None:
         if vectors.shape[1]:
@@ -51,7 +72,7 @@ class _Search:
         placed = self.space.placed(region)
         *loose, full = placed.stages(self.goal.figures)
         for terms in loose:
-            core = opening(placed, terms, self.goal)
+            core = self._opening(placed, terms, full)
             for effort in EFFORTS:
                 if core is None:
                     return
@@ -60,7 +81,8 @@ class _Search:
                     admitted = placed.admits(full, found.rows)
                     self._offer(placed, found.rows[:, admitted], found.vectors[:, admitted])
                     if self.goal.wants(found.vectors[:, ~admitted]).any():
-                        break  # a limit that was left out binds
+                        self.binds = True
+                        break
                 if found.is_exhaustive:
                     return
                 core = presolve(core, self.goal)
@@ -94,7 +116,7 @@ class _Search:
         placed = self.space.placed(region)
         stages = placed.stages(self.goal.figures)
         for terms in stages:
-            core = opening(placed, terms, self.goal)
+            core = self._opening(placed, terms, stages[-1])
             if core is None:
                 return None
             for effort in EFFORTS:
@@ -129,7 +151,10 @@ def search(space: Placing, goal: Goal, control: Control, hints: Iterable[Design]
 
     bound, settled = 0.0, set()
     with np.errstate(all="ignore"):
-        for region in (region for design in hints for region in space.near(design)):
+        hinted = [(region, design) for design in hints for region in space.near(design)]
+        if isinstance(goal, Best) and not goal.any_will_do:
+            hinted.sort(key=lambda hint: run.start_from(*hint))
+        for region, _ in hinted:
             push(-math.inf, 0.0, region)
         for root in space.roots():
             push(-math.inf, 0.0, Region(root.chain, root.first, root.first))

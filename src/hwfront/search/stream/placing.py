@@ -119,6 +119,7 @@ class Placed:
         self.columns = sheet.place(space.rate, self.layout.per_node, nodes, region.most_nodes) | {
             "size": self.page.size
         }
+        self._timed, self._some_timing = np.zeros(len(self.allowed), dtype=bool), Columns()
         bans = [
             (f"ban {i}", ban) for i, ban in enumerate(self.page.bans) if ban.applies_throughout(space.scenario, region)
         ]
@@ -139,7 +140,8 @@ class Placed:
         return self._timing(self.allowed)
 
     def _judge(self, terms: Terms) -> Judge:
-        names, sums, signs = self.space.columns_for(terms)
+        in_any_order = Terms(tuple(sorted(terms.figures, key=str)), terms.ceilings, terms.floors)
+        names, sums, signs = self.space.columns_for(in_any_order)
         fold = partial(Fold, self.space.scenario, self.space.rate, self.layout)
         return Judge(fold, names, sums, terms.figures, terms.ceilings, terms.floors, signs)
 
@@ -156,10 +158,16 @@ class Placed:
         return core if len(core.sizes) == len(self.page.sheet.rows) and core.sizes.all() else None
 
     def admits(self, terms: Terms, rows: Indices) -> Mask:
-        """Whether designs, given as (slots, designs) rows of the sheet, meet these terms' limits."""
+        """Whether designs that meet the first stage's limits meet the rest of these terms' too."""
+        later = tuple((name, bound) for name, bound in terms.ceilings if name == "latency")
+        return self.weigh(Terms((), later, terms.floors), rows)[1]
+
+    def weigh(self, terms: Terms, rows: Indices) -> tuple[Array, Mask]:
+        """Of designs, given as (slots, designs) rows of the sheet: the figures, and whether the limits hold."""
         judge, columns = self._judge(terms), self.columns
         if "delay" in judge.names:
-            wanted = np.zeros(len(self.allowed), dtype=bool)
-            wanted[rows] = True
-            columns = columns | self._timing(wanted)
-        return judge(judge.total(np.array([columns[name][rows] for name in judge.names])), self.region.is_one_layout)[1]
+            if "_all_timing" not in vars(self) and not self._timed[rows].all():
+                self._timed[rows] = True
+                self._some_timing = self._timing(self._timed)
+            columns = columns | vars(self).get("_all_timing", self._some_timing)
+        return judge(judge.total(np.array([columns[name][rows] for name in judge.names])), self.region.is_one_layout)

@@ -11,10 +11,36 @@ from hwfront.components.table import Array, Mask
 from hwfront.search.goals import Goal
 from hwfront.search.stream.core import Core
 from hwfront.search.stream.placing import Placed, Terms
+from hwfront.system.fold import MAXIMA, Fold
 
 EVERY = slice(None)
 _OPENED: WeakKeyDictionary[Placed, dict[Hashable, tuple[Core, Array, Mask] | None]] = WeakKeyDictionary()
 """A front searches each region several times, for the same figures in another order."""
+_IDEALS: WeakKeyDictionary[Placed, Fold] = WeakKeyDictionary()
+
+
+class _Least(dict[str, Array]):
+    """A region's totals with the best of every slot, each worked out when a fold first reads it."""
+
+    def __init__(self, placed: Placed) -> None:
+        self.columns, self.barred = placed.columns, np.where(placed.allowed, 0.0, np.inf)
+        self.starts = [rows.start for rows in placed.page.sheet.rows.values()]
+
+    def __missing__(self, name: str) -> Array:
+        by_slot = np.minimum.reduceat(self.columns[name] + self.barred, self.starts)
+        total = self[name] = by_slot.max() if name in MAXIMA else by_slot.sum()
+        return total
+
+
+def _is_hopeless(placed: Placed, goal: Goal) -> bool:
+    """Whether even the best of every slot loses. Most regions end here, at a fifth of the cost of a core."""
+    if placed not in _IDEALS:
+        _IDEALS[placed] = Fold(placed.space.scenario, placed.space.rate, placed.layout, _Least(placed))
+    bounds = np.zeros((len(goal.figures), 1))
+    for index, figure in enumerate(goal.figures[: goal.count]):
+        if figure in ("power", "area", "cost"):
+            bounds[index] = max(0.0, float(_IDEALS[placed].minimised(figure))) * (1 - 1e-12)  # 0 for a NaN
+    return not goal.wants(bounds)[0]
 
 
 def _alone(core: Core) -> tuple[Array, Mask]:
@@ -63,6 +89,8 @@ def opening(placed: Placed, terms: Terms, goal: Goal) -> Core | None:
     """A region's core, without the options that fail, lose or are dominated. None if nothing wanted is left."""
     known, key = _OPENED.setdefault(placed, {}), (frozenset(terms.figures), terms.ceilings, terms.floors)
     if key not in known:
+        if _is_hopeless(placed, goal):
+            return None
         made = placed.core(terms)
         known[key] = (made, *_alone(made)) if made else None
     if not (entry := known[key]):
