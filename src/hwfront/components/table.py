@@ -39,16 +39,21 @@ class Options:
         return np.array([row.get(name, 1) for row in self.rows], dtype=float)
 
     @cached_property
-    def _figures(self) -> list[dict[str, Any]]:
-        return [vars(self.parts[row["part"]]) for row in self.rows]
+    def _figures(self) -> tuple[list[dict[str, Any]], Indices | slice]:
+        """Of each part once, and which of them each row has."""
+        places: dict[str, int] = {}
+        which = [places.setdefault(row["part"], len(places)) for row in self.rows]
+        return [vars(self.parts[name]) for name in places], np.array(which) if len(places) < len(which) else slice(None)
 
     def figure(self, name: str) -> Array:
         """A numeric figure of each row's part."""
-        return np.array([figures[name] for figures in self._figures], dtype=float)
+        parts, which = self._figures
+        return np.array([figures[name] for figures in parts], dtype=float)[which]
 
     def has(self, name: str, *values: object) -> Mask:
         """Whether a figure of each row's part is one of `values`."""
-        return np.array([figures[name] in values for figures in self._figures], dtype=bool)
+        parts, which = self._figures
+        return np.array([figures[name] in values for figures in parts], dtype=bool)[which]
 
 
 @dataclass(frozen=True, eq=False)

@@ -166,13 +166,17 @@ class Sheet:
         held = np.where(s["packets"] > 0, fixed, s["load"] * block)  # for so long a block or a packet holds the server
 
         wait, excess, scatter_wait = np.zeros((3, *fixed.shape))
-        wait[queues], excess[queues] = held[queues] * queueing.wait(
-            load[queues], needs.arrival_cv, s["cv"][queues], needs.percentile
-        )
         behind = queues & ~shared & (s["scatter"] > 0)
         scattered = queueing.scattered_cv((s["scatter"] * each / block)[behind], constants["scatter_weight"])
-        steady = np.full(len(scattered), STEADY_CV)
-        scatter_wait[behind] = held[behind] * queueing.wait(load[behind], scattered, steady, needs.percentile)[0]
+        count = np.count_nonzero(queues)
+        mean, tail = queueing.wait(  # both kinds of queue in one call, which costs little more than either
+            np.concatenate([load[queues], load[behind]]),
+            np.concatenate([np.full(count, needs.arrival_cv), scattered]),
+            np.concatenate([s["cv"][queues], np.full(len(scattered), STEADY_CV)]),
+            needs.percentile,
+        )
+        wait[queues], excess[queues] = held[queues] * mean[:count], held[queues] * tail[:count]
+        scatter_wait[behind] = held[behind] * mean[count:]
         own = np.where(shared, 1.0, queueing.own_share(needs.arrival_cv, s["cv"], constants["own_wait_weight"]))
         own_tail, excess = own * constants["own_tail_share"], excess * constants["wait_tail_factor"]
         return Timing(

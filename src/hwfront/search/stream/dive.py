@@ -34,10 +34,28 @@ class Found:
         return self.missed == math.inf
 
 
-def _order(core: Core) -> list[int]:
-    """The open slots, first those whose options move the totals most."""
-    spread = ((core.maxima - core.minima) / np.maximum(core.judge.total(core.maxima), 1e-300)[:, None]).sum(axis=0)
-    return [slot for slot in np.argsort(-spread, kind="stable").tolist() if core.sizes[slot] > 1] or [0]
+def _spread(core: Core) -> Array:
+    """For each slot, how far its options move the totals."""
+    most = np.maximum(core.judge.total(core.maxima), 1e-300)
+    return np.asarray(((core.maxima - core.minima) / most[:, None]).sum(axis=0))
+
+
+def _bite(core: Core, goal: Goal) -> Array:
+    """For each slot, its share of what the options add to the objectives, plus its share of the slack that they use."""
+    judge = core.judge
+    totals = np.hstack([core.ideal, core.replacing(core.ideal, core.minima, slice(None))])
+    vectors, limited, _ = judge.weigh(totals, whole=False)
+    aims, least = vectors[: goal.count], limited[:, :1]
+    dearer = (aims[:, 1:] / np.maximum(aims[:, :1], 1e-300) - 1).sum(axis=0)
+    tighter = ((limited[:, 1:] - least) / np.maximum(judge.bounds[: len(least)] - least, 1e-300)).max(axis=0, initial=0)
+    means = np.add.reduceat(np.array([dearer, tighter]), core.starts, axis=1) / core.sizes
+    return np.asarray(np.nan_to_num(means / means.sum(axis=1, keepdims=True)).sum(axis=0))
+
+
+def _order(core: Core, goal: Goal, stubborn: bool) -> list[int]:
+    """The open slots, first those that prune most."""
+    weight = _bite(core, goal) if stubborn else _spread(core)
+    return [slot for slot in np.argsort(-weight, kind="stable").tolist() if core.sizes[slot] > 1] or [0]
 
 
 def _wanted(core: Core, goal: Goal, totals: Array, slot: int, whole: bool) -> tuple[Indices, Array, Array, Array]:
@@ -67,9 +85,12 @@ def _ranked(priority: Array, strain: Array, room: int) -> Indices:
     return np.concatenate([order[~later], order[later]])
 
 
-def dive(core: Core, goal: Goal, effort: int, whole: bool) -> Found:
-    """Folds about `effort` designs at a time. `whole` says that the core is of one layout, not a bound on several."""
-    order, missed = _order(core), math.inf
+def dive(core: Core, goal: Goal, effort: int, whole: bool, stubborn: bool = False) -> Found:
+    """Folds about `effort` designs at a time. `whole` says that the core is of one layout, not a bound on several.
+
+    A `stubborn` core is worth an extra fold, to find the best order for its slots.
+    """
+    order, missed = _order(core, goal, stubborn), math.inf
     totals, picks = core.ideal, core.starts[:, None]
     vectors = np.empty((len(core.judge.figures), 0))
     for slot, following in zip(order, [*order[1:], None], strict=True):

@@ -88,12 +88,12 @@ class _Search:
                 core = presolve(core, self.goal)
         self._exhaust(placed, opening(placed, full, self.goal))
 
-    def _exhaust(self, placed: Placed, core: Core | None, halved: int = 0) -> None:
+    def _exhaust(self, placed: Placed, core: Core | None, halved: int = 0, is_part: bool = False) -> None:
         for effort in EFFORTS:
             self.control.check()
             if core is None:
                 return
-            found = dive(core, self.goal, effort, whole=True)
+            found = dive(core, self.goal, effort, whole=True, stubborn=is_part and effort == EFFORTS[-1])
             self._offer(placed, found.rows, found.vectors)
             if found.is_exhaustive:
                 return
@@ -102,10 +102,10 @@ class _Search:
             return
         if parts := core.split_on_settings():
             for part in parts:
-                self._exhaust(placed, presolve(part, self.goal), halved)
+                self._exhaust(placed, presolve(part, self.goal), halved, is_part=True)
         elif halved < HALVINGS or not core.judge.is_convex:
             for part in core.halves():
-                self._exhaust(placed, presolve(part, self.goal), halved + 1)
+                self._exhaust(placed, presolve(part, self.goal), halved + 1, is_part=True)
         else:
             from hwfront.search.stream import cpsat  # importing ortools takes longer than most searches
 

@@ -1,9 +1,10 @@
 """A menu at one rate: its regions of layouts, and the core of each under the scenario's limits."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from hwfront.system.layout import Layout
 from hwfront.system.sheet import Columns
 
 Bounds = tuple[tuple[str, float], ...]
+_COLUMNS: WeakKeyDictionary[Menu, dict[Hashable, tuple[tuple[str, ...], int, Array]]] = WeakKeyDictionary()
+"""They are the same at every rate."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ class Placing:
         self.ceilings: Bounds = tuple(ceilings.items())
         self.floors: Bounds = tuple(floors.items())
         self.placed = lru_cache(maxsize=48)(partial(Placed, self))
-        self.columns_for = lru_cache(maxsize=None)(self._columns_for)
+        self._columns = _COLUMNS.setdefault(menu, {})
         self._least: dict[Chain, Array] = {}
 
     def least_nodes(self, chain: Chain) -> Array:
@@ -89,8 +92,14 @@ class Placing:
             fold.minimised(name)
         return set(totals)
 
-    def _columns_for(self, terms: Terms) -> tuple[tuple[str, ...], int, Array]:
+    def columns_for(self, terms: Terms) -> tuple[tuple[str, ...], int, Array]:
         """The names, the number of sums and the signs of a judge."""
+        key = frozenset(terms.figures), tuple(dict(terms.ceilings)), tuple(dict(terms.floors))
+        if key not in self._columns:
+            self._columns[key] = self._columns_for(terms)
+        return self._columns[key]
+
+    def _columns_for(self, terms: Terms) -> tuple[tuple[str, ...], int, Array]:
         named = [name for f in terms.figures for name in ([f] if isinstance(f, str) else dict(f))]
         # Where a figure is not monotone, an option stands in for another only if they are equal in its columns.
         both_ways = self._read_by(
@@ -140,8 +149,7 @@ class Placed:
         return self._timing(self.allowed)
 
     def _judge(self, terms: Terms) -> Judge:
-        in_any_order = Terms(tuple(sorted(terms.figures, key=str)), terms.ceilings, terms.floors)
-        names, sums, signs = self.space.columns_for(in_any_order)
+        names, sums, signs = self.space.columns_for(terms)
         fold = partial(Fold, self.space.scenario, self.space.rate, self.layout)
         return Judge(fold, names, sums, terms.figures, terms.ceilings, terms.floors, signs)
 

@@ -28,8 +28,8 @@ class _Least(dict[str, Array]):
 
     def __missing__(self, name: str) -> Array:
         by_slot = np.minimum.reduceat(self.columns[name] + self.barred, self.starts)
-        total = self[name] = by_slot.max() if name in MAXIMA else by_slot.sum()
-        return total
+        self[name] = by_slot.max() if name in MAXIMA else by_slot.sum()
+        return self[name]
 
 
 def _is_hopeless(placed: Placed, goal: Goal) -> bool:
