@@ -85,8 +85,8 @@ def test_block_for_block_with_simpy(name, per_node, monkeypatch):
     for draw in (blocks.Draws.arrivals, blocks.Draws.times):
 
         def recorded(*arguments, draw=draw):
-            drawn.append(draw(*arguments))
-            return drawn[-1]
+            drawn.append(np.copy(values := draw(*arguments)))
+            return values
 
         monkeypatch.setattr(blocks.Draws, draw.__name__, recorded)
     a = assess(scenario, scenario.design)

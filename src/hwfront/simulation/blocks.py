@@ -1,7 +1,6 @@
 """Random blocks through the stages of one accelerator. docs/simulation.md states the model."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,6 +65,7 @@ class Draws:
         self.count, self.arrival_cv, self.correlation = count, arrival_cv, correlation
         self.generator = np.random.Generator(np.random.SFC64(seed))
         self.common = math.sqrt(correlation) * self.generator.standard_normal(count, np.float32)
+        self._normal = np.empty(count, np.float32)
 
     def arrivals(self, gap: float) -> Array:
         """Gamma gaps: shape 1/c² and scale gap × c²."""
@@ -78,37 +78,34 @@ class Draws:
         """Lognormal: mean × exp(σz − σ²/2), σ² = ln(1 + cv²), z = √r × the block's normal + √(1 − r) × a new one."""
         if not mean:
             return 0.0
-        variance, z = math.log1p(cv * cv), self.generator.standard_normal(self.count, np.float32)
+        variance, z = math.log1p(cv * cv), self.generator.standard_normal(dtype=np.float32, out=self._normal)
         z *= math.sqrt(1 - self.correlation)
         z += self.common
-        exponent = np.multiply(z, math.sqrt(variance), dtype=np.float64)
-        exponent += math.log(mean) - variance / 2
-        return np.exp(exponent, out=exponent)
+        z *= math.sqrt(variance)  # single precision is enough for the ratio to the mean, and twice as fast
+        return np.multiply(np.exp(z, out=z), mean * math.exp(-variance / 2), dtype=np.float64)
 
 
 def run(line_of: list[Station], gap: float, arrival_cv: float, correlation: float, blocks: int, seed: int) -> Run:
     """`blocks` measured blocks, after a warm-up of a tenth as many. Every station's load is below 1."""
+    # Once it has freed so large a block, glibc keeps smaller ones for reuse. Otherwise page faults take half the time.
+    np.empty(30_000_000, np.uint8)
     warm_up = math.ceil(WARM_UP_SHARE * blocks)
     draws = Draws(warm_up + blocks, arrival_cv, correlation, seed)
-    arrivals, apart = draws.arrivals(gap), []
+    arrivals, latency, waits = draws.arrivals(gap), np.zeros(draws.count), []
     not_own: Times = 0.0
-
-    def stages() -> Iterator[tuple[Times, Times]]:
-        nonlocal not_own
-        for s in line_of:
-            service, delay = draws.times(s.service, s.service_cv), draws.times(s.fixed, s.fixed_cv)
-            wait: Times = 0.0
-            if s.shared:  # a queue of its own, at its own load; the line sees the time in it as a delay
-                wait = line.waits(draws.arrivals((s.service or s.fixed) / s.load), service if s.service else delay)
-                service, delay = 0.0, wait + service + delay
-            elif s.service and (more := s.load * gap / s.service - 1) > 1e-9:
+    for s in line_of:
+        service, delay = draws.times(s.service, s.service_cv), draws.times(s.fixed, s.fixed_cv)
+        if s.shared:  # a queue of its own, at its own load; the line sees the time in it as a delay
+            wait = line.waits(draws.arrivals((s.service or s.fixed) / s.load), service if s.service else delay)
+            for part in (wait, service, delay):
+                latency += part
+        else:
+            if s.service and (more := s.load * gap / s.service - 1) > 1e-9:
                 # A block's read requests hold the outbound link too. They load it, but are no part of its latency.
-                not_own, service = not_own + more * service, (1 + more) * service
-            apart.append(float(wait[warm_up:].mean()) if isinstance(wait, np.ndarray) else 0.0)
-            yield service, delay
-
-    passage = line.run(arrivals, stages())
-    latency = (passage.latency - not_own)[warm_up:]
-    leaving = arrivals[warm_up:] + latency
-    waits = [float(wait[warm_up:].mean()) + other for wait, other in zip(passage.waits, apart, strict=True)]
-    return Run(latency, waits, (blocks - 1) / float(np.ptp(leaving)))
+                not_own += more * service
+                service *= 1 + more
+            wait = line.pass_stage(arrivals, latency, service, delay)
+        waits.append(float(wait[warm_up:].mean()))
+    latency -= not_own
+    arrivals += latency
+    return Run(latency[warm_up:], waits, (blocks - 1) / float(np.ptp(arrivals[warm_up:])))

@@ -200,7 +200,8 @@ def simulate(scenario: Scenario, blocks: object, seed: object) -> Simulation:
     if not isinstance(scenario, StreamScenario):
         fix = "`simulate` follows the blocks of a streaming workload; for a language model's times, use `evaluate`"
         raise InputError(scenario.problem("workload.kind", fix))
-    a, needs = assess(scenario, evaluate_given(scenario).design), scenario.requirements
+    a, needs = evaluate_given(scenario)._terms, scenario.requirements
+    assert isinstance(a, Assessment)
     loads = {slot: load / a.peak_factor(slot) for slot, load in a.loads.items()}
     fullest, budget = max(loads, key=loads.__getitem__), min(needs.latency or math.inf, scenario.limits.most("latency"))
     overloads = [

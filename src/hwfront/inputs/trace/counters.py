@@ -1,12 +1,13 @@
 """Arrival times written as numbers: since the Unix epoch, or since any other moment."""
 
+import re
 from decimal import Decimal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hwfront.inputs.trace.columns import TIME_UNITS
-from hwfront.inputs.trace.numbers import FIX, Array, Numbers
+from hwfront.inputs.trace.numbers import FIX, Array, Numbers, shape
 from hwfront.inputs.trace.rows import Cells
 from hwfront.inputs.trace.text import BadLog
 
@@ -20,6 +21,15 @@ def _epoch_unit(value: float) -> str | None:
     return next((unit for unit in ("s", "ms", "us", "ns") if low <= value * TIME_UNITS[unit] <= high), None)
 
 
+def _fixed_point(texts: list[str]) -> tuple[NDArray[np.int64], Array] | None:
+    """(whole parts, fractions), if all are spelt alike, as `1700000000.123` is. It is only a faster way."""
+    form = shape(texts[0])
+    if not re.fullmatch(r"0{1,15}\.0{1,15}", form) or shape(joined := " ".join(texts)) != " ".join([form] * len(texts)):
+        return None
+    halves = np.fromstring(joined.replace(".", " "), np.int64, sep=" ")
+    return halves[::2], halves[1::2] / 10.0 ** len(form.partition(".")[2])
+
+
 class Counters:
     """One column. Whole and fractional parts are kept apart, as a float cannot hold an epoch to the nanosecond."""
 
@@ -31,12 +41,13 @@ class Counters:
 
     def add(self, cells: Cells) -> None:
         texts = self.numbers.plain(cells)
-        rough = np.fromiter(map(float, texts), float, len(texts))
+        parts = _fixed_point(texts)
+        rough = parts[0] + parts[1] if parts else np.fromiter(map(float, texts), float, len(texts))
         if (wrong := ~(np.abs(rough) < 4.5e18)).any():
             raise cells.bad(int(wrong.argmax()), f"is too large for a time; {FIX}")
         if self.origin is None:
             self.origin = int(rough[0])
-        self.parts.append(self._since(self.origin, texts, rough))
+        self.parts.append(parts[0] - self.origin + parts[1] if parts else self._since(self.origin, texts, rough))
         ends = [(float(rough[at]), cells.bad(int(at), "")) for at in (rough.argmin(), rough.argmax())]
         ends = sorted(self.extremes + ends, key=lambda end: end[0])
         self.extremes = [ends[0], ends[-1]]
@@ -49,8 +60,8 @@ class Counters:
         if joined.isdigit():
             return (np.fromiter(map(int, texts), np.int64, len(texts)) - origin).astype(float)
         if joined.count(".") == len(texts) and joined.replace(".", "").isdigit():
-            halves = "\n".join(texts).replace(".", "\n0.").split("\n")
-            whole: NDArray[np.int64] = np.fromiter((int(half or 0) for half in halves[::2]), np.int64, len(texts))
+            halves = ("0" + " 0".join(texts)).replace(".", " 0.").split(" ")
+            whole = np.fromstring(" ".join(halves[::2]), np.int64, sep=" ")
             return np.asarray(whole - origin + np.fromiter(map(float, halves[1::2]), float, len(texts)))
         return np.array([float(Decimal(text) - origin) for text in texts])
 

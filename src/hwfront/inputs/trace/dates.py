@@ -95,7 +95,7 @@ class Dates:
         lengths = {len(match[1]) if match else -1 for match in matches}
         if len(lengths) == 1 and (cut := lengths.pop()) >= 0:
             local = [text[:-cut] for text in cells.texts] if cut else cells.texts
-            zones, forms = [text[-cut:] for text in cells.texts] if cut else [""], [""]
+            zones, forms = [text[-cut:] for text in cells.texts] if cut > 1 else [""], [""]
             kinds = [(cut > 0, False)]
         else:
             respelt = []

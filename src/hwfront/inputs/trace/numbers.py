@@ -30,6 +30,15 @@ def shapes(texts: list[str]) -> set[str]:
     return set(found if len(found) == len(texts) else map(shape, texts))
 
 
+def digits_only(texts: list[str]) -> NDArray[np.int64] | None:
+    """The numbers, if each is just 1 to 18 digits. That is most logs' way, and several times faster to read."""
+    joined = "".join(texts)
+    if not (joined.isascii() and joined.encode().isdigit() and all(texts)):
+        return None
+    values = np.fromstring(" ".join(texts), np.int64, sep=" ")  # it saturates, where there are more digits
+    return values if values.max() < 10**18 else None
+
+
 def first(cells: Cells, wrong: Callable[[str], object]) -> int:
     return next(index for index, text in enumerate(cells.texts) if wrong(text))
 
@@ -96,7 +105,9 @@ class Amounts:
             raise cells.bad(index, f"{error}; {FIX}") from None
 
     def read(self, cells: Cells) -> Array:
-        if self.are_bytes and "b" in "".join(cells.texts).lower():
+        if (whole := digits_only(cells.texts)) is not None:
+            values = whole.astype(np.float64) * self.unit
+        elif self.are_bytes and "b" in "".join(cells.texts).lower():
             values = np.array([self._with_unit(cells, index) for index in range(len(cells.texts))])
         else:
             values = np.fromiter(map(float, self.numbers.plain(cells)), float, len(cells.texts))

@@ -1,6 +1,7 @@
 """A whole log, from a path to sorted arrays."""
 
 import contextlib
+import gc
 import hashlib
 import io
 import os
@@ -97,6 +98,18 @@ def _open(path: str) -> contextlib.AbstractContextManager[Any]:
         raise BadLog(0, f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
 
+@contextlib.contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Rows make no cycles, and looking for some among them takes a third of the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def read(
     path: str | os.PathLike[str],
     columns: Mapping[str, str] | None = None,
@@ -119,7 +132,7 @@ def read(
     label = "standard input" if path == "-" else os.fspath(path)
     notes: list[str] = []
     try:
-        with _open(os.fspath(path)) as stream:
+        with _open(os.fspath(path)) as stream, _without_collecting():
             batches = rows.batches(text.pieces(stream), columns or {}, notes)
             values, chosen = _assemble(batches, time_unit, date_order, notes)
         times = values["time"]

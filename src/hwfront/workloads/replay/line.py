@@ -27,16 +27,30 @@ def waits(arrivals: Array, service: Times) -> Array:
     recursion, unrolled. A block that finds the server idle waits exactly 0.
     """
     each = np.broadcast_to(service, arrivals.shape)
-    slack = arrivals - (np.cumsum(each, axis=0) - each)
-    return np.asarray(np.maximum.accumulate(slack, axis=0) - slack)
+    slack: Array = np.cumsum(each, axis=0, dtype=np.float64)
+    slack -= each
+    np.subtract(arrivals, slack, out=slack)  # in place, since fresh memory costs more than the sums
+    return np.subtract(np.maximum.accumulate(slack, axis=0), slack, out=slack)
 
 
 def _waits_in_any_order(arrivals: Array, service: Times) -> Array:
+    """It overwrites `arrivals`."""
     if (arrivals[1:] >= arrivals[:-1]).all():
         return waits(arrivals, service)
-    order, result = np.argsort(arrivals, kind="stable"), np.empty(len(arrivals))
-    result[order] = waits(arrivals[order], np.broadcast_to(service, arrivals.shape)[order])
-    return result
+    order = np.argsort(arrivals, kind="stable")
+    arrivals[order] = waits(arrivals[order], np.broadcast_to(service, arrivals.shape)[order])
+    return arrivals
+
+
+def pass_stage(arrivals: Array, latency: Array, service: Times, delay: Times) -> Array:
+    """Adds each block's time in one more stage to its `latency`, and returns its time in that stage's queue."""
+    wait = np.broadcast_to(0.0, len(arrivals))
+    if np.any(service):
+        wait = _waits_in_any_order(arrivals + latency, service)
+        latency += wait  # kept apart from the clock, whose rounding would swamp a nanosecond's delay
+        latency += service
+    latency += delay
+    return wait
 
 
 def run(arrivals: Array, stages: Iterable[tuple[Times, Times]]) -> Passage:
@@ -45,14 +59,8 @@ def run(arrivals: Array, stages: Iterable[tuple[Times, Times]]) -> Passage:
     A block queues for the service. The delay follows, and holds up no other block, so blocks may overtake in it.
     Each server takes them in the order in which they reach it.
     """
-    latency, queued = np.zeros(len(arrivals)), []
-    for service, delay in stages:
-        wait = _waits_in_any_order(arrivals + latency, service) if np.any(service) else np.zeros(len(arrivals))
-        latency += wait  # kept apart from the clock, whose rounding would swamp a nanosecond's delay
-        latency += service
-        latency += delay
-        queued.append(wait)
-    return Passage(latency, queued)
+    latency = np.zeros(len(arrivals))
+    return Passage(latency, [pass_stage(arrivals, latency, service, delay) for service, delay in stages])
 
 
 def allowed_misses(count: int, percentile: float) -> int:
