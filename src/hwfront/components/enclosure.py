@@ -13,15 +13,18 @@ def package(options: Options, site: Site) -> Table:
     crossing = (1 - 1 / dies) * (site.traffic("in", "both") + site.traffic("out", "both") + far * site.traffic("tiles"))
     raw_gb = 2 * crossing / site.constant("die_link_share") / 1e9
     delay = (dies > 1) * site.constant("die_link_ns") * 1e-9
+    joules = crossing * site.constant("die_link_pj_per_bit") * JOULES_PER_BYTE
     return Table(
         stages=(Stage("die to die", site.jitter("interconnect"), delay),),
-        joules=crossing * site.constant("die_link_pj_per_bit") * JOULES_PER_BYTE,
+        joules=joules,
+        die_joules=joules,
         area_per_rate=raw_gb / site.constant("die_link_gb_per_s_per_mm2"),
         edge_per_rate=raw_gb / site.constant("die_link_gb_per_s_per_mm"),
         assembly_usd=(dies - 1) * site.constant("extra_die_usd"),
         settings={
             "per_die": 1 / dies,
             "assembly_loss": site.constant("extra_die_yield_share") ** (1 - dies),
+            "several_dies": (dies > 1).astype(float),
             "interposer": (dies > 1).astype(float),
         },
     )
@@ -31,6 +34,8 @@ def settings(options: Options, most_rack_w: float) -> dict[str, Array]:
     """Of a cooling: overhead = (1 + fan share) / conversion. A limit on rack power lowers what a rack may hold."""
     return {
         "overhead": (1 + options.figure("fan_share")) / options.figure("conversion"),
+        "theta": options.figure("theta_k_per_w"),
+        "inlet": options.figure("inlet_c"),
         "pue": options.figure("pue"),
         "facility_usd_per_w": options.figure("facility_usd_per_w"),
         "per_rack_w": 1 / (options.figure("rack_limit_kw") * 1e3).clip(max=most_rack_w),

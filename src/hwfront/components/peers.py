@@ -12,6 +12,7 @@ def scale_up(options: Options, site: Site) -> Table:
         stages=(transfer("scale-up", site, channel, "peer", options.figure("latency_us") * 1e-6, rounds="in domain"),),
         joules=site.traffic() * joules,
         idle_w=options.figure("switch_w"),
+        die_w=options.figure("switch_w"),
         flat_out_w=channel.capacity * joules,
         area=options.figure("phy_mm2"),
         edge=options.figure("edge_mm"),

@@ -33,10 +33,13 @@ class Options:
 
     rows: list[dict[str, Any]]
     parts: Mapping[str, Part]
+    _columns: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
     def __getitem__(self, name: str) -> Array:
         """A numeric field. A row that lacks it, as UCIe lacks lanes, counts 1."""
-        return np.array([row.get(name, 1) for row in self.rows], dtype=float)
+        if name not in self._columns:
+            self._columns[name] = np.array([row.get(name, 1) for row in self.rows], dtype=float)
+        return self._columns[name]
 
     @cached_property
     def _figures(self) -> list[dict[str, Any]]:
@@ -121,6 +124,9 @@ class Table:
     idle_w: Column = 0.0
     flat_out_w: Column = 0.0
     """Besides `idle_w`, for the parts that count at capacity in the full load."""
+    die_w: Column = 0.0
+    """What heats the accelerator's dies at full load; `die_joules` likewise, for each byte processed."""
+    die_joules: Column = 0.0
     area: Column = 0.0
     edge: Column = 0.0
     area_per_rate: Column = 0.0

@@ -59,9 +59,12 @@ def constant_kind(name: str) -> Number:
     if stem.endswith(("_loss", "_tolerance")):
         return Number("share", 1e-6, 0.99, zero=True)
     if stem.startswith("most_"):
-        return Number(low=1, high=1e6 if stem in ("most_accelerators", "most_tops") else 4096, whole=True)
+        is_large = stem in ("most_accelerators", "most_tops", "most_array_cores", "most_sram_mb")
+        return Number(low=1, high=1e6 if is_large else 4096, whole=True)
+    if stem.endswith("_volts"):
+        return Number("volts", 0.01, 1.5)
     may_be_zero = "usd" in stem or stem.endswith(("_per_bit", "_us", "_ns")) or stem.startswith("defects")
-    return Number(low=1e-6, high=1e7, zero=may_be_zero and stem != "jitter_averaging_us")
+    return Number(low=1e-6, high=1e10 if "usd" in stem else 1e7, zero=may_be_zero and stem != "jitter_averaging_us")
 
 
 def _stated_provenance(entry: Document, otherwise: Provenance, key: str, problems: list[Problem]) -> Provenance:

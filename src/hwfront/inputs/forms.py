@@ -1,14 +1,15 @@
 """The kinds of workload: for each, its tables, its slots, its metrics, and what a search does by default."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 from hwfront.inputs import metrics, sections
 from hwfront.inputs.fields import Table
 from hwfront.inputs.llm import sections as llm
 from hwfront.inputs.llm import slots as llm_slots
 from hwfront.inputs.metrics import Metric
-from hwfront.inputs.slots import SLOTS, CountedSlot, Slot
+from hwfront.inputs.slots import SLOTS, ArraySlot, CountedSlot, Slot, TopsSlot
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,17 @@ class Form:
     def fields_of(self, slot: str) -> type[Table]:
         """A slot that is not built in belongs to a component of the user's own."""
         return self.slots[slot].fields if slot in self.slots else CountedSlot
+
+
+@cache
+def narrowed(kind: str, is_array: bool) -> Form:
+    """With one form of compute. Only an array has a junction temperature."""
+    form = FORMS[kind]
+    return replace(
+        form,
+        slots={**form.slots, "compute": Slot(ArraySlot if is_array else TopsSlot)},
+        metrics={name: metric for name, metric in form.metrics.items() if is_array or name != "junction"},
+    )
 
 
 def _fleet_slots(**own: Slot) -> dict[str, Slot]:

@@ -10,6 +10,7 @@ from hwfront.inputs.fields import Number
 from hwfront.inputs.llm.sections import BASES, PRICE
 from hwfront.inputs.parts import OwnPart
 from hwfront.inputs.scenario import Scenario
+from hwfront.inputs.sections import SIDE
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ def _numeric_kinds(scenario: Scenario) -> dict[str, Number]:
     for name, own in scenario.components.items():
         tables |= {f"components.{name}.options.{option}": OwnPart for option in own.options}
     kinds = {f"{table}.{name}": kind for table, model in tables.items() for name, kind in fields.kinds(model).items()}
+    kinds |= {f"workload.matmul.{side}": SIDE for side in "mkn" if scenario.is_array and "workload.matmul" in kinds}
     kinds |= {
         f"limits.{name}{end}": metric.kind
         for name, metric in scenario.form.metrics.items()

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from hwfront.inputs import catalog as catalogs
-from hwfront.inputs import choices, fields, files, layers, names, slots, wiring
+from hwfront.inputs import arrays, choices, fields, files, layers, names, slots, wiring
 from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.choices import Choices, PartsBySlot, Sockets
 from hwfront.inputs.design import Superseded, read_design
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.fields import Document
-from hwfront.inputs.forms import FORMS, Form
+from hwfront.inputs.forms import FORMS, Form, narrowed
 from hwfront.inputs.layers import MISSING, Layer
 from hwfront.inputs.limits import Switches, read_limits
 from hwfront.inputs.llm import reading
@@ -132,7 +132,8 @@ def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenari
     def superseded(old: str, new: str) -> bool:
         return layers.top_layer(old, stack) < layers.top_layer(new, stack)
 
-    form = FORMS[kind]
+    stated, is_array = arrays.in_one_form(stated, stack, problems)
+    form = narrowed(kind, is_array)
     tables = {name: fields.table(stated.get(name, {}), name, problems) for name in form.sections}
     if kind != "stream":
         tables["workload"] = reading.workload_table(tables["workload"], stack, superseded, problems)
@@ -164,7 +165,7 @@ def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenari
     search = _reconcile(
         choices.read_choices(searched, sockets, "search", problems, traits=False), keep, superseded, problems
     )
-    problems += _misfits(search, parts, used, stream)
+    problems += [*_misfits(search, parts, used, stream), *arrays.too_low(design, search, catalog.constants)]
     if keep and "design" not in stated:
         problems.append(Problem("search.keep", "there is no [design] to keep from; add one, or use [search]", keep))
     if not stream and not problems:

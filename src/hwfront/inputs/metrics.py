@@ -49,6 +49,7 @@ METRICS = {
         Metric("max_rate", "max_rate", "maximum rate", "rate", "falls", more_is_better=True),
         Metric("unit_cost", "unit_cost_usd", "unit cost", "usd", "rises", suffix="/PB"),
         Metric("unit_energy", "unit_energy_j", "unit energy", "joules", "rises", suffix="/PB"),
+        Metric("junction", "junction_c", "junction", "celsius", "falls"),
     )
 }
 
@@ -60,6 +61,7 @@ def _for_tokens(rate: Metric, *own: Metric) -> dict[str, Metric]:
         for metric in (
             replace(METRICS["die_area"], trend="stays"),
             replace(METRICS["accelerator_power"], trend="stays"),
+            replace(METRICS["junction"], trend="stays"),
             rate,
             *per_token,
             *own,

@@ -10,7 +10,7 @@ from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.choices import Choices, PartsBySlot, Rule
 from hwfront.inputs.errors import Problem
 from hwfront.inputs.fields import Document
-from hwfront.inputs.forms import FORMS, Form
+from hwfront.inputs.forms import Form, narrowed
 from hwfront.inputs.layers import MISSING, Layer
 from hwfront.inputs.limits import Limits
 from hwfront.inputs.llm.sections import Serving, ServingRequirements, Training, TrainingRequirements
@@ -50,9 +50,14 @@ class Scenario:
     stated: Document = field(repr=False)
     """The layers merged: what the user wrote."""
 
-    @property
+    @cached_property
+    def is_array(self) -> bool:
+        """Whether its compute is an array, not a number of TOPS."""
+        return "cores" in self.design.get("compute", {})
+
+    @cached_property
     def form(self) -> Form:
-        return FORMS[self.workload.kind]
+        return narrowed(self.workload.kind, self.is_array)
 
     @property
     def has_design(self) -> bool:
@@ -74,6 +79,17 @@ class Scenario:
 
     def _unused(self) -> Iterator[Unused]:
         raise NotImplementedError
+
+    def _unused_of_chip(self) -> Iterator[Unused]:
+        form, switch = ("design.compute", "search.compute"), ("technology.memory_controller",)
+        if self.is_array:
+            keys = ["technology.pj_per_op", "technology.tops_per_mm2", "technology.compute_share"]
+            yield keys, "it follows from the compute array", form
+        else:
+            yield ["technology.junction_limit", "workload.matmul"], "it applies to a compute array", form
+        if not self.technology.memory_controller:
+            keys = [f"technology.controller_{name}" for name in ("request", "queue", "write_batch")]
+            yield keys, "technology.memory_controller is off", switch
 
     def states(self, key: str) -> bool:
         return layers.get(self.stated, key) is not MISSING
@@ -100,7 +116,7 @@ class Scenario:
             yield Problem(key, "is null, so it takes its default", file=self.layers[0].label)
         for name, rule in self.rules.items():
             wanted, given = rule.require.get("cooling", {}).get("part"), self.design.get("cooling", {}).get("part")
-            if wanted and given and given not in wanted and "cooling" not in self.search:
+            if wanted and given and given not in wanted and "cooling" not in self.search and not self.is_array:
                 fix = 'so a search takes this rule as a ban; add cooling = { part = "*" } to [search] to choose it'
                 yield self.problem(f"rules.{name}.require.cooling.part", f"the cooling stays {given}, {fix}")
 

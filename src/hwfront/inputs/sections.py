@@ -1,5 +1,6 @@
 """The plain tables of a scenario. A default here never changes once it is released."""
 
+from dataclasses import dataclass
 from typing import Annotated
 
 from hwfront.inputs.fields import (
@@ -10,7 +11,9 @@ from hwfront.inputs.fields import (
     SIZE,
     Amount,
     Count,
+    Document,
     Flag,
+    Kind,
     Number,
     Share,
     ShareOrNone,
@@ -20,6 +23,23 @@ from hwfront.inputs.fields import (
 )
 
 SOURCES = ("host", "network", "network-direct", "ssd", "ssd-direct", "on-card")
+SIDE = whole(1e8)
+
+
+@dataclass(frozen=True)
+class Sides(Kind):
+    """{ m, k, n }, each 4,096 unless it is given."""
+
+    def read(self, value: object) -> dict[str, int]:
+        if not isinstance(value, dict) or not value.keys() <= set("mkn"):
+            raise ValueError("must be a table of m, k and n, such as { m = 8, k = 4096, n = 4096 }")
+        try:
+            return {name: int(SIDE.read(value.get(name, 4096))) for name in "mkn"}
+        except ValueError as error:
+            raise ValueError(f"each side {error}") from None
+
+    def json_schema(self) -> Document:
+        return {"type": "object", "properties": dict.fromkeys("mkn", SIDE.json_schema()), "additionalProperties": False}
 
 
 class Stream(Table):
@@ -49,6 +69,8 @@ class Stream(Table):
     peer_up: Amount = 0.0
     peer_out: Amount = 0.0
     peer_group: Count = 1
+    matmul: Annotated[dict[str, int], Sides()] = Sides().read({})
+    """The multiply, M × K by K × N, that stands for the work on a compute array."""
 
     @property
     def output(self) -> float:
@@ -84,6 +106,12 @@ class Technology(Table):
     host_core_w: Annotated[float, POWER] = 6.0
     host_base_w: Annotated[float, POWER] = 0.0
     hop_ns: Annotated[float, Number(low=1e-3, high=1e6, zero=True)] = 1.5
+    junction_limit: Annotated[float, Number("celsius", 1, 250)] = 95.0
+    memory_controller: Flag = False
+    controller_request: Annotated[float, Number("bytes", 1, 1e6)] = 64.0
+    controller_queue: Annotated[int, whole(1e5)] = 32
+    """Requests on one channel; `controller_write_batch` likewise."""
+    controller_write_batch: Annotated[int, whole(1e5)] = 16
 
 
 class Economics(Table):
@@ -95,3 +123,5 @@ class Economics(Table):
     host_usd: Annotated[float | None, PRICE] = None
     """In place of the catalogue's price, as is `core_usd`."""
     core_usd: Annotated[float | None, PRICE] = None
+    volume: Annotated[int | None, whole(1e10)] = None
+    """Accelerators made, over which the design and the masks are paid. By default those cost nothing."""

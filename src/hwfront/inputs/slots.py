@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from hwfront.inputs.fields import Count, Flag, Number, Table, Text, whole
+from hwfront.inputs.fields import Count, Flag, Number, Table, Text, Word, whole
 from hwfront.inputs.parts import Dram, HostLink, Part, Port
 from hwfront.inputs.sections import Stream
 
@@ -11,6 +11,7 @@ Design = dict[str, dict[str, Any]]
 """Slot, then field, then value: the shape of [design]."""
 
 MOST_NODES = 1_000_000
+DATAFLOWS = ("weight-stationary", "output-stationary")
 Clock = Annotated[float, Number(low=0.001, high=100)]
 
 
@@ -28,8 +29,23 @@ class LayoutSlot(Table):
     """By default the workload's peer group."""
 
 
-class ComputeSlot(Table):
+class TopsSlot(Table):
     tops: Annotated[float, Number(low=1e-6, high=1e8)] = 100.0
+
+
+class ArraySlot(Table):
+    cores: Count = 64
+    rows: Annotated[int, whole(4096)] = 32
+    columns: Annotated[int, whole(4096)] = 32
+    bits: Annotated[int, _among(4, 8, 16, 32)] = 8
+    dataflow: Annotated[str, Word(DATAFLOWS)] = "weight-stationary"
+    ghz: Clock = 1.8
+    """At the nominal voltage."""
+    volts: Annotated[float, Number("volts", 0.001, 1.5, zero=True)] = 0.75
+
+
+class ComputeSlot(ArraySlot, TopsSlot):
+    """Both forms, for reading. A scenario has one of them."""
 
 
 class SramSlot(Table):

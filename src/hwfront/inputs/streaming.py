@@ -25,6 +25,9 @@ class StreamScenario(Scenario):
 
     def _unused(self) -> Iterator[Unused]:
         w = self.workload
+        yield from self._unused_of_chip()
+        if "dram" not in self.design:
+            yield ["technology.memory_controller"], "the accelerator has no DRAM", _MEMORY
         for slot in slots.SLOTS:
             if slot not in self.design:
                 yield (

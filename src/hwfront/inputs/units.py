@@ -5,7 +5,7 @@ import re
 from decimal import Decimal, DecimalException
 from typing import Literal
 
-Dimension = Literal["bytes", "rate", "seconds", "watts", "joules", "mm2", "usd", "share", "percentile", "days", "plain"]
+Dimension = Literal["bytes", "rate", "seconds", "watts", "joules", "mm2", "usd", "share", "percentile", "days", "celsius", "volts", "plain"]
 
 EXAMPLES: dict[Dimension, str] = {
     "bytes": 'a size such as "4 MB"',
@@ -18,6 +18,8 @@ EXAMPLES: dict[Dimension, str] = {
     "share": 'a share such as 0.8 or "80%"',
     "percentile": 'a percentile such as 99.9 or "p99.9"',
     "days": "a number of days, such as 60",
+    "celsius": 'a temperature such as 95 or "95 °C"',
+    "volts": 'a voltage such as 0.65 or "650 mV"',
     "plain": "a number",
 }
 
@@ -57,6 +59,8 @@ _UNITS: dict[Dimension, dict[str, Decimal]] = {
     "usd": {**_prefixed("", "kM"), **_prefixed("USD", "kM")},
     "share": {"%": Decimal("0.01")},
     "percentile": {"%": Decimal(1), "th": Decimal(1)},
+    "celsius": dict.fromkeys(("°C", "C", "℃"), Decimal(1)),
+    "volts": {**_prefixed("V", "m"), "v": Decimal(1)},
     "days": {"d": Decimal(1), "week": Decimal(7), "h": 1 / Decimal(24)},
     "plain": {},
 }
@@ -169,7 +173,7 @@ def show(value: float | None, dimension: Dimension, digits: int = 3) -> str:
         return f"${value:.2f}" if 1 <= abs(value) < 100 and digits == 3 else f"${figure(value, digits)}"
     if dimension == "share":
         return f"{figure(100 * value, digits)} %"
-    return figure(value, digits) + {"mm2": " mm²", "days": " days"}.get(dimension, "")
+    return figure(value, digits) + {"mm2": " mm²", "days": " days", "celsius": " °C", "volts": " V"}.get(dimension, "")
 
 
 def spell(value: float, dimension: Dimension) -> str | float:

@@ -76,10 +76,11 @@ class Assessment:
         return max(self.loads, key=self.loads.__getitem__)
 
 
-def assess(scenario: StreamScenario, design: Design) -> Assessment:
+def assess(scenario: StreamScenario, design: Design, graph: "graphs.Graph | None" = None) -> Assessment:
     """`design` is complete, except that it may leave the number of dies to be the fewest that fit the reticle."""
     layout, rate = Layout(**design["layout"]), scenario.workload.rate
-    graph = graphs.build(scenario, layout.reach)
+    more_dram = graphs.refetched(scenario, design["sram"]["mb"], design["compute"].get("bits", 8))
+    graph = graph or graphs.build(scenario, layout.reach, more_dram)
     design = {slot: values for slot, values in design.items() if slot in graph or slot == "layout"}
     dies = design["package"].get("dies", 1)
     while True:

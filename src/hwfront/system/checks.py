@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 from hwfront.inputs.metrics import METRICS
 from hwfront.inputs.parts import AVAILABILITY
+from hwfront.inputs.slots import Design
 from hwfront.inputs.units import show
 from hwfront.system import rules, wording
 from hwfront.system.assess import Assessment, number
 from hwfront.system.fleet.evaluation import FleetAssessment
 from hwfront.system.fold import TOLERANCE
+from hwfront.system.graph import NO_TILE, least_sram
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,27 @@ def reticle(a: Assessment) -> Iterator[Violation]:
         yield Violation("limits.reticle", message)
 
 
+def junction(a: Assessment) -> Iterator[Violation]:
+    """junction ≤ 95 °C, for an array"""
+    if a.scenario.is_array and exceeds(a["junction"], limit := a.scenario.technology.junction_limit):
+        yield _too_hot(a["junction"], limit, a.design)
+
+
+def _too_hot(found: float, limit: float, design: Design) -> Violation:
+    fix = "use a lower voltage, fewer cores or stronger cooling"
+    if math.isinf(found):
+        message = f"thermal runaway: leakage heats the dies faster than {design['cooling']['part']} cooling carries it off"
+    else:
+        message = "the junction is at {}; the limit is {}".format(*_apart(found, limit, METRICS["junction"].show))
+    return Violation("technology.junction_limit", f"{message}; {fix}")
+
+
+def tile(a: Assessment) -> Iterator[Violation]:
+    """An array's SRAM holds the smallest tile, twice."""
+    if a.scenario.is_array and exceeds(least := least_sram(a.scenario, a.design["compute"]["bits"]), a.design["sram"]["mb"] * 1e6):
+        yield Violation("design.sram.mb", NO_TILE.format(*(show(b, "bytes") for b in (least, a.design["sram"]["mb"] * 1e6))))
+
+
 def rack(a: Assessment) -> Iterator[Violation]:
     """full load of the nodes of one domain ≤ the rack's limit"""
     if exceeds(a["rack_fill"], 1):
@@ -120,7 +143,7 @@ def own_rules(a: Assessment | FleetAssessment) -> Iterator[Violation]:
             yield Violation(f"rules.{name}", f"a rule is broken: {wording.rule(rule)}")
 
 
-CHECKS = (ceiling, latency, memory_capacity, peers, reticle, rack, metric_limits, availability, own_rules)
+CHECKS = (ceiling, latency, memory_capacity, peers, reticle, junction, tile, rack, metric_limits, availability, own_rules)
 
 
 def violations(a: Assessment) -> list[Violation]:
@@ -130,7 +153,9 @@ def violations(a: Assessment) -> list[Violation]:
 def of_fleet(a: FleetAssessment) -> list[Violation]:
     found = []
     for bound in a.fleet.bounds():
-        if bound.broken.any():
+        if bound.broken.any() and bound.key == "technology.junction_limit":
+            found.append(_too_hot(number(bound.value), number(bound.most), a.design))
+        elif bound.broken.any():
             shown = _apart(number(bound.value), number(bound.most), lambda v, d: show(v, bound.dimension, d))  # noqa: B023
             found.append(Violation(bound.key, bound.words.format(*shown)))
     for name in (name for name in a.scenario.limits.bounds if math.isnan(a[name])):

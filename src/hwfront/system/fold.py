@@ -13,12 +13,14 @@ import numpy as np
 from hwfront.components.table import Array
 from hwfront.inputs.metrics import METRICS
 from hwfront.inputs.streaming import StreamScenario
-from hwfront.system import books
+from hwfront.system import books, heat
 from hwfront.system.books import HOURS_A_YEAR as HOURS_A_YEAR
 from hwfront.system.books import TOLERANCE as TOLERANCE
 from hwfront.system.layout import Layout
 
-SETTINGS = ("per_die", "assembly_loss", "interposer", "overhead", "pue", "facility_usd_per_w", "per_rack_w")
+HEAT = ("leakage_scale", "theta", "inlet")
+"""Columns that only an array's heat reads. No figure that reads them is convex."""
+SETTINGS = ("per_die", "assembly_loss", "interposer", "several_dies", "overhead", "pue", "facility_usd_per_w", "per_rack_w", *HEAT)
 """Columns that multiply others. With these fixed, the figures in CONVEX are convex in the rest."""
 MAXIMA = ("load", "wait", "scatter_wait", "wait_excess", *SETTINGS)
 """Columns whose total is the largest of the slots'. All others add."""
@@ -97,11 +99,40 @@ class Fold:
         logic = self.constants["floorplan_factor"] * self.totals["all_area"]
         return np.maximum(logic, self._pad_width * self.totals["all_edge"])
 
+    # ---- Heat, in °C, of an array at full load ----
+
+    @once
+    def _dry_junction(self) -> Array:
+        """T₀ = inlet + θ × the dies' power without leakage"""
+        return self.totals["inlet"] + self.totals["theta"] * self.totals["one_die_w"]
+
+    @once
+    def _per_degree(self) -> float:
+        return math.log(2) / self.constants["leakage_doubling_c"]
+
+    def _leakage_at(self, junction: Array) -> Array:
+        """W/mm² = the figure at 85 °C × (V / nominal)³ × 2^((T − 85) / 25)"""
+        warmer = np.minimum(junction - self.constants["leakage_reference_c"], 500 / self._per_degree)
+        return self.scenario.technology.leakage_w_per_mm2 * self.totals["leakage_scale"] * np.exp(self._per_degree * warmer)
+
+    @once
+    def junction(self) -> Array:
+        """T = T₀ + θ × die area × leakage(T); infinite if no temperature solves that."""
+        gain = self._per_degree * self.totals["theta"] * self.die_area * self._leakage_at(self._dry_junction)
+        return self._dry_junction + heat.feedback(gain) / self._per_degree
+
     # ---- Power ----
 
     @once
+    def leakage_per_mm2(self) -> Array:
+        """An array leaks as at its full-load junction, whatever its load."""
+        if self.scenario.is_array:
+            return np.where(np.isinf(self.junction), math.inf, self._leakage_at(self.junction))
+        return np.asarray(self.scenario.technology.leakage_w_per_mm2)
+
+    @once
     def leakage(self) -> Array:
-        return self.area * self.scenario.technology.leakage_w_per_mm2
+        return self.area * self.leakage_per_mm2
 
     @once
     def power(self) -> Array:
@@ -122,7 +153,7 @@ class Fold:
 
     @once
     def accelerator_power(self) -> Array:
-        return self.totals["one_card_w"] + self.die_area * self.scenario.technology.leakage_w_per_mm2
+        return self.totals["one_card_w"] + self.die_area * self.leakage_per_mm2
 
     @once
     def unit_energy(self) -> Array:
@@ -207,8 +238,20 @@ class Fold:
         return (self.silicon_usd + self.totals["packaged_usd"]) / self.package_yield + self.package_usd + self.board_usd
 
     @once
+    def one_off_usd(self) -> Array:
+        """Masks + the design of one die + that of a package of several: all that is paid once, however many are made."""
+        c = self.constants
+        return c["mask_set_usd"] + c["design_usd_per_mm2"] * self.one_die + c["several_dies_usd"] * self.totals["several_dies"]
+
+    @once
+    def one_off_share_usd(self) -> Array:
+        """This system's share of it: accelerators / volume, and at most all."""
+        volume = self.economics.volume
+        return self.one_off_usd * min(self.layout.accelerators / volume, 1.0) if volume else np.asarray(0.0)
+
+    @once
     def purchase_usd(self) -> Array:
-        return self.build_usd / (1 - self.economics.margin)
+        return self.build_usd / (1 - self.economics.margin) + self.one_off_share_usd
 
     # ---- Cost of the system ----
 

@@ -8,7 +8,7 @@ import networkx as nx
 from hwfront.inputs import wiring
 from hwfront.inputs.streaming import StreamScenario
 from hwfront.system.layout import Reach
-from hwfront.workloads import stream
+from hwfront.workloads import mapping, stream
 
 Graph: TypeAlias = "nx.Graph[str]"
 """Nodes are slots, in the order in which a block meets them. Nodes and edges list the `flows` that pass them, and
@@ -17,7 +17,22 @@ nodes say whether they are `on_host`."""
 _ON_CHIP = ("interconnect", "package", "sram", "compute")
 
 
-def build(scenario: StreamScenario, reach: Reach) -> Graph:
+NO_TILE = "the smallest tile of the multiply takes {} with its second buffer, and the SRAM has {}; raise sram.mb"
+
+
+def least_sram(scenario: StreamScenario, bits: int) -> float:
+    """Bytes, for an array."""
+    m, k, n = (scenario.workload.matmul[side] for side in "mkn")
+    return mapping.least_sram(m, k, n, bits / 8)
+
+
+def refetched(scenario: StreamScenario, sram_mb: float, bits: int) -> tuple[float, float]:
+    """The DRAM traffic that an array's tiling adds. With no DRAM, its operands come straight from the stream."""
+    tiled = scenario.is_array and "dram" in scenario.design
+    return stream.refetched(scenario.workload, sram_mb * 1e6, bits / 8) if tiled else (0.0, 0.0)
+
+
+def build(scenario: StreamScenario, reach: Reach, more_dram: tuple[float, float] = (0.0, 0.0)) -> Graph:
     workload = scenario.workload
     wires = wiring.wires(workload)
     for name, own in scenario.components.items():
@@ -25,7 +40,7 @@ def build(scenario: StreamScenario, reach: Reach) -> Graph:
     wired: Graph = nx.Graph(wires)
     from_compute = nx.single_source_shortest_path(wired, "compute")
     routes = []
-    for flow in stream.flows(workload, reach == "one domain"):
+    for flow in stream.flows(workload, reach == "one domain", more_dram):
         routes.append((flow, nx.shortest_path(wired, flow.start, flow.end)))
 
     graph: Graph = nx.Graph()

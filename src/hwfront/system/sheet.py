@@ -67,6 +67,7 @@ def placed(f: Columns, on_host: Mask, count: Column, rate: Column, peak_rate: Co
         "hosts_full_w": full_w * on_host,
         "one_card_w": one_full_w * ~on_host,
         "one_host_w": one_full_w * on_host,
+        "one_die_w": f["die_w"] + f["die_joules"] * peak_each,
         "one_area": f["area"] + f["area_per_rate"] * peak_each,
         "one_edge": f["edge"] + f["edge_per_rate"] * peak_each,
         "all_area": count * f["area"] + f["area_per_rate"] * peak_rate,

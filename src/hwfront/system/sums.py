@@ -124,8 +124,8 @@ def _watts(a: Assessment, columns: tuple[str, ...], working: Callable[[str], str
     for slot in a.sheet.graph:
         if watts := sum(a.column(column, slot) for column in columns):
             yield Step("+", "die-to-die links" if slot == "package" else slot, watts, "watts", working(slot))
-    per_mm2 = a.scenario.technology.leakage_w_per_mm2
-    yield Step("+", "leakage", a["leakage"], "watts", f"{show(a['area'], 'mm2')} × {per_mm2:g} W/mm²")
+    leaks = f"{show(a['area'], 'mm2')} × {show(a['leakage_per_mm2'], 'plain')} W/mm²"
+    yield Step("+", "leakage", a["leakage"], "watts", leaks)
     yield Step("×", "fans and conversion", _total(a, "overhead"), "plain", f"{a.design['cooling']['part']} cooling")
 
 
@@ -164,6 +164,16 @@ def area(a: Assessment) -> Iterator[Step]:
     yield Step("=", "area", a["area"], "mm2")
 
 
+def junction(a: Assessment) -> Iterator[Step]:
+    for slot in a.sheet.graph:
+        if watts := a.column("one_die_w", slot):
+            yield Step("+", "die-to-die links" if slot == "package" else slot, watts, "watts", "on the dies, at full load")
+    yield Step("+", "leakage", a["die_area"] * a["leakage_per_mm2"], "watts", "at this junction")
+    yield Step("×", "°C for each watt", _total(a, "theta"), "plain", f"{a.design['cooling']['part']} cooling")
+    yield Step("+", "inlet", _total(a, "inlet"), "celsius")
+    yield Step("=", "junction", a["junction"], "celsius")
+
+
 def cost(a: Assessment) -> Iterator[Step]:
     count, economics = a.layout.accelerators, a.scenario.economics
     dies = f"{count * a.design['package']['dies']:,} of {show(a['one_die'], 'mm2')}"
@@ -183,6 +193,9 @@ def cost(a: Assessment) -> Iterator[Step]:
     yield Step("+", "boards", a["board_usd"], "usd", f"for {show(a['accelerator_power'], 'watts')} each")
     yield Step("=", "build cost", a["build_usd"], "usd", wording.counted(count, "accelerator"))
     yield Step("÷", "1 − margin", 1 - economics.margin, "share")
+    if economics.volume:
+        spread = f"{show(a['one_off_usd'], 'usd')} over {max(economics.volume, count):,} made"
+        yield Step("+", "design and masks", a["one_off_share_usd"], "usd", spread)
     for slot in a.sheet.graph:
         if usd := a.column("usd", slot):
             yield Step(
@@ -215,6 +228,7 @@ SUMS: dict[str, Callable[[Assessment], Iterator[Step]]] = {
     "latency": latency,
     "power": power,
     "full_load": full_load,
+    "junction": junction,
     "area": area,
     "cost": cost,
 }

@@ -44,6 +44,9 @@ def entry(slot: str, values: Mapping[str, Any]) -> str:
         if v["nodes"] * v["per_node"] == 1:
             return "1 accelerator"
         return text + (f", domain {v['domain']}" if v["domain"] > 1 else "")
+    if slot == "compute" and "cores" in v:
+        flow = "".join(word[0] for word in v["dataflow"].upper().split("-"))
+        return f"{v['cores']:,} × {v['rows']}×{v['columns']} {v['bits']}-bit {flow} at {v['volts']:g} V"
     if slot == "compute":
         return f"{figure(v['tops'], 4)} TOPS"
     if slot == "sram":

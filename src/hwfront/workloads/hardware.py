@@ -30,6 +30,23 @@ class Device:
     network: Column
     """Peak B/s in each direction, of its NICs together."""
 
+    def padded(self, tokens: Column) -> Column:
+        """The tokens' worth of time that a multiply of so many takes."""
+        return tokens
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayDevice(Device):
+    """One whose compute is an array, on which a thin multiply leaves elements idle."""
+
+    tile: Column
+    """Tokens come in whole tiles of this many, and count as at least `least`. `fill` more stand for fill and drain."""
+    least: Column
+    fill: Column
+
+    def padded(self, tokens: Column) -> Column:
+        return (np.maximum(np.ceil(tokens / self.tile) * self.tile, self.least) + self.fill) * (np.asarray(tokens) > 0)
+
 
 @dataclass(frozen=True, eq=False)
 class Group:

@@ -173,15 +173,19 @@ class Replica:
         vectors = 4 * s.layers * (self.tensor - 1) + 2 * s.expert_layers * self._expert_copies + self.pipeline - 1
         return vectors * s.hidden * ACTIVATION_BYTES
 
-    def _experts(self, all_tokens: Column) -> tuple[Column, Column]:
-        """(bytes, FLOPs) on the busiest accelerator. With m experts read in a mean set, it reads m + √(m·ln sets)."""
+    def _experts(self, all_tokens: Column) -> tuple[Column, Column, Column]:
+        """(bytes, FLOPs, seconds at its matrix rate) on the busiest accelerator.
+
+        With m experts read in a mean set, it reads m + √(m·ln sets).
+        """
         s = self.workload.model
-        mean = transformer.experts_read(s, all_tokens) / self.expert
+        touched = transformer.experts_read(s, all_tokens)
+        mean = touched / self.expert
         read = np.minimum(mean + np.sqrt(mean * np.log(self.expert)), np.ceil(s.experts / self.expert))
         size = transformer.parameters(s).experts / s.experts * BYTES[self.workload.weights]
-        return read * size * self.expert / self._width, 2 * transformer.active_expert_parameters(
-            s
-        ) * all_tokens / self._width
+        flops = 2 * transformer.active_expert_parameters(s) * all_tokens / self._width
+        each = np.maximum(all_tokens * s.experts_per_token / touched, 1e-9)  # tokens for one expert
+        return read * size * self.expert / self._width, flops, flops * self.device.padded(each) / each / self.device.flops
 
     def one_pass(self, sequences: Column, prefill: Column = 0.0, all_prefill: Column = 0.0) -> Pass:
         """With so many sequences decoding, and prompt tokens prefilled, in the busiest attention group."""
@@ -193,10 +197,10 @@ class Replica:
 
         layers, head = transformer.parameters(s).every_token, s.vocab * s.hidden
         dense_bytes = (layers + head) * self._dense_bytes / self.tensor
-        dense_flops = (
-            2 * (layers * tokens + head * decoded) / self.tensor * (at_16_bits if self._dense_bytes == 2 else 1)
-        )
-        expert_bytes, expert_flops = self._experts(all_tokens) if s.experts else (0.0, 0.0)
+        each_weight = 2 / self.tensor * (at_16_bits if self._dense_bytes == 2 else 1)
+        dense_flops = each_weight * (layers * tokens + head * decoded)
+        dense_s = each_weight * (layers * d.padded(tokens) + head * d.padded(decoded)) / d.flops
+        expert_bytes, expert_flops, expert_s = self._experts(all_tokens) if s.experts else (0.0, 0.0, 0.0)
 
         in_view = transformer.layer_tokens(s, w.prompt + w.reply / 2)
         cache_bytes = sequences * (in_view * self._layer_token_bytes + 2 * self._state_bytes)
@@ -215,8 +219,8 @@ class Replica:
         overhead_us = s.layers * c["serving_layer_us"] + s.expert_layers * c["serving_expert_layer_us"]
         uneven = self._stage * self.pipeline  # every stage waits for the fullest
         parts = {
-            "weights": overlapped(dense_bytes / bandwidth, dense_flops / d.flops) * uneven,
-            "experts": overlapped(expert_bytes / bandwidth, expert_flops / (d.flops * c["serving_expert_share"]))
+            "weights": overlapped(dense_bytes / bandwidth, dense_s) * uneven,
+            "experts": overlapped(expert_bytes / bandwidth, expert_s / c["serving_expert_share"])
             * uneven,
             "attention": attention * uneven,
             "elementwise": vector_bytes / bandwidth * uneven,

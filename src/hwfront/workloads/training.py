@@ -173,7 +173,7 @@ class _Model:
         dense, attention = (each * tokens / s.layers / plan.tensor for each in _layer_flops(job, plan.recompute))
         operands = (3 + again) * self._operand_bytes()
         moved = tokens * self._elementwise_bytes() + self._accumulation_bytes()
-        matrix_time = self._matrix_time(dense, device.flops, operands)
+        matrix_time = self._matrix_time(dense * device.padded(tokens) / tokens, device.flops, operands)
         attention_time = self._attention_time(attention)
         reduce = self._group(plan.tensor, 1).all_reduce(2 * tokens * s.hidden) * flops.blocks(s) / s.layers
         cache = 2 * tokens * plan.context * transformer.cached_values(s, plan.tensor)

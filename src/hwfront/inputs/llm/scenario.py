@@ -41,9 +41,11 @@ class FleetScenario(Scenario):
         yield hosts, "an accelerator's host_w and host_usd, in the catalogue, stand for its host", ()
         yield ["technology.hop_ns", "limits.on_package"], "it applies to streaming workloads", ()
         yield ["technology.compute_share"], "the model works out the share of peak that a step reaches", ()
+        yield from self._unused_of_chip()
         if not self.has_custom:
             keys = [f"{table}.{name}" for table in ("design", "search") for name in (*CHIP_SLOTS, "layout.domain")]
             keys += ["technology.pj_per_op", "technology.tops_per_mm2", "technology.leakage_w_per_mm2"]
+            keys += ["technology.memory_controller", "economics.volume"]
             yield [*keys, "economics.margin", "limits.reticle"], 'it applies to a "custom" accelerator', _CHOICE_OF_PART
 
 

@@ -145,12 +145,14 @@ class FleetRanges:
         return {name: f"no {lacks}" for names in self._asked.values() for name in names if (lacks := self.lacks(name))}
 
     def coolings(self, part: str) -> list[str]:
-        """By default the one that the part needs, and the given design's."""
+        """By default the one that the part needs, and the given design's; for an array, all."""
         own = self.scenario.form.fields_of("cooling").model_fields["part"].default
         own = own if part == CUSTOM else chips.part_of(self.scenario, part).cooling
         if "cooling" not in self.scenario.design and self.scenario.is_kept("cooling", "part"):
             return [own]
         given = self.scenario.design.get("cooling", {}).get("part", own)
+        if part == CUSTOM and self.scenario.is_array:
+            return self._named("cooling", "part", self.scenario.parts["cooling"])
         return self._named("cooling", "part", {given} if part == CUSTOM else {own, given})
 
     @cached_property

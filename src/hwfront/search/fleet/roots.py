@@ -130,9 +130,15 @@ def _custom(ranges: FleetRanges, cooling: str, columns: Columns) -> Iterator[tup
     one_pool = not isinstance(ranges.scenario, ServingScenario) or any(
         low == 0 for low, _ in ranges.replicas("prefill")
     )
-    if all(rows.values()) and one_pool:
-        stock = Stock(ranges.scenario, cooling, rows | {"accelerator": [{"part": CUSTOM}], "scale_out": ranges.nics})
-        yield stock, stock.whole(_with_domains(ranges, columns))
+    if not (all(rows.values()) and one_pool):
+        return
+    rows |= {"accelerator": [{"part": CUSTOM}], "scale_out": ranges.nics}
+    tensors = columns["parallel.tensor"] if ranges.scenario.is_array else np.ones_like(columns["parallel.tensor"])
+    for bits in {row.get("bits") for row in rows["compute"]}:
+        alike = rows | {"compute": [row for row in rows["compute"] if row.get("bits") == bits]}
+        for tensor in np.unique(tensors).tolist():
+            stock = Stock(ranges.scenario, cooling, alike, tensor)
+            yield stock, stock.whole(_with_domains(ranges, Boxes(columns).take(tensors == tensor).columns))
 
 
 def starts(ranges: FleetRanges) -> Iterator[tuple[Stock, Boxes]]:

@@ -68,7 +68,8 @@ def _chip_spreads(fleet: Fleet) -> dict[str, Array]:
         if slot in MEMORY_PATH:
             fastest = chip.best.bandwidth * fleet.constants["dram_pattern_share.stream"]
             spread = spread + np.log(np.maximum(fastest / pick.low("rate"), 1))
-        weights = {"dram": {"holds": 1.0}, "compute": {"rate": 1.0, "op_j": 0.5}, "scale_up": {"rate": 0.2}}
+        weights = {"dram": {"holds": 1.0}, "compute": {"mapped": 1.0, "op_j": 0.5, "padding": 0.3}, "scale_up": {"rate": 0.2}}
+        weights["sram"] = {"reuse": 0.1} if fleet.scenario.is_array else {}
         weights["package"] = {"per_die": 0.3}
         spreads[slot] = np.asarray(spread + sum(w * pick.ratio(name) for name, w in weights.get(slot, {}).items()))
     return spreads

@@ -7,6 +7,7 @@ import numpy as np
 
 from hwfront.inputs.units import show
 from hwfront.search.stream.placing import Placing
+from hwfront.system import graph as graphs
 from hwfront.system import sums, wording
 from hwfront.system.assess import Assessment
 from hwfront.system.books import TOLERANCE
@@ -31,6 +32,11 @@ def shortfalls(space: Placing) -> Iterator[str]:
     if empty := [slot for slot, options in menu.options.items() if not options.rows]:
         yield f"no {empty[0]} option is left to choose from"
         return
+    if scenario.is_array:
+        least, largest = graphs.least_sram(scenario, int(menu.options["compute"]["bits"].min())), menu.options["sram"]["mb"].max() * 1e6
+        if least > largest:
+            yield graphs.NO_TILE.format(show(least, "bytes"), show(largest, "bytes"))
+            return
     if not menu.pages:
         group = scenario.workload.peer_group
         yield "no layout is left to choose from" + (f" that holds whole peer groups of {group}" if group > 1 else "")
@@ -48,7 +54,7 @@ def shortfalls(space: Placing) -> Iterator[str]:
             fill = (each + shared / copies) / figures["holds"][rows]
             short = np.where(page.suits_node(chain.per_node)[rows], np.maximum(load / space.ceiling, fill), math.inf)
             row = int(short.argmin())
-            name = wording.entry(slot, menu.options[slot].rows[row])
+            name = wording.entry(slot, page.sheet.options[slot].rows[row])
             if fill[row] > load[row] / space.ceiling:
                 needed, holds = each[row] + shared[row] / copies[row], figures["holds"][rows][row]
                 text = f"{slot} must hold {show(needed, 'bytes')}"

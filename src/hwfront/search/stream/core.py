@@ -7,7 +7,7 @@ import numpy as np
 
 from hwfront.components.table import Array, Indices, Mask
 from hwfront.search.goals import Figure
-from hwfront.system.fold import CONVEX, SETTINGS, TOLERANCE, Fold, once
+from hwfront.system.fold import CONVEX, HEAT, SETTINGS, TOLERANCE, Fold, once
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,9 @@ class Judge:
     def is_convex(self) -> bool:
         """Whether tangents are valid cuts, once the settings are fixed."""
         names = (*self.figures, *(name for name, _ in self.ceilings))
-        return not self.floors and all(name in CONVEX or name in self.names for name in names)
+        if self.floors or set(HEAT) & set(self.names):
+            return False
+        return all(name in CONVEX or name in self.names for name in names)
 
     def values(self, totals: Array, figures: Sequence[Figure], whole: bool = True) -> Array:
         """One row a figure. Unless the totals are of `whole` designs, these are lower bounds."""

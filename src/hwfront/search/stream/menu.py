@@ -1,13 +1,14 @@
 """Everything about a search space that does not depend on the rate. A sweep over the rate builds it once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from hwfront.components.table import Array, Indices, Mask
 from hwfront.inputs.slots import Design
 from hwfront.inputs.streaming import StreamScenario
-from hwfront.search.stream import regions
+from hwfront.search.stream import arrays, regions
 from hwfront.search.stream.ranges import Ranges
 from hwfront.search.stream.regions import Chain, Region
 from hwfront.system import graph as graphs
@@ -91,18 +92,30 @@ class Page:
 
 
 class Menu:
-    def __init__(self, scenario: StreamScenario) -> None:
+    def __init__(self, scenario: StreamScenario, thin: bool = True) -> None:
+        """`thin` leaves out the arrays that another beats in every column."""
         self.ranges = Ranges(scenario)
         self.options = {slot: self.ranges.options(slot) for slot in scenario.design if slot != "layout"}
+        ruled = any("compute" in (*rule.when, *rule.require, *rule.exclude) for rule in scenario.rules.values())
+        self.is_thinned = thin and scenario.is_array and not ruled
+        if self.is_thinned:
+            self.options["compute"] = arrays.thinned(scenario, self.options["compute"])
         self.pages: dict[Chain, Page] = {}
-        """For each chain of layouts that has an option for every slot."""
-        built: dict[Reach, Page | None] = {}
-        for chain in regions.chains(self.ranges):
-            reach = Region(chain, 0, 0).layout.reach if scenario.workload.peer_out else "domains"
-            if reach not in built:
-                graph = graphs.build(scenario, reach)
-                with np.errstate(all="ignore"):
-                    filled = all(self.options[slot].rows for slot in graph)
-                    built[reach] = Page(self.ranges, Sheet(scenario, graph, self.options)) if filled else None
-            if page := built[reach]:
-                self.pages[chain] = page
+        """For each chain of layouts that has an option for every slot; a chain again for each DRAM traffic."""
+        chains = regions.chains(self.ranges)
+        for more_dram, options in arrays.by_traffic(scenario, self.options):
+            built: dict[Reach, Page | None] = {}
+            for chain in chains:
+                reach = Region(chain, 0, 0).layout.reach if scenario.workload.peer_out else "domains"
+                if reach not in built:
+                    graph = graphs.build(scenario, reach, more_dram)
+                    with np.errstate(all="ignore"):
+                        filled = all(options[slot].rows for slot in graph)
+                        built[reach] = Page(self.ranges, Sheet(scenario, graph, options)) if filled else None
+                if page := built[reach]:
+                    self.pages[replace(chain)] = page
+
+    @cached_property
+    def whole(self) -> "Menu":
+        """For a search that is not monotone, in which a worse option may be wanted."""
+        return Menu(self.ranges.scenario, thin=False) if self.is_thinned else self

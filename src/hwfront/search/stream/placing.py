@@ -1,5 +1,6 @@
 """A menu at one rate: its regions of layouts, and the core of each under the scenario's limits."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -49,6 +50,8 @@ class Placing:
                 floors[name] = low
         if budget := scenario.requirements.latency:
             ceilings["latency"] = min(budget, ceilings.get("latency", budget))
+        if scenario.is_array:
+            ceilings["junction"] = min(scenario.technology.junction_limit, ceilings.get("junction", math.inf))
         self.ceilings: Bounds = tuple(ceilings.items())
         self.floors: Bounds = tuple(floors.items())
         self.placed = lru_cache(maxsize=48)(partial(Placed, self))

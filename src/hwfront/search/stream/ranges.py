@@ -12,23 +12,12 @@ from hwfront.inputs.errors import InputError
 from hwfront.inputs.parts import AVAILABILITY, Dram, Interconnect, Part
 from hwfront.inputs.slots import Design
 from hwfront.inputs.streaming import StreamScenario
+from hwfront.search.stream import arrays, grids
 from hwfront.system import practice
 from hwfront.system.assess import assess
 
 MOST_OPTIONS = 50_000
-STEPS_A_DECADE = 24
 _FIRST_POWER_OF_TWO = {"per_node": 1, "banks": 4, "bits": 32}
-
-
-def _powers_of_two(low: float, high: float) -> list[int]:
-    return [2**n for n in range(31) if low <= 2**n <= high]
-
-
-def _steps(low: float, high: float) -> list[float]:
-    """24 steps a decade, to three digits, and both ends."""
-    first, last = (round(math.log10(end) * STEPS_A_DECADE) for end in (low, high))
-    grid = (float(f"{10 ** (n / STEPS_A_DECADE):.3g}") for n in range(first, last + 1))
-    return sorted({low, high, *(value for value in grid if low < value < high)})
 
 
 class Ranges:
@@ -57,15 +46,17 @@ class Ranges:
         most = practice.most(scenario, slot, name, part, self.practical)
         if name == "lanes":
             return sorted({4, 8, 16, given})
+        if (of_array := arrays.default(scenario, f"{slot}.{name}", self.practical)) is not None:
+            return sorted({*of_array, *[given] * (scenario.has_design or not of_array)})
         if most is None:
             return [given]
         given_part = self._given_part(slot)
         same_type = isinstance(part, Dram) and isinstance(given_part, Dram) and part.type == given_part.type
         admitted = [given] if scenario.has_design and (part is given_part or same_type) else []
         if name == "tops":
-            values: list[Any] = _steps(min(most, practice.top(scenario, "least_tops", self.practical)), most)
+            values: list[Any] = grids.steps(min(most, practice.top(scenario, "least_tops", self.practical)), most)
         elif name in _FIRST_POWER_OF_TWO:
-            values = _powers_of_two(min(_FIRST_POWER_OF_TWO[name], most), most)
+            values = grids.powers_of_two(min(_FIRST_POWER_OF_TWO[name], most), most)
         elif name == "cores":
             values = [n for n in (1, 2, 3, *range(4, 16, 2), *range(16, 64, 4), *range(64, 4097, 16)) if n <= most]
         else:
@@ -88,9 +79,13 @@ class Ranges:
             high = default[-1]
         if kind.among:
             return [value for value in kind.among if low <= value <= high]
-        if name == "bits":
-            return sorted({int(low), int(high), *_powers_of_two(low, high)})
-        return range(int(low), int(high) + 1) if kind.whole else _steps(low, high)
+        if (slot, name) == ("compute", "cores"):
+            return arrays.cores(low, high)
+        if name == "volts":
+            return arrays.volts(low, high, arrays.STATED_VOLTS_STEP)
+        if name in ("bits", "rows", "columns"):
+            return sorted({int(low), int(high), *grids.powers_of_two(low, high)})
+        return range(int(low), int(high) + 1) if kind.whole else grids.steps(low, high)
 
     def _offered(self, slot: str, part: Part) -> bool:
         """Whether a default search offers this part."""
@@ -106,7 +101,7 @@ class Ranges:
             return part.bulk and addressed and (in_reach or not self.practical)
         if slot == "host_dram" and isinstance(part, Dram):
             return part.family not in ("GDDR", "HBM")
-        return slot != "cooling" or part is self.scenario.parts[slot][self.given[slot]["part"]]
+        return slot != "cooling" or self.scenario.is_array or part is self.scenario.parts[slot][self.given[slot]["part"]]
 
     def parts(self, slot: str) -> list[str]:
         scenario, switches = self.scenario, self.scenario.limits.switches
@@ -127,8 +122,9 @@ class Ranges:
             part = parts.get(name)
             free = [n for n in names if not (slots.is_on_package(part) and n in slots.PCIE_FIELDS)]
             values = [[name] if n == "part" else self.values(slot, n, part) for n in free]
-            if len(rows) + math.prod(map(len, values)) > MOST_OPTIONS:
-                fix = f"gives more than the {MOST_OPTIONS:,} options that a slot may have; list fewer values"
+            most = arrays.MOST_OPTIONS if slot == "compute" else MOST_OPTIONS
+            if len(rows) + math.prod(map(len, values)) > most:
+                fix = f"gives more than the {most:,} options that a slot may have; list fewer values"
                 raise InputError(self.scenario.problem(f"search.{slot}", fix))
             rows += [dict(zip(free, combination, strict=True)) for combination in itertools.product(*values)]
         if slot == "package" and self.scenario.limits.switches.reticle:
@@ -166,6 +162,10 @@ class Ranges:
                     and (value + self.scenario.workload.peer_group) * values["per_node"] > self.most_accelerators()
                 ):
                     yield "layout.nodes"
+                elif name != "dataflow" and arrays.default(self.scenario, f"{slot}.{name}", self.practical):
+                    default = self.default(slot, name, part)
+                    if value == default[-1] or value == default[0] != 1:
+                        yield f"{slot}.{name}"
                 elif practice.most(self.scenario, slot, name, part, self.practical) is not None:
                     default = self.default(slot, name, part)
                     if value == default[-1] or (name == "tops" and value == default[0]):

@@ -34,6 +34,8 @@ class StreamSpace(Space):
     def search(self, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
         if causes.against_the_ceiling(self.placing):
             return math.inf
+        if self.menu.is_thinned and (self.placing.floors or "rack_power" in goal.figures):
+            return engine.search(Placing(self.scenario, self.menu.whole), goal, control, hints)
         return engine.search(self.placing, goal, control, hints)
 
     def edges(self, design: Design) -> Iterator[str]:

@@ -13,6 +13,7 @@ from hwfront.system.books import TOLERANCE
 from hwfront.system.fleet.pool import ADDED, LARGEST, Pool
 from hwfront.system.fleet.stock import Boxes, Stock, span
 from hwfront.system.fold import once
+from hwfront.system.graph import NO_TILE
 from hwfront.workloads.hardware import Device
 
 MILLION = 1e6
@@ -110,6 +111,9 @@ class Fleet(ABC):
         yield Bound("design.package.dies", inside["one_die"], self.constants["reticle_mm2"], "mm2", words)
         words = "the domain is {}; the fabric joins at most {} accelerators"
         yield Bound("design.layout.domain", self.chip.best.domain, inside["max_domain"], "plain", words)
+        if self.scenario.is_array:
+            yield Bound("technology.junction_limit", inside["junction"], self.scenario.technology.junction_limit, "celsius", "")
+            yield Bound("design.sram.mb", inside["tile"], inside["sram"], "bytes", NO_TILE)
         if self.scenario.limits.switches.reticle:
             dies = 1 / self.stock.pick(self.boxes, "package").high("per_die")
             yield Bound("limits.reticle", dies, 1.0, "plain", "the silicon is on {} dies; limits.reticle allows {}")

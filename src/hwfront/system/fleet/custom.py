@@ -4,13 +4,15 @@ It is that model's accelerator reading its DRAM flat out, so its memory rate is 
 fabric and the SRAM can carry.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from hwfront.components.table import Array, Options
+from hwfront.components.array import Arrays
+from hwfront.components.table import Array, Column, Options
 from hwfront.inputs.llm.scenario import FleetScenario
 from hwfront.inputs.llm.slots import CHIP_SLOTS
 from hwfront.inputs.sections import Requirements, Stream
@@ -21,16 +23,33 @@ from hwfront.system.fleet.chips import Chip
 from hwfront.system.fleet.shelf import Pick, Shelf
 from hwfront.system.fold import MAXIMA, Fold
 from hwfront.system.layout import Layout
-from hwfront.workloads.hardware import Device
+from hwfront.workloads import mapping, transformer
+from hwfront.workloads.hardware import ArrayDevice, Device
 from hwfront.workloads.transformer import BYTES
 
 MEMORY_PATH = ("dram", "interconnect", "sram")
-_HALVED_BY = {"dram": ("rate", "holds", "packaged_usd", "joules"), "compute": ("rate", "area", "op_j")}
+MANY_TOKENS = 4096
+MULTIPLIES_A_LAYER = 4
+"""Into attention, out of it, into the MLP and out of it."""
+_HALVED_BY = {"dram": ("rate", "holds", "packaged_usd", "joules"), "compute": ("mapped", "area", "op_j", "padding")}
 
 
-def as_stream(scenario: FleetScenario, cooling: str, keep: tuple[str, ...] = ()) -> StreamScenario:
+def _value_bytes(scenario: FleetScenario) -> float:
+    """Without the scales that 4-bit formats carry."""
+    return BYTES[scenario.precision] if BYTES[scenario.precision] >= 1 else 0.5
+
+
+def multiply(scenario: FleetScenario, tensor: int, tokens: int = MANY_TOKENS) -> dict[str, int]:
+    """The mean multiply of a layer, on one accelerator of a tensor group."""
+    s = scenario.workload.model
+    weights = transformer.parameters(s).every_token + transformer.active_expert_parameters(s)
+    return {"m": tokens, "k": s.hidden, "n": math.ceil(weights / (s.layers * MULTIPLIES_A_LAYER * s.hidden * tensor))}
+
+
+def as_stream(scenario: FleetScenario, cooling: str, keep: tuple[str, ...] = (), tensor: int = 1) -> StreamScenario:
     """The streaming scenario of one such accelerator."""
     traffic: dict[str, Any] = {"ops_per_byte": 0, "link_in": 0, "link_out": 0, "tile_traffic": 0, "peer_up": 1e-12}
+    traffic["matmul"] = multiply(scenario, tensor)
     design = {"layout": vars(Layout(1, 1, 1)), "cooling": {"part": cooling}}
     values: dict[str, Any] = {f.name: getattr(scenario, f.name) for f in fields(scenario)}
     values |= {"workload": Stream.model_construct(rate=1.0, **traffic), "requirements": Requirements()}
@@ -38,40 +57,89 @@ def as_stream(scenario: FleetScenario, cooling: str, keep: tuple[str, ...] = ())
     return StreamScenario(**values)
 
 
-def shelves(stream: StreamScenario, options: Mapping[str, Options]) -> dict[str, Shelf]:
+def graph_of(stream: StreamScenario) -> graphs.Graph:
     graph = graphs.build(stream, "domains")
     graph.remove_node("host_dram")
+    return graph
+
+
+def _mapped(stream: StreamScenario, options: Options, capacity: Column) -> dict[str, Column]:
+    """An array's time for M tokens, as (max(M in whole tiles, least) + fill) / its `mapped` rate.
+
+    That is the mapping's own time for a weight-stationary array. For the other dataflow it is so at 1 token and at
+    4,096, and leaves out how the last wave fills in between.
+    """
+    if not stream.is_array:
+        return {"mapped": options["tops"] * 1e12 * stream.catalog.constants["matmul_share"], "padding": 1.0}
+    arrays, sides = Arrays(options, stream.catalog.constants), stream.workload.matmul
+    fill = (1 - arrays.holds_outputs) * (options["rows"] + options["columns"])
+    padding = arrays.mapped(**sides | {"m": 1}).cycles / arrays.mapped(**sides).cycles * (MANY_TOKENS + fill)
+    return {
+        "mapped": capacity * (1 + fill / MANY_TOKENS),
+        "tile": np.where(arrays.holds_outputs, options["rows"], 1.0),
+        "least": padding - fill,
+        "fill": fill,
+        "padding": padding,
+        "value_bytes": options["bits"] / 8,
+    }
+
+
+def _reuse(scenario: FleetScenario, stream: StreamScenario, sram: Options) -> dict[str, Column]:
+    """FLOPs for each byte of DRAM traffic in the multiply's best tiling, and the SRAM that the smallest takes."""
+    (m, k, n), size = stream.workload.matmul.values(), _value_bytes(scenario)
+    least = mapping.least_sram(m, k, n, size)
+    tilings = [mapping.tiling(m, k, n, max(mb * 1e6, least), size) for mb in sram["mb"].tolist()]
+    reuse = np.array([2.0 * m * k * n / (tiling.reads + tiling.writes) for tiling in tilings if tiling])
+    return {"reuse": reuse, "bytes": sram["mb"] * 1e6, "least_bytes": least}
+
+
+def shelves(scenario: FleetScenario, stream: StreamScenario, options: Mapping[str, Options]) -> dict[str, Shelf]:
     cooling = Options([stream.design["cooling"]], stream.parts["cooling"])
-    sheet, result = sheets.Sheet(stream, graph, {**options, "cooling": cooling}), {}
+    sheet, result = sheets.Sheet(stream, graph_of(stream), {**options, "cooling": cooling}), {}
     for slot, at in sheet.rows.items():
         columns: dict[str, Any] = {name: column[at] for name, column in sheet.figures.items()}
         table = sheet.tables[slot]
         columns["rate"] = 1 / table.load if slot in MEMORY_PATH else table.channels[0].raw if table.channels else 1.0
         if slot in ("compute", "scale_up"):
             columns["op_j"] = table.flat_out_w / (columns["rate"] if slot == "compute" else table.channels[0].capacity)
+        if slot == "compute":
+            columns |= _mapped(stream, options[slot], table.channels[0].capacity)
+        if slot == "sram" and stream.is_array:
+            columns |= _reuse(scenario, stream, options[slot])
         result[slot] = Shelf(sheet.options[slot].rows, columns, _HALVED_BY.get(slot, ("rate", "area")))
     return result
 
 
+def _padding(compute: Pick, is_best: bool) -> tuple[Array, Array, Array]:
+    """(tile, least, fill). Where a box has several sizes of tile, the worst may waste all but one row of the largest."""
+    end, tile = compute.low if is_best else compute.high, compute.high("tile")
+    one_size = compute.low("tile") == tile
+    return np.where(one_size, tile, 1.0), end("least"), end("fill") + np.where(one_size | is_best, 0.0, tile)
+
+
 def chip(scenario: FleetScenario, stream: StreamScenario, picks: Mapping[str, Pick], domain: Array) -> Chip:
-    """TOPS count 8-bit operations, so 16-bit ones run at half the rate."""
+    """TOPS count 8-bit operations, so 16-bit ones run at half the rate. An array's element takes one value a cycle."""
     c, compute, fabric = scenario.catalog.constants, picks["compute"], picks["scale_up"]
-    equivalents = max(1.0, BYTES[scenario.precision])
+    narrowest = compute.low("value_bytes") if stream.is_array else 1.0  # a stock has arrays of one width only
+    equivalents = np.maximum(narrowest, _value_bytes(scenario))
 
     def device(end: str) -> Device:
         def of(slot: str, name: str = "rate") -> Array:
             return picks[slot].high(name) if end == "high" else picks[slot].low(name)
 
-        usable, operations = np.min([of(slot) for slot in MEMORY_PATH], axis=0), of("compute") * c["matmul_share"]
-        return Device(
-            flops=operations / equivalents,
-            flops16=operations / 2,
+        usable, flops = np.min([of(slot) for slot in MEMORY_PATH], axis=0), of("compute", "mapped") / equivalents
+        if stream.is_array:
+            flops = np.minimum(flops, usable * of("sram", "reuse"))
+        plain = Device(
+            flops=flops,
+            flops16=flops * equivalents / np.maximum(narrowest, 2),
             bandwidth=usable / c["dram_pattern_share.stream"],  # as a bought part's, before its workload's share
             memory=of("dram", "holds"),
             fabric=np.maximum(of("scale_up"), 1.0),
             domain=domain,
             network=1.0,
         )
+        return ArrayDevice(*vars(plain).values(), *_padding(compute, end == "high")) if stream.is_array else plain
 
     best = device("high")
     worst = device("low") if any(pick.is_open.any() for pick in picks.values()) else best
@@ -81,6 +149,8 @@ def chip(scenario: FleetScenario, stream: StreamScenario, picks: Mapping[str, Pi
     totals = {name: column.max(axis=0) if name in MAXIMA else column.sum(axis=0) for name, column in columns.items()}
     fold, ones = Fold(stream, 1.0, Layout(1, 1, 1), totals), np.ones_like(rate)
     inside = {name: getattr(fold, name) for name in ("one_die", "logic", "leakage", "build_usd")}
+    if stream.is_array:
+        inside |= {"junction": fold.junction, "sram": picks["sram"].high("bytes"), "tile": picks["sram"].low("least_bytes")}
     return Chip(
         best=best,
         worst=worst,

@@ -53,7 +53,7 @@ def assess(scenario: FleetScenario, design: Design) -> FleetAssessment:
         numbers["layout.domain"] = design["layout"]["domain"]
         rows["package"] = rows["package"] if rows["package"][0] else [{"dies": n + 1} for n in range(MOST_DIES)]
     with np.errstate(all="ignore"):
-        stock = Stock(scenario, cooling, rows)
+        stock = Stock(scenario, cooling, rows, design["parallel"]["tensor"])
         boxes = stock.whole({key: np.array([value]) for key, value in numbers.items()})
         if part == CUSTOM:
             leaves = stock.shelves["package"].leaves

@@ -54,17 +54,17 @@ class Boxes:
 class Stock:
     """Shelves for one cooling, and for either bought accelerators or a custom one."""
 
-    def __init__(self, scenario: FleetScenario, cooling: str, rows: Mapping[str, Rows]) -> None:
-        """`rows` are each slot's options; those of `prefill` leave out its replicas."""
+    def __init__(self, scenario: FleetScenario, cooling: str, rows: Mapping[str, Rows], tensor: int = 1) -> None:
+        """`rows` are each slot's options; those of `prefill` leave out its replicas. Arrays suit one `tensor` only."""
         self.scenario, self.cooling = scenario, cooling
         self.is_custom = rows["accelerator"][0]["part"] == CUSTOM
         nics = Options(list(rows["scale_out"]), scenario.parts["scale_out"])
         figures = {name: nics["count"] * nics.figure(name) for name in ("gb_per_s", "watts", "usd")}
         self.shelves = {"scale_out": Shelf(nics.rows, figures, ["gb_per_s"])}
-        self.stream = custom.as_stream(scenario, cooling) if self.is_custom else None
+        self.stream = custom.as_stream(scenario, cooling, tensor=tensor) if self.is_custom else None
         if self.stream:
             options = {slot: Options(list(rows[slot]), scenario.parts[slot]) for slot in CHIP_SLOTS}
-            self.shelves |= custom.shelves(self.stream, options) | {"accelerator": Shelf(rows["accelerator"], {"": 0})}
+            self.shelves |= custom.shelves(scenario, self.stream, options) | {"accelerator": Shelf(rows["accelerator"], {"": 0})}
         else:
             self.shelves["accelerator"] = self.bought(rows["accelerator"], "part")
             self.shelves["cooling"] = Shelf([{"part": cooling}], {"": 0})
