@@ -103,7 +103,9 @@ def test_a_rule_can_be_in_a_conflict():
 
 @pytest.mark.parametrize("limit", [{"limits.max_rate": {"max": "35 GB/s"}}, {"limits.utilisation": {"min": 0.9}}])
 def test_a_limit_that_needs_a_load_over_the_ceiling_is_a_conflict_at_once(limit):
-    result = hwfront.optimise(hwfront.load("radar", limit), keep=["layout", "sram", "interconnect", "dram", "host_dram"])
+    result = hwfront.optimise(
+        hwfront.load("radar", limit), keep=["layout", "sram", "interconnect", "dram", "host_dram"]
+    )
     assert result.status == "infeasible" and "over the ceiling of 80 %" in result.reason
 
 

@@ -36,7 +36,9 @@ def _channel(options: Options, site: Site, traffic: float, efficiency: Mapping[s
     """capacity = count × MT/s × bits/8 × data share × efficiency × ECC, in B/s"""
     ecc = 1 - _in_band_ecc(options) * (1 - site.constant("ecc_bandwidth_share"))
     raw = options["count"] * options.figure("mt_per_s") * 1e6 * options.figure("bits") / 8
-    return Channel("reads and writes", traffic, raw, {"metadata bits": options.figure("data_share"), **efficiency, "ECC": ecc})
+    return Channel(
+        "reads and writes", traffic, raw, {"metadata bits": options.figure("data_share"), **efficiency, "ECC": ecc}
+    )
 
 
 def _holds(options: Options, site: Site) -> Array:

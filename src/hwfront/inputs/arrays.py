@@ -24,7 +24,12 @@ def in_one_form(stated: Document, stack: tuple[Layer, ...], problems: list[Probl
     The form is that of the last layer to give `design.compute` a field, or else `search.compute`.
     """
     for table in ("design", "search"):
-        if named := [(layers.top_layer(key, stack), form, key) for form in (True, False) for key in _keys(stated, form) if key.startswith(table)]:
+        if named := [
+            (layers.top_layer(key, stack), form, key)
+            for form in (True, False)
+            for key in _keys(stated, form)
+            if key.startswith(table)
+        ]:
             break
     at, is_array, deciding = max(named, default=(-1, False, "compute, by default,"))
     for key in _keys(stated, not is_array):
@@ -46,7 +51,10 @@ def too_low(design: Design, search: Choices, constants: Mapping[str, float]) -> 
     """Voltages at which no transistor switches."""
     chosen, threshold = search.get("compute", {}).get("volts", ()), constants["threshold_volts"]
     given = [design["compute"]["volts"]] if "volts" in design.get("compute", {}) else []
-    for table, values in (("design", given), ("search", chosen.to_dict().values() if isinstance(chosen, Span) else chosen)):
+    for table, values in (
+        ("design", given),
+        ("search", chosen.to_dict().values() if isinstance(chosen, Span) else chosen),
+    ):
         for volts in (volts for volts in values if volts is not None and volts <= threshold):
             fix = f"is at or below the threshold of {threshold:g} V, where the clock stops; use a higher voltage"
             yield Problem(f"{table}.compute.volts", fix, volts)

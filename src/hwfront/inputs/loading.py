@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import arrays, choices, fields, files, layers, names, slots, wiring
+from hwfront.inputs import catalog as catalogs
 from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.choices import Choices, PartsBySlot, Sockets
 from hwfront.inputs.design import Superseded, read_design

@@ -91,7 +91,9 @@ def for_form(source: object, form: Form) -> Objective:
     objective = load(form.objective if source is None else source)
     for name in objective.metrics:
         if name == "junction" and name not in form.metrics:
-            raise InputError(Problem("objective", "needs a compute array, such as design.compute = { cores = 256 }", name))
+            raise InputError(
+                Problem("objective", "needs a compute array, such as design.compute = { cores = 256 }", name)
+            )
         if name not in form.metrics:
             raise InputError(
                 Problem("objective", f"is not a metric of this workload; use {listing(form.metrics, 'or')}", name)

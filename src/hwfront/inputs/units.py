@@ -5,7 +5,21 @@ import re
 from decimal import Decimal, DecimalException
 from typing import Literal
 
-Dimension = Literal["bytes", "rate", "seconds", "watts", "joules", "mm2", "usd", "share", "percentile", "days", "celsius", "volts", "plain"]
+Dimension = Literal[
+    "bytes",
+    "rate",
+    "seconds",
+    "watts",
+    "joules",
+    "mm2",
+    "usd",
+    "share",
+    "percentile",
+    "days",
+    "celsius",
+    "volts",
+    "plain",
+]
 
 EXAMPLES: dict[Dimension, str] = {
     "bytes": 'a size such as "4 MB"',

@@ -92,7 +92,9 @@ def junction(a: Assessment) -> Iterator[Violation]:
 def _too_hot(found: float, limit: float, design: Design) -> Violation:
     fix = "use a lower voltage, fewer cores or stronger cooling"
     if math.isinf(found):
-        message = f"thermal runaway: leakage heats the dies faster than {design['cooling']['part']} cooling carries it off"
+        message = (
+            f"thermal runaway: leakage heats the dies faster than {design['cooling']['part']} cooling carries it off"
+        )
     else:
         message = "the junction is at {}; the limit is {}".format(*_apart(found, limit, METRICS["junction"].show))
     return Violation("technology.junction_limit", f"{message}; {fix}")
@@ -100,8 +102,12 @@ def _too_hot(found: float, limit: float, design: Design) -> Violation:
 
 def tile(a: Assessment) -> Iterator[Violation]:
     """An array's SRAM holds the smallest tile, twice."""
-    if a.scenario.is_array and exceeds(least := least_sram(a.scenario, a.design["compute"]["bits"]), a.design["sram"]["mb"] * 1e6):
-        yield Violation("design.sram.mb", NO_TILE.format(*(show(b, "bytes") for b in (least, a.design["sram"]["mb"] * 1e6))))
+    if a.scenario.is_array and exceeds(
+        least := least_sram(a.scenario, a.design["compute"]["bits"]), a.design["sram"]["mb"] * 1e6
+    ):
+        yield Violation(
+            "design.sram.mb", NO_TILE.format(*(show(b, "bytes") for b in (least, a.design["sram"]["mb"] * 1e6)))
+        )
 
 
 def rack(a: Assessment) -> Iterator[Violation]:
@@ -143,7 +149,19 @@ def own_rules(a: Assessment | FleetAssessment) -> Iterator[Violation]:
             yield Violation(f"rules.{name}", f"a rule is broken: {wording.rule(rule)}")
 
 
-CHECKS = (ceiling, latency, memory_capacity, peers, reticle, junction, tile, rack, metric_limits, availability, own_rules)
+CHECKS = (
+    ceiling,
+    latency,
+    memory_capacity,
+    peers,
+    reticle,
+    junction,
+    tile,
+    rack,
+    metric_limits,
+    availability,
+    own_rules,
+)
 
 
 def violations(a: Assessment) -> list[Violation]:

@@ -103,7 +103,11 @@ def explain(evaluation: Evaluation, figure: str | None) -> Explanation:
             steps = {name: list(known[name](a)) for name in _topics(figure, list(known), ())}
         told = {name: each for name, each in steps.items() if figure or not math.isnan(each[-1].value)}
         return result(sums=told, weakest=[], ledgers=[])
-    topics = _topics(figure, [*(name for name in sums.SUMS if name != "junction" or a.scenario.is_array), "weakest", "ledgers"], a.loads)
+    topics = _topics(
+        figure,
+        [*(name for name in sums.SUMS if name != "junction" or a.scenario.is_array), "weakest", "ledgers"],
+        a.loads,
+    )
     steps = {name: list(sums.SUMS[name](a)) for name in topics if name in sums.SUMS}
     if not steps and topics[0] in a.loads:
         steps["load"] = list(sums.load(a, topics[0]))

@@ -20,7 +20,17 @@ from hwfront.system.layout import Layout
 
 HEAT = ("leakage_scale", "theta", "inlet")
 """Columns that only an array's heat reads. No figure that reads them is convex."""
-SETTINGS = ("per_die", "assembly_loss", "interposer", "several_dies", "overhead", "pue", "facility_usd_per_w", "per_rack_w", *HEAT)
+SETTINGS = (
+    "per_die",
+    "assembly_loss",
+    "interposer",
+    "several_dies",
+    "overhead",
+    "pue",
+    "facility_usd_per_w",
+    "per_rack_w",
+    *HEAT,
+)
 """Columns that multiply others. With these fixed, the figures in CONVEX are convex in the rest."""
 MAXIMA = ("load", "wait", "scatter_wait", "wait_excess", *SETTINGS)
 """Columns whose total is the largest of the slots'. All others add."""
@@ -113,7 +123,11 @@ class Fold:
     def _leakage_at(self, junction: Array) -> Array:
         """W/mm² = the figure at 85 °C × (V / nominal)³ × 2^((T − 85) / 25)"""
         warmer = np.minimum(junction - self.constants["leakage_reference_c"], 500 / self._per_degree)
-        return self.scenario.technology.leakage_w_per_mm2 * self.totals["leakage_scale"] * np.exp(self._per_degree * warmer)
+        return (
+            self.scenario.technology.leakage_w_per_mm2
+            * self.totals["leakage_scale"]
+            * np.exp(self._per_degree * warmer)
+        )
 
     @once
     def junction(self) -> Array:
@@ -241,7 +255,11 @@ class Fold:
     def one_off_usd(self) -> Array:
         """Masks + the design of one die + that of a package of several: all that is paid once, however many are made."""
         c = self.constants
-        return c["mask_set_usd"] + c["design_usd_per_mm2"] * self.one_die + c["several_dies_usd"] * self.totals["several_dies"]
+        return (
+            c["mask_set_usd"]
+            + c["design_usd_per_mm2"] * self.one_die
+            + c["several_dies_usd"] * self.totals["several_dies"]
+        )
 
     @once
     def one_off_share_usd(self) -> Array:

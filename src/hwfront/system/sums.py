@@ -167,7 +167,9 @@ def area(a: Assessment) -> Iterator[Step]:
 def junction(a: Assessment) -> Iterator[Step]:
     for slot in a.sheet.graph:
         if watts := a.column("one_die_w", slot):
-            yield Step("+", "die-to-die links" if slot == "package" else slot, watts, "watts", "on the dies, at full load")
+            yield Step(
+                "+", "die-to-die links" if slot == "package" else slot, watts, "watts", "on the dies, at full load"
+            )
     yield Step("+", "leakage", a["die_area"] * a["leakage_per_mm2"], "watts", "at this junction")
     yield Step("×", "°C for each watt", _total(a, "theta"), "plain", f"{a.design['cooling']['part']} cooling")
     yield Step("+", "inlet", _total(a, "inlet"), "celsius")

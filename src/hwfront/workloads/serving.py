@@ -185,7 +185,11 @@ class Replica:
         size = transformer.parameters(s).experts / s.experts * BYTES[self.workload.weights]
         flops = 2 * transformer.active_expert_parameters(s) * all_tokens / self._width
         each = np.maximum(all_tokens * s.experts_per_token / touched, 1e-9)  # tokens for one expert
-        return read * size * self.expert / self._width, flops, flops * self.device.padded(each) / each / self.device.flops
+        return (
+            read * size * self.expert / self._width,
+            flops,
+            flops * self.device.padded(each) / each / self.device.flops,
+        )
 
     def one_pass(self, sequences: Column, prefill: Column = 0.0, all_prefill: Column = 0.0) -> Pass:
         """With so many sequences decoding, and prompt tokens prefilled, in the busiest attention group."""
@@ -220,8 +224,7 @@ class Replica:
         uneven = self._stage * self.pipeline  # every stage waits for the fullest
         parts = {
             "weights": overlapped(dense_bytes / bandwidth, dense_s) * uneven,
-            "experts": overlapped(expert_bytes / bandwidth, expert_s / c["serving_expert_share"])
-            * uneven,
+            "experts": overlapped(expert_bytes / bandwidth, expert_s / c["serving_expert_share"]) * uneven,
             "attention": attention * uneven,
             "elementwise": vector_bytes / bandwidth * uneven,
             "communication": self._traffic(tokens, all_tokens),

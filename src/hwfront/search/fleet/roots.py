@@ -114,18 +114,18 @@ def _bought(ranges: FleetRanges, cooling: str, parts: list[str], columns: Column
         yield of(stock, _counts("prefill", pools))
 
 
-def chip_ranges(ranges: FleetRanges, cooling: str = "air") -> Ranges:
+def chip_ranges(ranges: FleetRanges) -> Ranges:
     """A custom accelerator's slots range as a streaming one's do. Its host link carries nothing, and stays."""
     scenario = ranges.scenario
-    stream = custom.as_stream(scenario, cooling, keep=("host_link",))
+    stream = custom.as_stream(scenario, "air", keep=("host_link",))
     given = stream.design | {"package": stream.design["package"] or {"dies": 1}}
     if scenario.has_design and scenario.design["accelerator"]["part"] == CUSTOM and not scenario.design_problems():
         given["package"] = evaluation.assess(scenario, scenario.design).design["package"]
     return Ranges(stream, given)
 
 
-def _custom(ranges: FleetRanges, cooling: str, columns: Columns) -> Iterator[tuple[Stock, Boxes]]:
-    slots = chip_ranges(ranges, cooling)
+def _custom(ranges: FleetRanges, coolings: list[str], columns: Columns) -> Iterator[tuple[Stock, Boxes]]:
+    slots = chip_ranges(ranges)
     rows = {slot: slots.options(slot).rows for slot in CHIP_SLOTS}
     one_pool = not isinstance(ranges.scenario, ServingScenario) or any(
         low == 0 for low, _ in ranges.replicas("prefill")
@@ -137,8 +137,9 @@ def _custom(ranges: FleetRanges, cooling: str, columns: Columns) -> Iterator[tup
     for bits in {row.get("bits") for row in rows["compute"]}:
         alike = rows | {"compute": [row for row in rows["compute"] if row.get("bits") == bits]}
         for tensor in np.unique(tensors).tolist():
-            stock = Stock(ranges.scenario, cooling, alike, tensor)
-            yield stock, stock.whole(_with_domains(ranges, Boxes(columns).take(tensors == tensor).columns))
+            stock = Stock(ranges.scenario, coolings[0], alike, tensor)
+            boxes = stock.whole(_with_domains(ranges, Boxes(columns).take(tensors == tensor).columns))
+            yield from ((stock.cooled_by(cooling), boxes) for cooling in coolings)
 
 
 def starts(ranges: FleetRanges) -> Iterator[tuple[Stock, Boxes]]:
@@ -149,5 +150,5 @@ def starts(ranges: FleetRanges) -> Iterator[tuple[Stock, Boxes]]:
         cooled = [part for part in parts if cooling in ranges.coolings(part)]
         if bought := [part for part in cooled if part != CUSTOM]:
             yield from _bought(ranges, cooling, bought, columns)
-        if CUSTOM in cooled:
-            yield from _custom(ranges, cooling, columns)
+    if CUSTOM in parts and (coolings := ranges.coolings(CUSTOM)):
+        yield from _custom(ranges, coolings, columns)

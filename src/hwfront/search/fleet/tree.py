@@ -68,7 +68,11 @@ def _chip_spreads(fleet: Fleet) -> dict[str, Array]:
         if slot in MEMORY_PATH:
             fastest = chip.best.bandwidth * fleet.constants["dram_pattern_share.stream"]
             spread = spread + np.log(np.maximum(fastest / pick.low("rate"), 1))
-        weights = {"dram": {"holds": 1.0}, "compute": {"mapped": 1.0, "op_j": 0.5, "padding": 0.3}, "scale_up": {"rate": 0.2}}
+        weights = {
+            "dram": {"holds": 1.0},
+            "compute": {"mapped": 1.0, "op_j": 0.5, "padding": 0.3},
+            "scale_up": {"rate": 0.2},
+        }
         weights["sram"] = {"reuse": 0.1} if fleet.scenario.is_array else {}
         weights["package"] = {"per_die": 0.3}
         spreads[slot] = np.asarray(spread + sum(w * pick.ratio(name) for name, w in weights.get(slot, {}).items()))
@@ -105,6 +109,8 @@ class Tree:
         is_open["settings"] = ~fleet.is_settled() & isinstance(fleet, TrainingFleet)
         for key in (key for key in _RANGES if key in boxes):
             is_open[key], spreads[key] = boxes[key] < boxes[f"{key}.max"], np.log(boxes[f"{key}.max"] / boxes[key])
+        if stock.is_custom and "parallel.replicas" in boxes:  # or every slot's boxes would each split the same range
+            spreads["parallel.replicas"] *= 10
         if isinstance(fleet, ServingFleet) and fleet.prefill:
             pick = stock.pick(boxes, "prefill")
             spreads["prefill"] = 0.1 * (pick.ratio("cost for each request") + pick.ratio("least prefill"))

@@ -33,7 +33,10 @@ def shortfalls(space: Placing) -> Iterator[str]:
         yield f"no {empty[0]} option is left to choose from"
         return
     if scenario.is_array:
-        least, largest = graphs.least_sram(scenario, int(menu.options["compute"]["bits"].min())), menu.options["sram"]["mb"].max() * 1e6
+        least, largest = (
+            graphs.least_sram(scenario, int(menu.options["compute"]["bits"].min())),
+            menu.options["sram"]["mb"].max() * 1e6,
+        )
         if least > largest:
             yield graphs.NO_TILE.format(show(least, "bytes"), show(largest, "bytes"))
             return

@@ -101,7 +101,9 @@ class Ranges:
             return part.bulk and addressed and (in_reach or not self.practical)
         if slot == "host_dram" and isinstance(part, Dram):
             return part.family not in ("GDDR", "HBM")
-        return slot != "cooling" or self.scenario.is_array or part is self.scenario.parts[slot][self.given[slot]["part"]]
+        return (
+            slot != "cooling" or self.scenario.is_array or part is self.scenario.parts[slot][self.given[slot]["part"]]
+        )
 
     def parts(self, slot: str) -> list[str]:
         scenario, switches = self.scenario, self.scenario.limits.switches

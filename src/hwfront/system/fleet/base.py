@@ -112,7 +112,9 @@ class Fleet(ABC):
         words = "the domain is {}; the fabric joins at most {} accelerators"
         yield Bound("design.layout.domain", self.chip.best.domain, inside["max_domain"], "plain", words)
         if self.scenario.is_array:
-            yield Bound("technology.junction_limit", inside["junction"], self.scenario.technology.junction_limit, "celsius", "")
+            yield Bound(
+                "technology.junction_limit", inside["junction"], self.scenario.technology.junction_limit, "celsius", ""
+            )
             yield Bound("design.sram.mb", inside["tile"], inside["sram"], "bytes", NO_TILE)
         if self.scenario.limits.switches.reticle:
             dies = 1 / self.stock.pick(self.boxes, "package").high("per_die")

@@ -150,7 +150,11 @@ def chip(scenario: FleetScenario, stream: StreamScenario, picks: Mapping[str, Pi
     fold, ones = Fold(stream, 1.0, Layout(1, 1, 1), totals), np.ones_like(rate)
     inside = {name: getattr(fold, name) for name in ("one_die", "logic", "leakage", "build_usd")}
     if stream.is_array:
-        inside |= {"junction": fold.junction, "sram": picks["sram"].high("bytes"), "tile": picks["sram"].low("least_bytes")}
+        inside |= {
+            "junction": fold.junction,
+            "sram": picks["sram"].high("bytes"),
+            "tile": picks["sram"].low("least_bytes"),
+        }
     return Chip(
         best=best,
         worst=worst,

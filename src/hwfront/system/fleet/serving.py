@@ -7,7 +7,7 @@ import numpy as np
 
 from hwfront.components.table import JOULES_PER_BYTE, Array, Column, Mask
 from hwfront.inputs.llm.scenario import ServingScenario
-from hwfront.system.books import HOURS_A_YEAR
+from hwfront.system.books import HOURS_A_YEAR, TOLERANCE
 from hwfront.system.fleet import prefixes
 from hwfront.system.fleet.base import MILLION, Bound, Fleet
 from hwfront.system.fleet.pool import ADDED, Pool
@@ -102,8 +102,12 @@ class ServingFleet(Fleet):
 
     @once
     def least_requests(self) -> Array:
-        """A second; `most_requests` likewise."""
-        return self.slow.requests_per_s(self.fast)
+        """A second; `most_requests` likewise. No feasible design of a box is slower than the budgets."""
+        w, needs, least = self.scenario.workload, self.scenario.requirements, self.slow.requests_per_s(self.fast)
+        if not (w.users and needs.time_per_token and needs.first_token):
+            return least
+        at_budget = w.users / (needs.first_token + w.reply * needs.time_per_token) / (1 + TOLERANCE)
+        return np.where(self.is_one, least, np.maximum(least, at_budget))
 
     @once
     def most_requests(self) -> Array:

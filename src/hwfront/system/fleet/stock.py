@@ -1,7 +1,8 @@
 """The parts from which a fleet may be made, and boxes of designs over them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -64,13 +65,25 @@ class Stock:
         self.stream = custom.as_stream(scenario, cooling, tensor=tensor) if self.is_custom else None
         if self.stream:
             options = {slot: Options(list(rows[slot]), scenario.parts[slot]) for slot in CHIP_SLOTS}
-            self.shelves |= custom.shelves(scenario, self.stream, options) | {"accelerator": Shelf(rows["accelerator"], {"": 0})}
+            self.shelves |= custom.shelves(scenario, self.stream, options) | {
+                "accelerator": Shelf(rows["accelerator"], {"": 0})
+            }
         else:
             self.shelves["accelerator"] = self.bought(rows["accelerator"], "part")
             self.shelves["cooling"] = Shelf([{"part": cooling}], {"": 0})
         self.housing = self.housing_of([cooling])
         if "prefill" in rows:
             self.shelves["prefill"] = self.bought(rows["prefill"], "accelerator")
+
+    def cooled_by(self, cooling: str) -> "Stock":
+        """Of a custom accelerator. It shares this one's other shelves, which take long to build."""
+        assert self.stream
+        stock = copy(self)
+        stock.cooling, stock.housing = cooling, self.housing_of([cooling])
+        stock.stream = replace(self.stream, design=self.stream.design | {"cooling": {"part": cooling}})
+        first = {slot: Options(self.shelves[slot].rows[:1], self.scenario.parts[slot]) for slot in CHIP_SLOTS}
+        stock.shelves = self.shelves | {"cooling": custom.shelves(self.scenario, stock.stream, first)["cooling"]}
+        return stock
 
     def housing_of(self, coolings: Sequence[str]) -> dict[str, Any]:
         options = Options([{"part": name} for name in coolings], self.scenario.parts["cooling"])
