@@ -1,4 +1,4 @@
-"""Time of the searches for LLM fleets, after imports: the median of three runs.
+"""Time of the searches for LLM fleets and for chips, after imports: the median of three runs.
 
 python benchmarks/fleets.py
 """
@@ -20,6 +20,10 @@ CASES = {
         )
     ),
     "70B training, front": lambda: hwfront.frontier("llama-70b-training"),
+    "an array for decoding, every shape": lambda: hwfront.optimise(
+        hwfront.load("decode-chip", {"search.compute": None, "search.keep": None})
+    ),
+    "the chip front of `chiplet-rack`": lambda: hwfront.frontier("chiplet-rack"),
     "a custom inference chip": lambda: hwfront.optimise("inference-chip"),
 }
 

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
         size,
         sweep,
     )
-    from hwfront.api_counts import describe_model, roofline
+    from hwfront.api_counts import chip, describe_model, roofline
     from hwfront.api_traffic import simulate, trace
     from hwfront.inputs.scenario import Scenario
     from hwfront.search.batch import Batch
@@ -50,6 +50,7 @@ __all__ = [
     "batch",
     "catalog",
     "check",
+    "chip",
     "compare",
     "describe_model",
     "evaluate",
@@ -72,7 +73,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'hwfront' has no attribute '{name}'")
-    module = "hwfront.api_counts" if name in ("describe_model", "roofline") else "hwfront.api"
+    module = "hwfront.api_counts" if name in ("chip", "describe_model", "roofline") else "hwfront.api"
     module = "hwfront.api_traffic" if name in ("simulate", "trace") else module
     value = globals()[name] = getattr(importlib.import_module(module), name)
     return value

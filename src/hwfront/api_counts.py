@@ -1,6 +1,7 @@
-"""The functions that need no search: a model's counts, and rooflines. `hwfront` itself exports them."""
+"""The functions that need no search: a model's counts, rooflines and a chip's inside. `hwfront` itself exports them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from hwfront import api
 from hwfront.api import Catalogs, File, Quantity, Source
@@ -9,6 +10,9 @@ from hwfront.inputs.llm.models import load_model
 from hwfront.system import accounting
 from hwfront.system import roofline as rooflines
 from hwfront.system.accounting import ModelCounts
+from hwfront.system.chip import inside
+from hwfront.system.chip.inside import Chip
+from hwfront.system.evaluation import Evaluation
 from hwfront.system.roofline import DesignRoofline, KernelFloor
 
 Sizes = Sequence[int] | str | None
@@ -76,3 +80,8 @@ def roofline(
     ((operation, shape),) = kernels.items()
     precision = "bf16" if precision is None else precision
     return rooflines.kernel(api._catalog(catalog), part, operation, shape, precision, measured)
+
+
+def chip(scenario: Source | Evaluation, design: Mapping[str, Any] | None = None, *, catalog: Catalogs = None) -> Chip:
+    """The inside of the design's accelerator: its array, a multiply on it, its heat, chiplets and memory controller."""
+    return inside.describe(api.evaluate(scenario, design, catalog=catalog))

@@ -1,4 +1,4 @@
-"""The commands that need no search: a model's counts, and rooflines."""
+"""The commands that need no search: a model's counts, rooflines and a chip's inside."""
 
 from typing import Any
 
@@ -90,3 +90,18 @@ def roofline(source: str | None, sets: Any, unsets: Any, catalog: Any, **given: 
         return hwfront.roofline(hwfront.load(source, changes, catalog=catalog or None), **_stated(given))
 
     run(given, answer)
+
+
+@click.command()
+@options.scenario
+@options.output
+def chip(**given: Any) -> None:
+    """Inside the accelerator: array, heat and chiplets.
+
+    \b
+    Examples:
+      hwfront chip chiplet-rack
+      hwfront chip chiplet-rack --set design.compute.volts=0.75 --set economics.volume=50000
+      hwfront chip decode-chip --set technology.memory_controller=true
+    """
+    run(given, lambda: hwfront.chip(options.load(given)))

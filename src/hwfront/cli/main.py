@@ -285,3 +285,4 @@ def accuracy(**given: Any) -> None:
 
 main.add_command(counts.model)
 main.add_command(counts.roofline)
+main.add_command(counts.chip)

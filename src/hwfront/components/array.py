@@ -76,7 +76,7 @@ def table(options: Options, site: Site) -> Table:
     """capacity = peak × the utilisation of the workload's multiply × 0.9"""
     arrays, operations = Arrays(options, site.scenario.catalog.constants), stream.operations(site.scenario.workload)
     mapped = arrays.mapped(**site.scenario.workload.matmul)
-    ledger = {
+    ledger: dict[str, Column] = {
         "tile overhang": mapped.spatial,
         "fill and drain": mapped.temporal,
         "idle cores": mapped.parallel,

@@ -1,5 +1,6 @@
 """The least of each part that carries the requirement, for every option, in the given layout."""
 
+import bisect
 import contextlib
 import math
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from hwfront.components.array import Arrays
 from hwfront.components.table import Options
 from hwfront.inputs import slots
 from hwfront.inputs.parts import Dram, Interconnect, Part
@@ -69,6 +71,8 @@ class Sizing(Result):
 
 def _candidates(a: Assessment, slot: str) -> list[dict[str, Any]]:
     """One unit of each part, with the given design's other fields."""
+    if slot == "compute" and a.scenario.is_array:
+        return [a.design[slot]]
     scenario, unit = a.scenario, a.design[slot] | {_SIZED_BY.get(slot, "count"): 1}
     if "part" not in unit:
         return [unit]
@@ -102,8 +106,20 @@ def _scaled(slot: str, unit: dict[str, Any], units: float) -> dict[str, Any]:
     return unit | {name: least}
 
 
+def _fewest_cores(a: Assessment, unit: dict[str, Any], units: float) -> list[dict[str, Any]]:
+    """The array that does `units` times the work of this one; none if the multiply has too few tiles for that."""
+
+    def cycles(cores: int) -> float:
+        arrays = Arrays(Options([unit | {"cores": cores}], {}), a.scenario.catalog.constants)
+        return float(arrays.mapped(**a.scenario.workload.matmul).cycles[0])
+
+    most, counts = cycles(unit["cores"]) * (1 + 1e-12), range(1, 10**6 + 1)
+    at = bisect.bisect_left(counts, True, key=lambda cores: cycles(cores) * units <= most)
+    return [unit | {"cores": cores} for cores in counts[at : at + 1]]
+
+
 def _practicality(a: Assessment, slot: str, row: dict[str, Any], part: Part | None) -> Practicality:
-    name = _SIZED_BY.get(slot, "count")
+    name = "cores" if "volts" in row else _SIZED_BY.get(slot, "count")
     if isinstance(part, Interconnect) and (not part.bulk or row["tiles"] > part.max_tiles):
         return "impractical"
     if slot == "scale_up" and (row["count"] > 1 or vars(part)["max_domain"] < a.layout.domain):
@@ -124,6 +140,8 @@ def _minima(a: Assessment, rate: float, names: Sequence[str]) -> dict[str, list[
         slot: [_scaled(slot, unit, n) for unit, n in zip(units[slot], needed[sheet.rows[slot]].tolist(), strict=True)]
         for slot in names
     }
+    if "compute" in names and a.scenario.is_array:
+        rows["compute"] = _fewest_cores(a, a.design["compute"], float(needed[sheet.rows["compute"]][0]))
     sheet = _sheet(a, rows)
     columns = sheet.place(rate, layout.per_node, layout.nodes, layout.nodes) | {"holds": sheet.figures["holds"]}
     result: dict[str, list[Minimum]] = {slot: [] for slot in names}

@@ -253,7 +253,7 @@ class Fold:
 
     @once
     def one_off_usd(self) -> Array:
-        """Masks + the design of one die + that of a package of several: all that is paid once, however many are made."""
+        """Masks + the design of one die + that of a package of several: paid once, however many are made."""
         c = self.constants
         return (
             c["mask_set_usd"]

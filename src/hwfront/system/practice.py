@@ -21,6 +21,7 @@ def most(scenario: Scenario, slot: str, name: str, part: Part | None, practical:
     figure = {
         "layout.per_node": "most_per_node",
         "compute.tops": "most_tops",
+        "compute.cores": "most_array_cores",
         "sram.banks": "most_sram_banks",
         "host_link.count": "most_host_links",
         "host_dram.count": "most_host_channels",

@@ -101,6 +101,7 @@ def figures(page: Page, evaluation: Evaluation) -> None:
         f"; budget {show(budget, 'seconds')}" if budget else ""
     )
     count, racks = e.metrics["accelerators"], wording.counted(e.metrics["racks"], "rack")
+    heat: list[list[Cell]] = [["junction", metric(e, "junction"), ("at full load", QUIET)]] if e.scenario.is_array else []
     page.heading("Figures")
     page.table(
         "lrw",
@@ -113,6 +114,7 @@ def figures(page: Page, evaluation: Evaluation) -> None:
                 (f"full load {metric(e, 'full_load')}; {metric(e, 'accelerator_power')} a card; {racks}", QUIET),
             ],
             ["area", metric(e, "area"), (f"{count:,} × {metric(e, 'die_area')}" if count > 1 else "", QUIET)],
+            *heat,
             ["cost", metric(e, "cost"), (f"capital {metric(e, 'capital')}; prices are estimates", QUIET)],
         ],
     )

@@ -81,6 +81,8 @@ def figures(page: Page, e: Evaluation) -> None:
     rows.append(("power", of("power"), f"full load {of('full_load')}; {of('accelerator_power')} a card; {racks}"))
     if "compute" in e.design:
         rows.append(("area", of("area"), f"{e.metrics['accelerators']:,} × {of('die_area')}"))
+    if "compute" in e.design and e.scenario.is_array:
+        rows.append(("junction", of("junction"), "at full load"))
     capital = f"capital {of('capital')}; " if e.metrics["capital_usd"] else ""
     rows.append(("cost", of("cost"), f"{capital}prices are estimates"))
     page.heading("Figures")

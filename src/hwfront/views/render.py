@@ -16,6 +16,7 @@ from hwfront.simulation.latency import Simulation
 from hwfront.simulation.traffic import Traffic
 from hwfront.system.accounting import ModelCounts
 from hwfront.system.accuracy import Accuracy
+from hwfront.system.chip.inside import Chip
 from hwfront.system.comparison import Comparison
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
@@ -24,6 +25,7 @@ from hwfront.system.roofline import DesignRoofline, KernelFloor
 from hwfront.views import (
     accounting,
     batch,
+    chip,
     designs,
     listings,
     roofline,
@@ -55,6 +57,7 @@ _PAGES: dict[type, Callable[[Page, Any], None]] = {
     Simulation: simulation.page,
     Traffic: traffic.page,
     ModelCounts: accounting.page,
+    Chip: chip.page,
     KernelFloor: roofline.kernel_page,
     DesignRoofline: roofline.design_page,
 }

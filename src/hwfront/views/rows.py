@@ -15,13 +15,14 @@ from hwfront.simulation.latency import Simulation
 from hwfront.simulation.traffic import Traffic
 from hwfront.system.accounting import ModelCounts
 from hwfront.system.accuracy import Accuracy
+from hwfront.system.chip.inside import Chip
 from hwfront.system.comparison import Comparison
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
 from hwfront.system.listings import Check, Examples, Parts
 from hwfront.system.results import as_json
 from hwfront.system.roofline import DesignRoofline, KernelFloor
-from hwfront.views import accounting, roofline, simulation, traffic
+from hwfront.views import accounting, chip, roofline, simulation, traffic
 
 Row = dict[str, Any]
 
@@ -152,6 +153,7 @@ def _(result: Accuracy) -> list[Row]:
 rows.register(Simulation, simulation.rows)
 rows.register(Traffic, traffic.rows)
 rows.register(ModelCounts, accounting.rows)
+rows.register(Chip, chip.rows)
 rows.register(KernelFloor, roofline.rows)
 rows.register(DesignRoofline, roofline.rows)
 

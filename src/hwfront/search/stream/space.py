@@ -35,7 +35,7 @@ class StreamSpace(Space):
         if causes.against_the_ceiling(self.placing):
             return math.inf
         if self.menu.is_thinned and (self.placing.floors or "rack_power" in goal.figures):
-            return engine.search(Placing(self.scenario, self.menu.whole), goal, control, hints)
+            return engine.search(Placing(self.placing.scenario, self.menu.whole), goal, control, hints)
         return engine.search(self.placing, goal, control, hints)
 
     def edges(self, design: Design) -> Iterator[str]:

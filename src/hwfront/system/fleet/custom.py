@@ -34,7 +34,7 @@ MULTIPLIES_A_LAYER = 4
 _HALVED_BY = {"dram": ("rate", "holds", "packaged_usd", "joules"), "compute": ("mapped", "area", "op_j", "padding")}
 
 
-def _value_bytes(scenario: FleetScenario) -> float:
+def value_bytes(scenario: FleetScenario) -> float:
     """Without the scales that 4-bit formats carry."""
     return BYTES[scenario.precision] if BYTES[scenario.precision] >= 1 else 0.5
 
@@ -86,7 +86,7 @@ def _mapped(stream: StreamScenario, options: Options, capacity: Column) -> dict[
 
 def _reuse(scenario: FleetScenario, stream: StreamScenario, sram: Options) -> dict[str, Column]:
     """FLOPs for each byte of DRAM traffic in the multiply's best tiling, and the SRAM that the smallest takes."""
-    (m, k, n), size = stream.workload.matmul.values(), _value_bytes(scenario)
+    (m, k, n), size = stream.workload.matmul.values(), value_bytes(scenario)
     least = mapping.least_sram(m, k, n, size)
     tilings = [mapping.tiling(m, k, n, max(mb * 1e6, least), size) for mb in sram["mb"].tolist()]
     reuse = np.array([2.0 * m * k * n / (tiling.reads + tiling.writes) for tiling in tilings if tiling])
@@ -110,18 +110,19 @@ def shelves(scenario: FleetScenario, stream: StreamScenario, options: Mapping[st
     return result
 
 
-def _padding(compute: Pick, is_best: bool) -> tuple[Array, Array, Array]:
-    """(tile, least, fill). Where a box has several sizes of tile, the worst may waste all but one row of the largest."""
+def _padding(compute: Pick, is_best: bool) -> dict[str, Array]:
+    """Where a box has several sizes of tile, the worst may waste nearly all of the largest."""
     end, tile = compute.low if is_best else compute.high, compute.high("tile")
     one_size = compute.low("tile") == tile
-    return np.where(one_size, tile, 1.0), end("least"), end("fill") + np.where(one_size | is_best, 0.0, tile)
+    wasted = np.where(one_size | is_best, 0.0, tile)
+    return {"tile": np.where(one_size, tile, 1.0), "least": end("least"), "fill": end("fill") + wasted}
 
 
 def chip(scenario: FleetScenario, stream: StreamScenario, picks: Mapping[str, Pick], domain: Array) -> Chip:
     """TOPS count 8-bit operations, so 16-bit ones run at half the rate. An array's element takes one value a cycle."""
     c, compute, fabric = scenario.catalog.constants, picks["compute"], picks["scale_up"]
     narrowest = compute.low("value_bytes") if stream.is_array else 1.0  # a stock has arrays of one width only
-    equivalents = np.maximum(narrowest, _value_bytes(scenario))
+    equivalents = np.maximum(narrowest, value_bytes(scenario))
 
     def device(end: str) -> Device:
         def of(slot: str, name: str = "rate") -> Array:
@@ -139,7 +140,7 @@ def chip(scenario: FleetScenario, stream: StreamScenario, picks: Mapping[str, Pi
             domain=domain,
             network=1.0,
         )
-        return ArrayDevice(*vars(plain).values(), *_padding(compute, end == "high")) if stream.is_array else plain
+        return ArrayDevice(**vars(plain), **_padding(compute, end == "high")) if stream.is_array else plain
 
     best = device("high")
     worst = device("low") if any(pick.is_open.any() for pick in picks.values()) else best
