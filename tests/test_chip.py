@@ -202,7 +202,10 @@ def test_a_streams_search_equals_enumeration(seed):
         ),
         (
             "fine-tune",
-            {"design": {"accelerator": {"part": "custom"}, "compute": {"cores": 1}, "dram": {"count": 4}}, "economics": None},
+            {
+                "design": {"accelerator": {"part": "custom"}, "compute": {"cores": 1}, "dram": {"count": 4}},
+                "economics": None,
+            },
             {"parallel.micro_batch": [1, 2]},
             ["days", "run_cost", "junction"],
         ),

@@ -6,6 +6,7 @@ import re
 import struct
 import subprocess
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import pandas
@@ -21,6 +22,8 @@ from hwfront.system import breakdown, margins, racks
 from hwfront.system.sums import Step
 from hwfront.views import plots, verdict
 from hwfront.views.charts import axes, serving
+from hwfront.views.drawing.chart import Chart, Span, Strip
+from hwfront.views.drawing.draw import draw
 from hwfront.views.drawing.scales import Scale
 from hwfront.views.html import answer, detail, diagram, sheet
 
@@ -243,6 +246,27 @@ def test_a_plot_in_each_format(cli, tmp_path):
     assert {"Power", "Area", "Cost a year", "GDDR6"} <= set(texts(tmp_path / "front.svg"))
 
 
+def test_a_simulation_is_drawn_against_its_budget(cli, tmp_path):
+    run = cli("simulate", "radar", "--blocks", "5e4", "--json", "--plot", "tail.svg")
+    stated, written = json.loads(run.stdout), texts(tmp_path / "tail.svg")
+    legend = f"simulated p99.9: {units.show(stated['latency_s'], 'seconds')}"
+    assert "budget 50 µs" in written and any(words.startswith(legend) for words in written)
+    result = hwfront.simulate("radar", 50_000)
+    curve = {round(mark.y, 9): mark.x for mark in plots.chart_of(result).panels[0].series[0].marks}
+    assert [curve[share] for share in (0.5, 0.01, 0.001)] == pytest.approx([p.latency_s for p in result.percentiles])
+    assert "<svg" in result._repr_html_() and "Mean wait" in result._repr_html_()
+    assert cli("simulate", "radar", "--set", "workload.rate=1TB/s", "--plot", "none.svg").exit_code == 3
+    assert not (tmp_path / "none.svg").exists()
+
+
+def test_a_pass_that_the_simulation_does_not_bear_out_says_so():
+    whole = report("stream")
+    assert whole.subject.simulation.latency_s == hwfront.simulate(STREAM).latency_s and not verdict.of(whole).caveat
+    missed = hwfront.simulate(hwfront.load(STREAM, {"requirements.latency": "1 us"}), 1000)
+    doubted = verdict.of(replace(whole, subject=replace(whole.subject, simulation=missed)))
+    assert "not in simulation: the simulated latency (p99)" in doubted.caveat
+
+
 def test_a_point_stands_where_its_axes_say(tmp_path):
     """Read a point's power off the picture, between the labels of two ticks."""
     front = report("stream").frontier
@@ -273,6 +297,12 @@ def test_a_ticks_label_is_its_exact_value(low, stretch, zero, dimension):
 def test_a_sweep_of_one_point_or_from_zero_is_drawn(cli, tmp_path, span):
     assert cli("sweep", "-", *span, "--plot", "sweep.svg", stdin=STDIN).exit_code == 0
     assert "design of least power" in texts(tmp_path / "sweep.svg")
+
+
+def test_a_band_too_narrow_for_a_letter_is_still_named():
+    spans = [Span(0, 99.9, "pale", "wide"), Span(99.9, 100, "paler", "sliver")]
+    picture = draw(Chart("", axes.of("", "plain"), strips=[Strip("field", spans)]), 350)
+    assert ">too narrow to mark: sliver</text>" in picture
 
 
 def test_names_stay_text_in_a_picture_and_a_notebook(tmp_path):

@@ -101,7 +101,9 @@ def figures(page: Page, evaluation: Evaluation) -> None:
         f"; budget {show(budget, 'seconds')}" if budget else ""
     )
     count, racks = e.metrics["accelerators"], wording.counted(e.metrics["racks"], "rack")
-    heat: list[list[Cell]] = [["junction", metric(e, "junction"), ("at full load", QUIET)]] if e.scenario.is_array else []
+    heat: list[list[Cell]] = (
+        [["junction", metric(e, "junction"), ("at full load", QUIET)]] if e.scenario.is_array else []
+    )
     page.heading("Figures")
     page.table(
         "lrw",

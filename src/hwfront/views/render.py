@@ -12,6 +12,8 @@ from hwfront.search.optimise import Optimum
 from hwfront.search.report import Report
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import Sweep
+from hwfront.search.tolerances import Tolerances
+from hwfront.simulation.agreement import SimulatedAccuracy
 from hwfront.simulation.latency import Simulation
 from hwfront.simulation.traffic import Traffic
 from hwfront.system.accounting import ModelCounts
@@ -24,6 +26,7 @@ from hwfront.system.listings import Check, Examples, Parts
 from hwfront.system.roofline import DesignRoofline, KernelFloor
 from hwfront.views import (
     accounting,
+    agreement,
     batch,
     chip,
     designs,
@@ -33,6 +36,7 @@ from hwfront.views import (
     scenario_file,
     searches,
     simulation,
+    tolerances,
     traffic,
     verdict,
     workings,
@@ -56,6 +60,8 @@ _PAGES: dict[type, Callable[[Page, Any], None]] = {
     Accuracy: listings.accuracy_page,
     Simulation: simulation.page,
     Traffic: traffic.page,
+    Tolerances: tolerances.page,
+    SimulatedAccuracy: agreement.page,
     ModelCounts: accounting.page,
     Chip: chip.page,
     KernelFloor: roofline.kernel_page,
