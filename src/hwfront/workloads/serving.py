@@ -184,7 +184,7 @@ class Replica:
         read = np.minimum(mean + np.sqrt(mean * np.log(self.expert)), np.ceil(s.experts / self.expert))
         size = transformer.parameters(s).experts / s.experts * BYTES[self.workload.weights]
         flops = 2 * transformer.active_expert_parameters(s) * all_tokens / self._width
-        each = np.maximum(all_tokens * s.experts_per_token / touched, 1e-9)  # tokens for one expert
+        each = np.maximum(all_tokens * s.experts_per_token / np.maximum(touched, 1e-9), 1e-9)  # tokens for one expert
         return (
             read * size * self.expert / self._width,
             flops,
