@@ -8,7 +8,13 @@ from test_search import STREAMS
 
 import hwfront
 
-KEYS = {"load": "utilisation", "max_rate": "max_rate", "latency": "latency_s", "power": "power_w"}
+KEYS = {
+    "junction": "junction_c",
+    "load": "utilisation",
+    "max_rate": "max_rate",
+    "latency": "latency_s",
+    "power": "power_w",
+}
 KEYS |= {"full_load": "full_load_w", "area": "area_mm2", "cost": "cost_usd_per_year"}
 APPLY = {"+": lambda a, b: a + b, "×": lambda a, b: a * b, "÷": lambda a, b: a / b, "at least": max}
 
@@ -27,7 +33,7 @@ def adds_up(steps):
 def test_every_sum_and_ledger_ends_on_its_figure(name):
     scenario = hwfront.load(name)
     evaluation, explanation = hwfront.evaluate(scenario), hwfront.explain(scenario)
-    assert explanation.sums.keys() == KEYS.keys()
+    assert explanation.sums.keys() == KEYS.keys() - (set() if "junction_c" in evaluation.metrics else {"junction"})
     for figure, steps in explanation.sums.items():
         assert adds_up(steps) == (evaluation.metrics[KEYS[figure]] or math.inf)
     for slot, component in evaluation.components.items():

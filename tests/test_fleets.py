@@ -142,3 +142,12 @@ def test_a_training_plan_near_its_memory_is_noted():
 
     (low, quiet), (high, loud) = noted(), noted(micro_batch=4)
     assert low < 0.75 < high < math.inf and loud and not quiet
+
+
+def test_the_maximum_load_is_where_the_prefill_pool_fills():
+    def at(users):
+        return hwfront.evaluate(hwfront.load("llama-70b-two-pools", {"workload.users": users}))
+
+    most = at(2000).metrics["max_rate"]
+    assert at(3500).metrics["max_rate"] == approx(most)
+    assert at(round(most)).components["prefill"].utilisation == approx(1, abs=0.002)

@@ -51,7 +51,7 @@ def test_search_equals_enumeration(seed, monkeypatch):
         assert all(any(np.allclose(p, q, rtol=1e-9) for q in fronts[usual]) for p in coarse)
 
         space = space_of(scenario)
-        for name in [*list(METRICS)[seed % 4 :: 4], "balanced"]:
+        for name in [*[name for name in METRICS if name != "junction"][seed % 4 :: 4], "balanced"]:
             scored = usual if name == "balanced" else [name]
             best = verified(scenario, space.find_best(aims.figures(objectives.load(name)), Control()).design)
             assert vectors([best], scored).prod() == pytest.approx(vectors(found, scored).prod(axis=1).min(), rel=1e-8)

@@ -102,7 +102,7 @@ def latency(a: Assessment) -> Iterator[Step]:
         "seconds",
         f"{slowest} is overloaded" if overloaded else f"for {slowest}",
     )
-    if scatter := _total(a, "scatter_wait"):
+    if (scatter := _total(a, "scatter_wait")) > 1e-12 * a["mean_latency"]:
         yield Step("+", "wait from scatter", scatter, "seconds", "the port's and the host's jitter bunch blocks up")
     yield Step("=", "mean latency", a["mean_latency"], "seconds")
     if needs.deadline == "hard":

@@ -173,7 +173,14 @@ class ServingFleet(Fleet):
         """The load, in users or in requests a second, at which each slot is full."""
         w, fast = self.scenario.workload, self.fast
         most = fast.replicas * fast.replica.users_that_fit if w.users else fast.most_requests_per_s
-        return {slot: most if slot == "accelerator" else w.load / load for slot, load in self.loads.items()}
+        capacities = {slot: self.least_requests / load for slot, load in self.loads.items() if slot != "accelerator"}
+        return {"accelerator": most} | {slot: self._users_at(c) if w.users else c for slot, c in capacities.items()}
+
+    def _users_at(self, requests_per_s: Array) -> Array:
+        """Little's law: how many users ask so often. Infinite if more than fit would be needed."""
+        slow, rate = self.slow, np.nan_to_num(requests_per_s, nan=np.inf, posinf=1e30).clip(max=1e30)
+        batch = slow.replica.batch_for(rate / slow.replicas, None)
+        return np.where(np.isinf(batch), np.inf, rate * slow.replica.pace(np.minimum(batch, 1e9), None).request)
 
     @once
     def max_rate(self) -> Array:

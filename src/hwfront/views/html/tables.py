@@ -51,11 +51,8 @@ def part_in_full(evaluation: Evaluation, slot: str, among: Sequence[Evaluation])
 
 
 def maximum_load(evaluation: Evaluation) -> str:
-    """What a serving fleet's `max_rate` counts. For users, a prefill pool's or a NIC's is scaled from its load."""
-    if evaluation.scenario.load_key != "workload.users":
-        return "requests/s, at any latency"
-    is_exact = evaluation.serving and evaluation.metrics["max_rate"] == evaluation.serving.users_that_fit
-    return "users, at any latency" if is_exact else "users, by proportion"
+    """What a serving fleet's `max_rate` counts."""
+    return "users, at any latency" if evaluation.scenario.load_key == "workload.users" else "requests/s, at any latency"
 
 
 def expected_error(evaluation: Evaluation) -> str:
