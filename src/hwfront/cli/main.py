@@ -287,3 +287,4 @@ def accuracy(quick: bool, **given: Any) -> None:
 
 main.add_command(counts.model)
 main.add_command(counts.roofline)
+main.add_command(counts.chip)

@@ -17,13 +17,14 @@ from hwfront.simulation.latency import Simulation
 from hwfront.simulation.traffic import Traffic
 from hwfront.system.accounting import ModelCounts
 from hwfront.system.accuracy import Accuracy
+from hwfront.system.chip.inside import Chip
 from hwfront.system.comparison import Comparison
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
 from hwfront.system.listings import Check, Examples, Parts
 from hwfront.system.results import as_json
 from hwfront.system.roofline import DesignRoofline, KernelFloor
-from hwfront.views import accounting, agreement, roofline, simulation, tolerances, traffic
+from hwfront.views import accounting, agreement, chip, roofline, simulation, tolerances, traffic
 
 Row = dict[str, Any]
 
@@ -156,6 +157,7 @@ rows.register(Tolerances, tolerances.rows)
 rows.register(Simulation, simulation.rows)
 rows.register(Traffic, traffic.rows)
 rows.register(ModelCounts, accounting.rows)
+rows.register(Chip, chip.rows)
 rows.register(KernelFloor, roofline.rows)
 rows.register(DesignRoofline, roofline.rows)
 
