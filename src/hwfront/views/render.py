@@ -18,6 +18,7 @@ from hwfront.simulation.latency import Simulation
 from hwfront.simulation.traffic import Traffic
 from hwfront.system.accounting import ModelCounts
 from hwfront.system.accuracy import Accuracy
+from hwfront.system.chip.inside import Chip
 from hwfront.system.comparison import Comparison
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
@@ -27,6 +28,7 @@ from hwfront.views import (
     accounting,
     agreement,
     batch,
+    chip,
     designs,
     listings,
     roofline,
@@ -61,6 +63,7 @@ _PAGES: dict[type, Callable[[Page, Any], None]] = {
     Tolerances: tolerances.page,
     SimulatedAccuracy: agreement.page,
     ModelCounts: accounting.page,
+    Chip: chip.page,
     KernelFloor: roofline.kernel_page,
     DesignRoofline: roofline.design_page,
 }

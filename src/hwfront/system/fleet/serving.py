@@ -7,7 +7,7 @@ import numpy as np
 
 from hwfront.components.table import JOULES_PER_BYTE, Array, Column, Mask
 from hwfront.inputs.llm.scenario import ServingScenario
-from hwfront.system.books import HOURS_A_YEAR
+from hwfront.system.books import HOURS_A_YEAR, TOLERANCE
 from hwfront.system.fleet import prefixes
 from hwfront.system.fleet.base import MILLION, Bound, Fleet
 from hwfront.system.fleet.pool import ADDED, Pool
@@ -102,8 +102,12 @@ class ServingFleet(Fleet):
 
     @once
     def least_requests(self) -> Array:
-        """A second; `most_requests` likewise."""
-        return self.slow.requests_per_s(self.fast)
+        """A second; `most_requests` likewise. No feasible design of a box is slower than the budgets."""
+        w, needs, least = self.scenario.workload, self.scenario.requirements, self.slow.requests_per_s(self.fast)
+        if not (w.users and needs.time_per_token and needs.first_token):
+            return least
+        at_budget = w.users / (needs.first_token + w.reply * needs.time_per_token) / (1 + TOLERANCE)
+        return np.where(self.is_one, least, np.maximum(least, at_budget))
 
     @once
     def most_requests(self) -> Array:
@@ -169,7 +173,14 @@ class ServingFleet(Fleet):
         """The load, in users or in requests a second, at which each slot is full."""
         w, fast = self.scenario.workload, self.fast
         most = fast.replicas * fast.replica.users_that_fit if w.users else fast.most_requests_per_s
-        return {slot: most if slot == "accelerator" else w.load / load for slot, load in self.loads.items()}
+        capacities = {slot: self.least_requests / load for slot, load in self.loads.items() if slot != "accelerator"}
+        return {"accelerator": most} | {slot: self._users_at(c) if w.users else c for slot, c in capacities.items()}
+
+    def _users_at(self, requests_per_s: Array) -> Array:
+        """Little's law: how many users ask so often. Infinite if more than fit would be needed."""
+        slow, rate = self.slow, np.nan_to_num(requests_per_s, nan=np.inf, posinf=1e30).clip(max=1e30)
+        batch = slow.replica.batch_for(rate / slow.replicas, None)
+        return np.where(np.isinf(batch), np.inf, rate * slow.replica.pace(np.minimum(batch, 1e9), None).request)
 
     @once
     def max_rate(self) -> Array:
