@@ -19,6 +19,7 @@ from hwfront.simulation.latency import DEFAULT_BLOCKS, Simulation, simulate
 from hwfront.system import assumptions, breakdown, curves, margins, racks, roofline
 from hwfront.system.assumptions import Assumption
 from hwfront.system.breakdown import Breakdown
+from hwfront.system.chip.inside import Chip, describe
 from hwfront.system.curves import Sample
 from hwfront.system.evaluation import Evaluation, evaluate_design, evaluate_given
 from hwfront.system.explanation import Explanation, explain
@@ -51,6 +52,7 @@ class Subject:
     by_load: list[Sample] = field(default_factory=list)
     roofline: DesignRoofline | None = None
     sizing: Sizing | None = None
+    chip: Chip | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -93,6 +95,8 @@ def _in_detail(subject: Subject, control: Control) -> Subject:
     evaluation, scenario = subject.evaluation, subject.evaluation.scenario
     if subject.origin == "best":
         scenario = loading.with_design(scenario, evaluation.design)
+    if "cores" in evaluation.design.get("compute", {}):
+        subject = replace(subject, chip=describe(evaluation))
     if not isinstance(scenario, StreamScenario):
         return replace(subject, by_load=curves.by_load(evaluation)) if evaluation.serving else subject
     return replace(

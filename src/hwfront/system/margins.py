@@ -51,6 +51,8 @@ def _of_stream(a: Assessment) -> Iterator[Margin]:
         if slot in a.design and a.must_hold(slot):
             yield _margin(f"data in {slot}", a.must_hold(slot), a.column("holds", slot), "bytes")
     yield _margin("a die in the reticle", a["one_die"], scenario.catalog.constants["reticle_mm2"], "mm2")
+    if scenario.is_array:
+        yield _margin("junction", a["junction"], scenario.technology.junction_limit, "celsius")
     by_cooling = vars(scenario.parts["cooling"][a.design["cooling"]["part"]])["rack_limit_kw"] * 1e3
     label = "a node in a rack" if a.layout.nodes_together == 1 else "a domain in a rack"
     yield _margin(label, a["domain_power"], by_cooling, "watts")
@@ -65,6 +67,8 @@ def _of_fleet(a: FleetAssessment) -> Iterator[Margin]:
         ),
         "design.package.dies": iter(("a die in the reticle",)),
         "design.layout.domain": iter(("a domain on the fabric",)),
+        "technology.junction_limit": iter(("junction",)),
+        "design.sram.mb": iter(("the smallest tile in sram",)),
     }
     is_training = a.scenario.workload.kind == "training"
     own = {"requirements.ceiling", *(f"limits.{name}" for name in a.scenario.limits.bounds)}

@@ -45,13 +45,15 @@ def _of_stream(a: Assessment) -> Elevation:
 def _of_fleet(a: FleetAssessment) -> Iterator[Elevation]:
     for slot, pool in a.fleet.pools.items():
         total_w, nodes = number(pool.full_load), int(number(pool.nodes))
-        if not math.isnan(total_w):
+        if math.isfinite(total_w):
             node_w = total_w * min(number(pool.chip.per_node / pool.accelerators), 1)
             each = nodes if number(pool.racks) == 1 else round(number(pool.rack_power) / node_w)
             yield Elevation(slot, 1 / number(pool.housing["per_rack_w"]), node_w, _filled(nodes, each, node_w, total_w))
 
 
 def of(evaluation: Evaluation) -> list[Elevation]:
-    """A pool whose power is not known has none."""
+    """A pool whose power is not known, or unbounded, has none."""
     a = evaluation._terms
-    return [_of_stream(a)] if isinstance(a, Assessment) else list(_of_fleet(a))
+    if isinstance(a, FleetAssessment):
+        return list(_of_fleet(a))
+    return [_of_stream(a)] if math.isfinite(a["full_load"]) else []

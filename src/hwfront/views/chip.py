@@ -156,7 +156,7 @@ def page(page: Page, result: Chip) -> None:
 def rows(result: Chip) -> list[dict[str, Any]]:
     """One figure a row; a table's `at` is its voltage, its dies or its dataflow."""
     tables: list[tuple[str, Any, Any]] = [
-        (name, None, getattr(result, name)) for name in ("floorplan_mm2", "array", "heat", "controller")
+        (name, None, getattr(result, name)) for name in ("floorplan_mm2", "package", "array", "heat", "controller")
     ]
     if result.multiply:
         tables += [("multiply", None, result.multiply), ("tiling", None, result.multiply.tiling)]

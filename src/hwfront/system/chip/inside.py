@@ -1,5 +1,6 @@
 """What `hwfront chip` answers."""
 
+import math
 from dataclasses import dataclass, field
 
 from hwfront.components import memory
@@ -37,6 +38,19 @@ class Chiplets:
 
 
 @dataclass(frozen=True)
+class Package:
+    """What one accelerator's package holds. Of the DRAM, that is only HBM."""
+
+    dies: int
+    die_mm2: float
+    stacks: int
+    stack_mm2: float
+    """Of each, as `die_mm2` is."""
+    covered_mm2: float
+    """By the dies and the stacks together."""
+
+
+@dataclass(frozen=True)
 class ControllerFigures:
     in_use: bool
     """Whether it sets the DRAM's efficiency. If not, the access pattern's figure does."""
@@ -55,6 +69,7 @@ class Chip(Result):
     die_area_mm2: float
     floorplan_mm2: dict[str, float] = field(repr=False)
     """By slot, then `overhead` and `pad limit`. They add up to the die area."""
+    package: Package = field(repr=False)
     reticle_mm2: float = field(repr=False)
     array: ArrayFigures | None
     """None where compute is a number of TOPS; then so are `multiply` and `heat`, and `voltages` is empty."""
@@ -63,7 +78,7 @@ class Chip(Result):
     voltages: list[VoltagePoint] = field(repr=False)
     chiplets: list[Chiplets] = field(repr=False)
     cheapest_dies: int | None
-    """Of the `chiplets` that fit the reticle."""
+    """Of the `chiplets` that fit the reticle; None if none does, or if their price is unbounded."""
     controller: ControllerFigures | None = field(repr=False)
 
 
@@ -102,12 +117,20 @@ def _floorplan(a: Assessment) -> dict[str, float]:
     return {name: mm2 for name, mm2 in areas.items() if mm2 > 0}
 
 
+def _package(a: Assessment) -> Package:
+    stacked_mm2 = a.column("interposer_mm2", "dram") / a.layout.accelerators if "dram" in a.design else 0.0
+    stacks = a.design["dram"]["count"] if stacked_mm2 else 0
+    dies = a.design["package"]["dies"]
+    return Package(dies, a["one_die"], stacks, stacked_mm2 / max(stacks, 1), a["die_area"] + stacked_mm2)
+
+
 def describe(evaluation: Evaluation) -> Chip:
     subject = subjects.of(evaluation)
     a, figures = subject.terms, array.figures(subject) if evaluation.scenario.is_array else None
     counts = {*range(1, int(practice.top(a.scenario, "most_dies", True)) + 1), a.design["package"]["dies"]}
     chiplets = [_chiplets(subject.changed("package", dies=dies)) for dies in sorted(counts)]
-    cheapest = min((row for row in chiplets if row.fits_reticle), key=lambda row: row.price_usd, default=None)
+    priced = (row for row in chiplets if row.fits_reticle and math.isfinite(row.price_usd))
+    cheapest = min(priced, key=lambda row: row.price_usd, default=None)
     return Chip(
         scenario=evaluation.scenario,
         feasible=evaluation.feasible,
@@ -115,6 +138,7 @@ def describe(evaluation: Evaluation) -> Chip:
         design=evaluation.design,
         die_area_mm2=a["die_area"],
         floorplan_mm2=_floorplan(a),
+        package=_package(a),
         reticle_mm2=a.scenario.catalog.constants["reticle_mm2"],
         array=figures,
         multiply=array.multiply(subject, figures) if figures else None,

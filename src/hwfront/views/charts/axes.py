@@ -5,7 +5,6 @@ import math
 from hwfront.inputs.keys import NumericKey
 from hwfront.inputs.metrics import Metric
 from hwfront.inputs.units import Dimension, figure, scaled, show
-from hwfront.system.comparison import MAY_BE_UNBOUNDED
 from hwfront.system.evaluation import Evaluation
 from hwfront.views.drawing.scales import Axis
 
@@ -27,7 +26,7 @@ def shown(evaluation: Evaluation, name: str, digits: int = 3) -> str:
     metric = evaluation.scenario.form.metrics[name]
     value = evaluation.metrics.get(metric.key)
     if value is None:
-        return "unbounded" if metric.key in MAY_BE_UNBOUNDED else "unknown"
+        return "unbounded" if math.isinf(evaluation._terms[name]) else "unknown"
     return metric.show(value, digits)
 
 

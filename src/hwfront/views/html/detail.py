@@ -15,7 +15,7 @@ from hwfront.system.explanation import Ledger
 from hwfront.system.sums import amount
 from hwfront.views.charts import elevation, latency, stream
 from hwfront.views.designs import percent
-from hwfront.views.html import blocks, fleet, tables
+from hwfront.views.html import blocks, chip, fleet, tables
 from hwfront.views.html.blocks import Block, Cell, Fold, Group, Items, Pictures, Row, Table
 
 
@@ -123,7 +123,7 @@ def _racks(subject: Subject) -> Fold | None:
         )
         words = f"{where} node draws {show(racks.node_w, 'watts')}, and a rack may draw {show(racks.limit_w, 'watts')}."
         content += [words, Pictures(elevation.drawings(racks))]
-    if not (count := subject.evaluation.metrics["racks"]):
+    if not (content and (count := subject.evaluation.metrics["racks"])):
         return None
     return Fold("Rack elevation", ["Height is power at full load.", *content], wording.counted(count, "rack"))
 
@@ -174,6 +174,7 @@ FOLDS = (
     _headroom,
     _latency,
     *fleet.FOLDS,
+    *chip.FOLDS,
     _by_part,
     _roofline,
     _minimum_specs,

@@ -17,7 +17,7 @@ from hwfront.views.html.blocks import Cell, Row, Table
 
 _MAIN_FIGURES = (
     *("utilisation", "max_rate", "time_per_token", "first_token", "days", "latency", "power", "full_load", "area"),
-    *("cost", "unit_cost", "run_cost", "capital", "accelerators", "racks"),
+    *("junction", "cost", "unit_cost", "run_cost", "capital", "accelerators", "racks"),
 )
 
 
@@ -96,9 +96,8 @@ def loads(evaluation: Evaluation) -> Table:
 
 
 def figure_names(evaluation: Evaluation) -> list[str]:
-    """The metrics that it has a figure for, and the latency even if unbounded."""
-    metrics, waits = evaluation.scenario.form.metrics.items(), ("latency", "first_token")
-    return [name for name, metric in metrics if evaluation.metrics.get(metric.key) is not None or name in waits]
+    """The metrics that are known, even if only to be unbounded."""
+    return [name for name in evaluation.scenario.form.metrics if not math.isnan(evaluation._terms[name])]
 
 
 def main_figures(evaluation: Evaluation) -> list[str]:
