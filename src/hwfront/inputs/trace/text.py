@@ -59,5 +59,6 @@ def pieces(stream: Any) -> Iterator[str]:
             if lines > MOST_LINES:
                 raise BadLog(0, f"has more than the {MOST_LINES:,} lines that a log may have; take a shorter period")
             yield (piece + rest).removesuffix("\n") + "\n"
+        text.detach()  # whoever opened the stream closes it
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise BadLog(0, f"is damaged or cut short after line {lines:,}: {error}") from None
