@@ -29,6 +29,14 @@ SCENARIOS = {
             "parallel": {"tensor": 1, "pipeline": 1, "context": 1, "zero": 3, "micro_batch": 1},
         },
     },
+    "chip": {
+        "extends": "chiplet-rack",
+        "search": {
+            "keep": [*NARROW["keep"][:-2], "dram", "scale_up", "scale_out", "cooling"],
+            "compute": {"cores": [512, 1024], "rows": 32, "columns": 32, "volts": [0.55, 0.75]},
+            "package": {"dies": [2, 6]},
+        },
+    },
     "impossible": STREAM | {"name": "impossible", "limits": {"power": "100 W"}},
     "hostile": {
         "extends": "telescope-correlator",

@@ -25,7 +25,7 @@ from hwfront.views.charts import axes, serving
 from hwfront.views.drawing.chart import Chart, Span, Strip
 from hwfront.views.drawing.draw import draw
 from hwfront.views.drawing.scales import Scale
-from hwfront.views.html import answer, detail, diagram, sheet
+from hwfront.views.html import answer, detail, diagram, documents, sheet
 
 SVG = "{http://www.w3.org/2000/svg}"
 SHIPPED = [example.name for example in hwfront.examples().examples if hwfront.load(example.name).has_design]
@@ -176,6 +176,12 @@ def test_the_given_design_is_drawn_up_to_where_it_runs_out():
 
 def test_a_report_holds_what_the_commands_give():
     assert [p.metrics for p in report("stream").frontier.points] == [p.metrics for p in hwfront.frontier(STREAM).points]
+
+
+def test_a_reports_breakpoints_are_as_fine_as_it_says():
+    swept = report("stream").sweep
+    assert swept.breakpoints and all(each.high <= each.low * 1.02 for each in swept.breakpoints)
+    assert "changes, to within 2 %." in documents.report(report("stream"))
 
 
 def test_an_impossible_verdict_names_the_limit_and_not_only_the_rate():

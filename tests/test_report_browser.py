@@ -140,6 +140,23 @@ def test_the_page_of_each_kind_of_scenario(kind, show):
     assert not violations(page)
 
 
+def test_a_chips_folds_show_what_the_chip_command_gives(show):
+    page, stated = show(documents.report(report("chip"))), as_json(hwfront.chip(SCENARIOS["chip"]))
+    page.evaluate(OPEN_ALL)
+
+    def column(table, index, dimension):
+        cells = page.locator(f"#detail table:has-text('{table}') tbody td:nth-child({index})").all_inner_texts()
+        return [None if "runaway" in c else units.parse(c.removeprefix("✕ "), dimension) for c in cells]
+
+    for table, index, dimension, expected in (
+        ("The silicon of", 3, "mm2", [*sorted(stated["floorplan_mm2"].values())[::-1], stated["die_area_mm2"]]),
+        ("These cores", 5, "celsius", [point["junction_c"] for point in stated["voltages"]]),
+        ("The same peak", 5, "celsius", [point["same_peak_junction_c"] for point in stated["voltages"]]),
+        ("To build", 5, "usd", [row["price_usd"] for row in stated["chiplets"]]),
+    ):
+        assert column(table, index, dimension) == pytest.approx(expected, rel=0.0051)
+
+
 def test_the_dark_page_has_contrast(show):
     page = show(documents.report(report("impossible")))
     light = page.evaluate("getComputedStyle(document.querySelector('svg rect')).fill")

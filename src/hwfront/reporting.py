@@ -31,7 +31,7 @@ def report(
 
     `output`, a path ending in .html, gets the page. `objective` is the sweep's, and picks the design to report on
     where the scenario gives none. `objectives` and `resolution` are the front's; the resolution is by default
-    0.5 %, or 2 % for serving and training.
+    0.5 %, or 5 % for serving and training.
     """
     path = None if output is None else targets.checked(output, targets.PAGES, "output")
     loaded = loading.load(scenario, None, catalog, keep)

@@ -64,7 +64,9 @@ def verified(scenario: Scenario, design: Design) -> Evaluation:
     return evaluation
 
 
-def optimise(scenario: Scenario, objective: Objective, control: Control, hint: Design | None = None) -> Optimum:
+def optimise(
+    scenario: Scenario, objective: Objective, control: Control, hint: Design | None = None, with_binding: bool = True
+) -> Optimum:
     aims.require_bounded(scenario, aims.leading(objective))
     space, goal = space_of(scenario, objective.needs), Best(aims.figures(objective))
     control.report("searching")
@@ -76,7 +78,7 @@ def optimise(scenario: Scenario, objective: Objective, control: Control, hint: D
         why = conflicts.explain(space, objective, control) if status == "infeasible" else {}
         return replace(result, stopped=control.stopped, left_out=space.left_out, **why)
     best, score, binding = verified(scenario, goal.design), float(goal.vector[0]), []
-    if status == "optimal":
+    if status == "optimal" and with_binding:
         with contextlib.suppress(Stopped):
             for limit in shadow.binding_limits(space, objective, goal.design, score, control):
                 binding.append(limit)

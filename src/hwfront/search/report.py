@@ -1,6 +1,7 @@
 """Everything that a design review asks about a scenario, in one result."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 from hwfront.inputs import loading
@@ -27,8 +28,11 @@ from hwfront.system.margins import Headroom, Margin
 from hwfront.system.racks import Elevation
 from hwfront.system.roofline import DesignRoofline
 
-FLEET_RESOLUTION, FLEET_POINTS, FLEET_REACH = 0.02, 9, 10
+FLEET_RESOLUTION, FLEET_POINTS, FLEET_REACH = 0.05, 7, 10
 """A fleet's model errs by several per cent and its searches are slow, so its front is coarser and its sweep shorter."""
+
+STREAM_PRECISION, FLEET_PRECISION = 0.02, 0.05
+"""Of the sweep's breakpoints. Each halving costs a search for every one of them, and 2 % is two pixels of the chart."""
 
 BY_PART = ("latency", "time_per_token", "first_token", "memory", "power", "area", "cost")
 
@@ -95,7 +99,7 @@ def _in_detail(subject: Subject, control: Control) -> Subject:
     evaluation, scenario = subject.evaluation, subject.evaluation.scenario
     if subject.origin == "best":
         scenario = loading.with_design(scenario, evaluation.design)
-    if "cores" in evaluation.design.get("compute", {}):
+    if scenario.is_array and "compute" in evaluation.design:
         subject = replace(subject, chip=describe(evaluation))
     if not isinstance(scenario, StreamScenario):
         return replace(subject, by_load=curves.by_load(evaluation)) if evaluation.serving else subject
@@ -111,15 +115,18 @@ def _in_detail(subject: Subject, control: Control) -> Subject:
 
 def _sweep(scenario: Scenario, subject: Subject | None, objective: Objective, control: Control) -> Sweep | None:
     """Around the scenario's load. Training with no deadline is swept around the time that the subject takes."""
+    swept = partial(
+        sweep, scenario, scenario.load_key, objective=objective, watch=None, control=control, with_fewest=False
+    )
     if isinstance(scenario, StreamScenario):
-        return sweep(scenario, scenario.load_key, (None, None, DEFAULT_POINTS), objective, None, control)
+        return swept((None, None, DEFAULT_POINTS), precision=STREAM_PRECISION)
     key = numeric_key(scenario, scenario.load_key, "over")
     middle = key.value or (subject and subject.evaluation.metrics["days"])
     if not middle:
         return None
     ends = (min(max(float(f"{middle * FLEET_REACH**n:.4g}"), key.kind.low), key.kind.high) for n in (-1, 1))
     start, stop = (round(end) if key.kind.whole else end for end in ends)
-    return sweep(scenario, key.name, (start, stop, FLEET_POINTS), objective, None, control)
+    return swept((start, stop, FLEET_POINTS), precision=FLEET_PRECISION)
 
 
 def report(
@@ -129,7 +136,7 @@ def report(
     subject = _subject("given", evaluate_given(scenario, True)) if scenario.has_design else None
     feasible, optimum, front, swept = bool(subject and subject.evaluation.feasible), None, None, None
     if subject is None or (sheet and not feasible):
-        optimum = optimise(scenario, objective, control)
+        optimum = optimise(scenario, objective, control, with_binding=False)
     if subject is None and optimum and optimum.best:
         subject, feasible = _subject("best", evaluate_design(scenario, optimum.best.design, True)), True
     if not sheet:

@@ -64,6 +64,8 @@ class Sweep(SearchResult):
     over: str
     objective: dict[str, Any]
     watch: list[str]
+    precision: float
+    """The share to within which each breakpoint is found, unless the search stopped."""
     points: list[Point] = field(repr=False)
     breakpoints: list[Breakpoint] = field(repr=False)
     bands: list[Band] = field(repr=False)
@@ -147,8 +149,8 @@ class _Sweeper:
         design = self.solved[value].design
         return [rules.field_of(self.base.scenario, slot, design.get(slot, {}), part)] if design else []
 
-    def refine(self, watch: Sequence[str]) -> None:
-        """Bisect every change between neighbours, all in step, until each is within PRECISION."""
+    def refine(self, watch: Sequence[str], precision: float) -> None:
+        """Bisect every change between neighbours, all in step, until each is within `precision`."""
 
         def differ(low: float, high: float) -> bool:
             same_status = bool(self.solved[low].design) == bool(self.solved[high].design)
@@ -157,7 +159,7 @@ class _Sweeper:
         pairs = list(itertools.pairwise(sorted(self.solved)))
         while pairs:
             changes = (pair for pair in pairs if differ(*pair))
-            middles = {bisection.between(self.key.kind, *pair, PRECISION): pair for pair in changes}
+            middles = {bisection.between(self.key.kind, *pair, precision): pair for pair in changes}
             inside = {middle: pair for middle, pair in middles.items() if middle is not None}
             self.points.solve(
                 inside, lambda value: self.control.report(f"finding breakpoints near {self.key.show(value)}")
@@ -225,6 +227,9 @@ def sweep(
     control: Control,
     workers: Workers | None = None,
     saving: Journal | None = None,
+    *,
+    precision: float = PRECISION,
+    with_fewest: bool = True,
 ) -> Sweep:
     """`values` is (start, stop, points)."""
     key, fields_watched = numeric_key(scenario, over, "over"), _watched(scenario, watch)
@@ -235,7 +240,7 @@ def sweep(
         run = _Sweeper(key, Points(base, key.name, objective, control, running, saving))
         run.sample(samples)
         control.check()
-        run.refine(fields_watched)
+        run.refine(fields_watched, precision)
     if run.points.any_lost:
         control.stopped = control.stopped or "worker lost"
     points, more = [], dict[str, Any]()
@@ -253,7 +258,7 @@ def sweep(
         control.report("finding the landmarks")
         if scenario.has_design and not scenario.design_problems():
             more["given_holds"] = run.stretches(samples, lambda v: evaluate_given(load(scenario, key.at(v))).feasible)
-        if fewest := run.fewest(points):
+        if with_fewest and (fewest := run.fewest(points)):
             more["fewest_accelerators"], more["fewest_suffice"] = fewest
         more["bands"] = [run.with_margin(band) for band in told()]
         status_word = "complete" if any(point.best for point in points) else "infeasible"
@@ -273,6 +278,7 @@ def sweep(
         over=key.name,
         objective=objective.to_dict(),
         watch=fields_watched,
+        precision=precision,
         points=points,
         breakpoints=list(run.breakpoints(fields_watched)),
         nothing_fits=[Stretch(band.low, band.high) for band in fitting if not band.values],

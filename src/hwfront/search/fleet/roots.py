@@ -23,6 +23,8 @@ from hwfront.system.fleet.training import DEGREES, SETTINGS
 MOST_PLANS = 2_000_000
 
 Columns = dict[str, Indices]
+CustomStocks = dict[tuple[int | None, int], Stock]
+"""By the array's bits and the tensor degree. They take long to build, so searches at different loads share them."""
 
 
 def crossed(ranges: FleetRanges, *tables: Mapping[str, Sequence[int] | Indices]) -> Columns:
@@ -43,7 +45,7 @@ def dividing(ranges: FleetRanges, columns: Columns) -> Columns:
     wrong = np.zeros(len(columns["parallel.tensor"]), dtype=bool)
     for _, is_wrong, _ in plans.faults(ranges.scenario.workload, plan):
         wrong |= is_wrong
-    return {key: column[~wrong] for key, column in columns.items()}
+    return Boxes(columns).take(~wrong).columns
 
 
 def _counts(slot: str, spans: Sequence[tuple[int, int | None]]) -> dict[str, list[int]]:
@@ -124,7 +126,9 @@ def chip_ranges(ranges: FleetRanges) -> Ranges:
     return Ranges(stream, given)
 
 
-def _custom(ranges: FleetRanges, coolings: list[str], columns: Columns) -> Iterator[tuple[Stock, Boxes]]:
+def _custom(
+    ranges: FleetRanges, coolings: list[str], columns: Columns, built: CustomStocks
+) -> Iterator[tuple[Stock, Boxes]]:
     slots = chip_ranges(ranges)
     rows = {slot: slots.options(slot).rows for slot in CHIP_SLOTS}
     one_pool = not isinstance(ranges.scenario, ServingScenario) or any(
@@ -137,12 +141,14 @@ def _custom(ranges: FleetRanges, coolings: list[str], columns: Columns) -> Itera
     for bits in {row.get("bits") for row in rows["compute"]}:
         alike = rows | {"compute": [row for row in rows["compute"] if row.get("bits") == bits]}
         for tensor in np.unique(tensors).tolist():
-            stock = Stock(ranges.scenario, coolings[0], alike, tensor)
+            if (bits, tensor) not in built:
+                built[bits, tensor] = Stock(ranges.scenario, coolings[0], alike, tensor)
+            stock = built[bits, tensor].under(ranges.scenario)
             boxes = stock.whole(_with_domains(ranges, Boxes(columns).take(tensors == tensor).columns))
             yield from ((stock.cooled_by(cooling), boxes) for cooling in coolings)
 
 
-def starts(ranges: FleetRanges) -> Iterator[tuple[Stock, Boxes]]:
+def starts(ranges: FleetRanges, built: CustomStocks) -> Iterator[tuple[Stock, Boxes]]:
     columns, parts = _plans(ranges), ranges.accelerators()
     if not len(columns["parallel.tensor"]) or not ranges.nics:
         return
@@ -151,4 +157,4 @@ def starts(ranges: FleetRanges) -> Iterator[tuple[Stock, Boxes]]:
         if bought := [part for part in cooled if part != CUSTOM]:
             yield from _bought(ranges, cooling, bought, columns)
     if CUSTOM in parts and (coolings := ranges.coolings(CUSTOM)):
-        yield from _custom(ranges, coolings, columns)
+        yield from _custom(ranges, coolings, columns, built)

@@ -28,11 +28,12 @@ class FleetSpace(Space):
 
     def __init__(self, scenario: FleetScenario, metrics: Iterable[str]) -> None:
         self.scenario, self.ranges = scenario, FleetRanges(scenario, metrics)
+        self.stocks: roots.CustomStocks = {}
 
     @cached_property
     def trees(self) -> list[Tree]:
         with np.errstate(all="ignore"):
-            return [Tree(self.ranges, stock, boxes) for stock, boxes in roots.starts(self.ranges)]
+            return [Tree(self.ranges, stock, boxes) for stock, boxes in roots.starts(self.ranges, self.stocks)]
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -42,7 +43,10 @@ class FleetSpace(Space):
         """A part that is left out here stays out, so that answers can be compared."""
         scenario = load(self.scenario, overrides)
         assert isinstance(scenario, FleetScenario)
-        return FleetSpace(scenario, self.ranges.needs)
+        space = FleetSpace(scenario, self.ranges.needs)
+        if set(overrides) == {self.scenario.load_key}:
+            space.stocks = self.stocks
+        return space
 
     def search(self, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
         metrics, limits = self.scenario.form.metrics, self.scenario.limits.bounds

@@ -34,10 +34,9 @@ class Shelf:
         """The node of each option, in the order in which they were given. The column `rank` has that order too."""
         self.leaves[order[self.first[self.is_leaf]]] = np.flatnonzero(self.is_leaf)
         matrix = np.vstack([matrix, np.arange(len(rows))])[:, order]
-        self.low, self.high = (
-            dict(zip([*columns, "rank"], _over(most, matrix, self.first, self.end), strict=True))
-            for most in (np.fmin, np.fmax)
-        )
+        absent = np.zeros(len(matrix))  # last, where the index ABSENT finds it
+        ends = (np.column_stack([_over(most, matrix, self.first, self.end), absent]) for most in (np.fmin, np.fmax))
+        self.low, self.high = (dict(zip([*columns, "rank"], end, strict=True)) for end in ends)
 
     def everywhere(self, flags: Sequence[bool]) -> Mask:
         """For each node, whether all of its rows have the flag."""
@@ -78,10 +77,10 @@ class Pick:
 
     def low(self, name: str) -> Array:
         """0 where the slot is absent."""
-        return np.where(self.present, self.shelf.low[name][self.nodes], 0.0)
+        return np.asarray(self.shelf.low[name][self.nodes])
 
     def high(self, name: str) -> Array:
-        return np.where(self.present, self.shelf.high[name][self.nodes], 0.0)
+        return np.asarray(self.shelf.high[name][self.nodes])
 
     def ratio(self, name: str) -> Array:
         """ln(most / least): how much the options differ."""

@@ -41,6 +41,8 @@ class Boxes:
         return name in self.columns
 
     def take(self, which: Indices | Mask | slice) -> "Boxes":
+        if isinstance(which, np.ndarray) and which.dtype == bool:  # once, and not again for each column
+            which = np.flatnonzero(which)
         return Boxes({name: column[which] for name, column in self.columns.items()})
 
     def changed(self, columns: Mapping[str, Indices]) -> "Boxes":
@@ -83,6 +85,12 @@ class Stock:
         stock.stream = replace(self.stream, design=self.stream.design | {"cooling": {"part": cooling}})
         first = {slot: Options(self.shelves[slot].rows[:1], self.scenario.parts[slot]) for slot in CHIP_SLOTS}
         stock.shelves = self.shelves | {"cooling": custom.shelves(self.scenario, stock.stream, first)["cooling"]}
+        return stock
+
+    def under(self, scenario: FleetScenario) -> "Stock":
+        """For a scenario that differs only in its load, on which no shelf depends."""
+        stock = copy(self)
+        stock.scenario = scenario
         return stock
 
     def housing_of(self, coolings: Sequence[str]) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def chiplets(chip: Chip) -> Chart:
     sizes = Series("", _bounded((row.dies, row.die_mm2) for row in chip.chiplets), "blue", "dot")
     reticle = Rule(chip.reticle_mm2, f"reticle {show(chip.reticle_mm2, 'mm2')}", "bad")
     panels = [
-        Panel(axes.of("Price of one accelerator", "usd", zero=True), priced, height=140),
+        Panel(axes.of("Price of one accelerator", "usd"), priced, height=140),
         Panel(axes.of("Each die", "mm2", zero=True), [sizes], [reticle], 140),
     ]
     over = [str(row.dies) for row in chip.chiplets if not row.fits_reticle]
@@ -70,5 +70,5 @@ def chiplets(chip: Chip) -> Chart:
         axes.of("Dies", "plain", log=False, whole=True),
         _drawn(panels),
         rules=[Rule(chip.package.dies, f"this design: {chip.package.dies}")],
-        note=f"With {listing(over, 'or')}, a die is over the reticle, and no price is drawn." if over else "",
+        note=f"No price is drawn at {listing(over, 'or')}, where a die is over the reticle." if over else "",
     )

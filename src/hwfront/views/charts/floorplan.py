@@ -18,7 +18,12 @@ ASPECT = 26 / 33
 GAP = 0.06
 """Between the things on a package, as a share of a die's or a stack's width."""
 
-_NAMES = {"package": "die-to-die links", "overhead": "floorplan overhead", "pad limit": "empty, for the pads"}
+_NAMES = {
+    "dram": "dram interface",
+    "package": "die-to-die links",
+    "overhead": "floorplan overhead",
+    "pad limit": "empty, for the pads",
+}
 _FILLS = {"compute": "pale", "overhead": "wash", "pad limit": "paper"}
 
 Box = tuple[float, float, float, float]
@@ -78,7 +83,8 @@ def die(chip: Chip) -> Markup:
         unnamed += [] if label else [name]
     y = TOP + DIE_HEIGHT + 20
     drawn += _ruler(DIE_HEIGHT / _sides(package.die_mm2)[1], y)
-    for line in svg.wrapped(f"Too small to name, largest first: {', '.join(unnamed)}." * bool(unnamed), WIDTH - 2):
+    note = f"Too small to name{', largest first' * (len(unnamed) > 1)}: {', '.join(unnamed)}."
+    for line in svg.wrapped(note * bool(unnamed), WIDTH - 2):
         drawn.append(svg.text(line, 1, y := y + svg.LINE))
     return svg.picture(WIDTH, y + 12, f"The floorplan of a die of {show(package.die_mm2, 'mm2')}", drawn)
 
@@ -127,5 +133,6 @@ def package(chip: Chip) -> Markup:
         field_height * per_mm,
     )
     drawn += [_rect(field, "reticle", "none", "ink", "4 3"), _label("reticle", field), *_ruler(per_mm, floor + 20)]
-    drawn.append(svg.text(f"The dashed reticle is {show(chip.reticle_mm2, 'mm2')}.", 1, floor + 20 + svg.LINE))
+    key = "The stacks are grey. " * bool(found.stacks) + f"The dashed reticle is {show(chip.reticle_mm2, 'mm2')}."
+    drawn.append(svg.text(key, 1, floor + 20 + svg.LINE))
     return svg.picture(WIDTH, floor + 32 + svg.LINE, f"A package of {holds}, beside the reticle", drawn)

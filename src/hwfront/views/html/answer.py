@@ -46,7 +46,7 @@ def _remarks(subject: Subject) -> dict[str, list[str]]:
             "max_rate": [tables.maximum_load(e), *holds],
             "time_per_token": [*_budget(e, "time_per_token"), f"first token {axes.shown(e, 'first_token')}"],
             **power,
-            "cost": [f"{show(e.serving.usd_per_million_tokens, 'usd')} a million tokens"],
+            "cost": [f"{axes.shown(e, 'unit_cost').removesuffix('/Mtok')} a million tokens"],
         }
     if e.training:
         return load | {

@@ -10,7 +10,7 @@ from hwfront.system.chip.array import Heat
 from hwfront.views.charts import chip as charts
 from hwfront.views.charts import floorplan
 from hwfront.views.html import blocks
-from hwfront.views.html.blocks import Cell, Fold, Pictures, Row, Table
+from hwfront.views.html.blocks import Cell, Fold, Group, Pictures, Row, Table
 
 
 def _floorplan(subject: Subject) -> Fold | None:
@@ -43,15 +43,15 @@ def _voltage(subject: Subject) -> Fold | None:
     these, same_peak = [], []
     for p in chip.voltages:
         volts = Cell(show(p.volts, "volts"), "this design" * (p.volts == chip.design["compute"]["volts"]))
-        clock, energy, peak = f"{p.clock_ghz:.2f} GHz", f"{p.pj_per_op:.3f} pJ", f"{figure(p.peak_tops, 4)} TOPS"
+        clock, energy, peak = f"{p.clock_ghz:.2f}", f"{p.pj_per_op:.3f}", figure(p.peak_tops, 4)
         these.append(Row([volts, clock, energy, peak, _junction(p.junction_c, heat)]))
-        area, power = show(p.die_area_mm2, "mm2"), show(p.accelerator_power_w, "watts")
+        area, power = figure(p.die_area_mm2), show(p.accelerator_power_w, "watts")
         same_peak.append(Row([volts, f"{p.cores:,}", area, power, _junction(p.same_peak_junction_c, heat)]))
     listed = [
-        Table(["Voltage", "Clock", "An operation", "Peak", "Junction"], "lrrrr", these, "These cores", stacks=True),
-        Table(["Voltage", "Cores", "Silicon", "Full load", "Junction"], "lrrrr", same_peak, "The same peak", True),
+        Table(["Voltage", "GHz", "pJ/op", "TOPS", "Junction"], "lrrrr", these, "These cores"),
+        Table(["Voltage", "Cores", "mm²", "Full load", "Junction"], "lrrrr", same_peak, "The same peak"),
     ]
-    figures = Fold("The voltages in figures", ["✕ is over the junction's limit.", *listed])
+    figures = Fold("The voltages in figures", ["✕ is over the junction's limit.", Group(listed)])
     return Fold("Voltage and heat", [lead, blocks.figure(charts.voltages(chip)), figures], state)
 
 
@@ -66,7 +66,7 @@ def _chiplets(subject: Subject) -> Fold | None:
         rows.append(Row([dies, each, show(c.die_yield, "share"), *usd, show(c.link_w, "watts")]))
     header = ["Dies", "Each", "Yield", "To build", *["One-off"] * bool(volume), "Price", "Links"]
     table = Table(header, "l" + "r" * (len(header) - 1), rows, stacks=True)
-    lead = "The same accelerator on other numbers of dies. Only the reticle is checked here, and no other limit."
+    lead = f"The same accelerator on 1 to {chip.chiplets[-1].dies} dies. Of the limits, only the reticle is checked."
     if volume:
         lead += f" The price has its share of design and masks, over {volume:,} made."
     else:

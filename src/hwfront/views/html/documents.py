@@ -7,6 +7,7 @@ import jinja2
 from markupsafe import Markup
 
 from hwfront.inputs.errors import printable
+from hwfront.inputs.units import show
 from hwfront.search.frontier import Frontier
 from hwfront.search.report import Report
 from hwfront.search.sweep import Sweep
@@ -57,7 +58,8 @@ def _sweep(result: Sweep, chart: Chart | None) -> list[Block]:
     edges = f"At the edge of a default range: {', '.join(result.edges)}. A wider range under [search] may do better."
     remarks = [edges] * bool(result.edges) + explorer.left_out(result)
     listed = Fold("The sweep in figures", [tables.bands(result), tables.swept(result), *remarks])
-    return [f"{lead} The bands show where the best choice changes.", blocks.figure(chart), listed]
+    within = f", to within {show(result.precision, 'share')}" * (result.status == "complete")
+    return [f"{lead} The bands show where the best choice changes{within}.", blocks.figure(chart), listed]
 
 
 def report(result: Report) -> str:

@@ -63,7 +63,7 @@ def _of_fleet(e: Evaluation) -> Iterator[Line]:
 
 def _parts(subject: Subject) -> Table:
     """All powers have one unit and as many decimals, so that the column can be added up."""
-    e, unit, watts, total = subject.evaluation, "W", {}, "unknown"
+    e, unit, watts, total = subject.evaluation, "W", {}, axes.shown(subject.evaluation, "power")
     if power := subject.by_part.get("power"):
         unit = scaled(power.total, "W", "kM").split()[1]
         size = {"W": 1, "kW": 1e3, "MW": 1e6}[unit]

@@ -103,6 +103,7 @@ def figure_names(evaluation: Evaluation) -> list[str]:
 def main_figures(evaluation: Evaluation) -> list[str]:
     known, is_rented = figure_names(evaluation), bool(evaluation.fleet and evaluation.fleet.basis != "purchase")
     left_out = {"unit_cost": not evaluation.serving, "capital": is_rented}
+    left_out["racks"] = math.isinf(evaluation._terms["full_load"])  # no number of them holds a runaway
     return [name for name in _MAIN_FIGURES if name in known and not left_out.get(name)]
 
 
