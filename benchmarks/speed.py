@@ -30,6 +30,12 @@ def cpu_seconds(call, repeats=1):
     return statistics.median(once() for _ in range(repeats))
 
 
+def call_seconds(function, scenario, repeats):
+    """Each call gets a newly loaded scenario, so that it reuses nothing that an earlier one built."""
+    fresh = [hwfront.load(scenario, {"name": scenario.name}) for _ in range(repeats)]
+    return cpu_seconds(lambda: function(fresh.pop()), repeats)
+
+
 def shown(seconds):
     return units.show(seconds, "seconds")
 
@@ -45,7 +51,7 @@ def _rows(what, seconds, median_target=None, worst_target=None):
 
 def calls(scenarios):
     def each(function, repeats):
-        return {s.name: cpu_seconds(partial(function, s), repeats) for s in scenarios}
+        return {s.name: call_seconds(function, s, repeats) for s in scenarios}
 
     yield from _rows("`evaluate`", each(hwfront.evaluate, 51), 1e-3)
     yield from _rows("`optimise`, with its binding limits", each(hwfront.optimise, 3))

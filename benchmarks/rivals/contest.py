@@ -5,7 +5,7 @@ import statistics
 from dataclasses import dataclass
 
 import numpy as np
-from speed import cpu_seconds, shown
+from speed import call_seconds, shown
 
 import hwfront
 from hwfront.inputs.metrics import METRICS
@@ -44,7 +44,7 @@ class Contest:
     def __init__(self, scenario, effort):
         self.name, self.effort = scenario.name, effort
         self.front = vectors(hwfront.frontier(scenario))
-        self.seconds = cpu_seconds(lambda: hwfront.frontier(scenario), 5)
+        self.seconds = call_seconds(hwfront.frontier, scenario, 5)
         self.runs = []
         if len(self.front):
             model = Model(scenario)

@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from hwfront.components.table import Channel, Column, Options
+from hwfront.components.table import Channel, Column
 from hwfront.inputs.slots import Design
 from hwfront.inputs.streaming import StreamScenario
 from hwfront.system import graph as graphs
 from hwfront.system.fold import MAXIMA, TOLERANCE, Fold
+from hwfront.system.kit import Kit, kit_for
 from hwfront.system.layout import Layout
 from hwfront.system.sheet import Columns, Sheet, Timing
 
@@ -36,6 +37,8 @@ class Assessment:
 
     def __getitem__(self, figure: str) -> float:
         """A figure of the fold."""
+        if figure in vars(self.fold):  # worked out already
+            return number(vars(self.fold)[figure])
         with np.errstate(all="ignore"):
             return number(getattr(self.fold, figure))
 
@@ -80,13 +83,13 @@ def assess(scenario: StreamScenario, design: Design, graph: "graphs.Graph | None
     """`design` is complete, except that it may leave the number of dies to be the fewest that fit the reticle."""
     layout, rate = Layout(**design["layout"]), scenario.workload.rate
     more_dram = graphs.refetched(scenario, design["sram"]["mb"], design["compute"].get("bits", 8))
-    graph = graph or graphs.build(scenario, layout.reach, more_dram)
-    design = {slot: values for slot, values in design.items() if slot in graph or slot == "layout"}
+    kit = Kit(graph) if graph else kit_for(scenario, layout.reach, more_dram)
+    design = {slot: values for slot, values in design.items() if slot in kit.graph or slot == "layout"}
     dies = design["package"].get("dies", 1)
     while True:
         chosen = design | {"package": {"dies": dies}}
         with np.errstate(all="ignore"):
-            sheet = Sheet(scenario, graph, {slot: Options([chosen[slot]], scenario.parts[slot]) for slot in graph})
+            sheet = kit.sheet(scenario, chosen)
             timing = sheet.timing(rate, layout, layout.nodes)
             columns = sheet.place(rate, layout.per_node, layout.nodes, layout.nodes) | timing.columns()
             matrix = np.array(list(columns.values()))

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, fields
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from hwfront.system.layout import Layout
 
 Columns = dict[str, Array]
 _FIGURES = ["load", *(f.name for f in fields(Table) if f.name not in ("channels", "stages", "settings"))]
+_figures_of = attrgetter(*_FIGURES)
 FIGURES = (*_FIGURES, *SETTINGS)
 STEADY_CV = 1e-3
 """Stands for a service time without jitter."""
@@ -80,10 +82,19 @@ def placed(f: Columns, on_host: Mask, count: Column, rate: Column, peak_rate: Co
 class Sheet:
     """One entry for each option of each slot of the graph. It does not depend on the rate."""
 
-    def __init__(self, scenario: StreamScenario, graph: Graph, options: dict[str, Options]) -> None:
+    def __init__(
+        self,
+        scenario: StreamScenario,
+        graph: Graph,
+        options: dict[str, Options],
+        tables: dict[str, Table] | None = None,
+    ) -> None:
+        """`tables` are those of the options, if they are built already."""
         self.scenario, self.graph = scenario, graph
         self.options = {slot: options[slot] for slot in graph}
-        self.tables = {s: components.build(options[s], Site(scenario, s, graph.nodes[s]["flows"])) for s in graph}
+        self.tables = tables or {
+            s: components.build(options[s], Site(scenario, s, graph.nodes[s]["flows"])) for s in graph
+        }
         sizes = [len(options[slot].rows) for slot in graph]
         self.slot_of: Indices = np.repeat(np.arange(len(sizes)), sizes)
         ends = np.cumsum(sizes).tolist()
@@ -92,9 +103,10 @@ class Sheet:
         matrix = np.zeros((len(FIGURES), len(self.slot_of)))
         self.figures: Columns = dict(zip(FIGURES, matrix, strict=True))
         for slot, table in self.tables.items():
-            for name, value in (*((name, getattr(table, name)) for name in _FIGURES), *table.settings.items()):
-                if not isinstance(value, float) or value:
-                    self.figures[name][self.rows[slot]] = value
+            rows = self.rows[slot]
+            for name, value in (*zip(_FIGURES, _figures_of(table), strict=True), *table.settings.items()):
+                if type(value) is not float or value:
+                    self.figures[name][rows] = value
 
     def peak_factor(self, per_node: int) -> Array:
         """b on an accelerator. A host pools its accelerators' bursts: 1 + (b − 1)·√(r + (1 − r)/per_node)."""

@@ -24,6 +24,7 @@ class Ranges:
     def __init__(self, scenario: StreamScenario, given: Design | None = None) -> None:
         self.scenario, self.practical = scenario, scenario.limits.switches.practical
         self.given: Design = given or scenario.design
+        self._defaults: dict[tuple[str, str, int], Sequence[Any]] = {}
         if scenario.has_design and not self.given["package"]:  # as many dies as the given design needs
             self.given = scenario.design | {"package": assess(scenario, scenario.design).design["package"]}
 
@@ -42,6 +43,12 @@ class Ranges:
 
     def default(self, slot: str, name: str, part: Part | None) -> Sequence[Any]:
         """The values of a field that [search] does not mention."""
+        key = slot, name, id(part)
+        if key not in self._defaults:
+            self._defaults[key] = self._default(slot, name, part)
+        return self._defaults[key]
+
+    def _default(self, slot: str, name: str, part: Part | None) -> Sequence[Any]:
         scenario, given = self.scenario, self.given_value(slot, name)
         most = practice.most(scenario, slot, name, part, self.practical)
         if name == "lanes":
