@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import re
 import shutil
 import tomllib
@@ -146,7 +147,7 @@ def test_a_chips_folds_show_what_the_chip_command_gives(show):
 
     def column(table, index, dimension):
         cells = page.locator(f"#detail table:has-text('{table}') tbody td:nth-child({index})").all_inner_texts()
-        return [None if "runaway" in c else units.parse(c.removeprefix("✕ "), dimension) for c in cells]
+        return [math.inf if "runaway" in c else units.parse(c.removeprefix("✕ "), dimension) for c in cells]
 
     for table, index, dimension, expected in (
         ("The silicon of", 3, "mm2", [*sorted(stated["floorplan_mm2"].values())[::-1], stated["die_area_mm2"]]),
@@ -154,7 +155,7 @@ def test_a_chips_folds_show_what_the_chip_command_gives(show):
         ("The same peak", 5, "celsius", [point["same_peak_junction_c"] for point in stated["voltages"]]),
         ("To build", 5, "usd", [row["price_usd"] for row in stated["chiplets"]]),
     ):
-        assert column(table, index, dimension) == pytest.approx(expected, rel=0.0051)
+        assert column(table, index, dimension) == pytest.approx([v or math.inf for v in expected], rel=0.0051)
 
 
 def test_the_dark_page_has_contrast(show):
