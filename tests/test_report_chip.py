@@ -71,12 +71,14 @@ def test_the_sweeps_draw_what_evaluating_each_point_gives():
 
 
 @pytest.mark.parametrize(("scenario", "limit"), [(SCENARIOS["chip"], 95), (SCENARIOS["chip"], 90), ("decode-chip", 60)])
-def test_the_junction_is_on_the_sheet(scenario, limit):
+def test_the_junction_and_the_cores_are_on_the_sheet(scenario, limit):
     subject = hwfront.report(hwfront.load(scenario, {"technology.junction_limit": limit}), sheet=True).subject
     e = subject.evaluation
     (junction,) = (margin for margin in margins.of(e) if margin.label == "junction")
     assert (junction.value, junction.bound, junction.holds) == (e.metrics["junction_c"], limit, e.feasible)
     assert dict(sheet.of(subject).results)["Junction"] == f"{junction.value:.3g} °C"
+    (compute,) = (row.cells[1] for row in sheet.of(subject).parts.rows if row.cells[0] == "compute")
+    assert compute.startswith(f"{e.design['compute']['cores']:,} × 32×32")
 
 
 @pytest.mark.parametrize(
@@ -92,6 +94,10 @@ def test_a_runaway_is_unbounded_and_not_unknown(scenario, changes, tmp_path):
     assert [each.value for each in answer.headlines(subject)[3:]] == ["unbounded", "unbounded"]
     assert subject.chip.cheapest_dies is None and "Racks" not in dict(sheet.of(subject).results)
     assert "the heat runs away" in page and not re.findall(r".{,40}\b(?:nan|inf|unknown|lacks)\b", page)
+
+
+def test_the_sheet_says_that_no_measurement_checks_a_custom_chip():
+    assert "No measurement on custom" in sheet.of(hwfront.report("decode-chip", sheet=True).subject).error
 
 
 def test_a_sweep_of_a_custom_chip_finds_what_each_search_alone_does():

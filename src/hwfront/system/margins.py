@@ -14,6 +14,8 @@ from hwfront.system.evaluation import Evaluation
 from hwfront.system.explanation import Explanation
 from hwfront.system.fleet.evaluation import FleetAssessment
 
+_COOLING = "rack cooling that the part needs"
+
 
 @dataclass(frozen=True)
 class Margin:
@@ -62,9 +64,7 @@ def _of_fleet(a: FleetAssessment) -> Iterator[Margin]:
     """Each bound that the fleet is judged by, but for the ceiling and the user's own. An unknown figure breaks none."""
     labels = {  # of the bounds with each key, in the order in which the fleet gives them
         "workload.model": iter(("memory for one request", "memory for one prompt, in prefill")),
-        "design.cooling.part": iter(
-            ("rack cooling that the part needs", "a domain in a rack", "a prefill domain in a rack")
-        ),
+        "design.cooling.part": iter((_COOLING, "a domain in a rack", "a prefill domain in a rack")),
         "design.package.dies": iter(("a die in the reticle",)),
         "design.layout.domain": iter(("a domain on the fabric",)),
         "technology.junction_limit": iter(("junction",)),
@@ -78,7 +78,7 @@ def _of_fleet(a: FleetAssessment) -> Iterator[Margin]:
         value, most = number(bound.value), number(bound.most)
         if bound.key == "requirements.tokens_per_s":
             yield _margin("tokens a second", most, value, bound.dimension, is_minimum=True)
-        elif value:
+        elif value and (label != _COOLING or bound.broken.any()):  # a kind of rack, and no load: it suits or not
             yield replace(_margin(label, value, most, bound.dimension), holds=not bound.broken.any())
 
 

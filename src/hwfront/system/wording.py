@@ -108,7 +108,7 @@ def request(scenario: Scenario) -> str:
     forms: dict[str, tuple[str, Dimension]] = {
         "time_per_token": ("{} a token", "seconds"),
         "first_token": ("first token in {}", "seconds"),
-        "days": ("in {}", "days"),
+        "days": ("within {}", "days"),
         "tokens_per_s": ("{} tokens a second", "plain"),
     }
     budgets = [form.format(show(needs[name], unit, 4)) for name, (form, unit) in forms.items() if needs.get(name)]

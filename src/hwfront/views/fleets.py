@@ -1,5 +1,7 @@
 """A fleet that serves or trains a model, as text."""
 
+from collections.abc import Iterator
+
 from hwfront.inputs.llm.slots import CHIP_SLOTS
 from hwfront.inputs.units import figure, show
 from hwfront.search.conflicts import SearchResult
@@ -90,14 +92,19 @@ def figures(page: Page, e: Evaluation) -> None:
 
 
 def expected_error(page: Page, e: Evaluation) -> None:
+    for sentence in error_sentences(e):
+        page.say(sentence)
+
+
+def error_sentences(e: Evaluation) -> Iterator[str]:
     if e.fleet:
         median, p90 = (show(e.fleet.expected_error[name], "share", 2) for name in ("median", "p90"))
-        page.say(f"Expected error of its speed: {median} typically, over {p90} one time in ten.")
+        yield f"Expected error of its speed: {median} typically, over {p90} one time in ten."
         part, ratio = e.design["accelerator"]["part"], e.fleet.speed_over_measured
         if e.serving and ratio is None:
-            page.say(f"No measurement on {part} checks it.")
+            yield f"No measurement on {part} checks it."
         elif ratio and ratio - 1 > e.fleet.expected_error["median"]:
-            page.say(f"On {part} it runs {show(ratio - 1, 'share', 2)} faster than was measured: leave a margin.")
+            yield f"On {part} it runs {show(ratio - 1, 'share', 2)} faster than was measured: leave a margin."
 
 
 def left_out(page: Page, result: SearchResult) -> None:

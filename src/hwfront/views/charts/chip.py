@@ -47,7 +47,7 @@ def voltages(chip: Chip) -> Chart | None:
         "Junction, peak, power and silicon against the voltage",
         axes.of("Voltage", "volts", log=False),
         _drawn(panels),
-        rules=[Rule(own, f"this design: {show(own, 'volts')}")],
+        rules=[Rule(own, "this design")],
         reach=[point.volts for point in chip.voltages],
         note="A point is missing where the heat runs away." * runs_away,
     )
@@ -69,6 +69,6 @@ def chiplets(chip: Chip) -> Chart:
         "An accelerator's price and the size of a die against the number of dies",
         axes.of("Dies", "plain", log=False, whole=True),
         _drawn(panels),
-        rules=[Rule(chip.package.dies, f"this design: {chip.package.dies}")],
+        rules=[Rule(chip.package.dies, "this design")],
         note=f"No price is drawn at {listing(over, 'or')}, where a die is over the reticle." if over else "",
     )

@@ -39,7 +39,7 @@ def _panel(sweep: Sweep, metric: Metric, given: list[list[Sample]]) -> Panel:
             series.append(Series(name, [mark(value, figure or 0) for value, figure in run], "blue", "dot"))
     first, last = sweep.points[0].value, sweep.points[-1].value
     ends = sorted({end.value for each in given for end in (each[0], each[-1]) if first < end.value < last})
-    runs_out = f"it runs out near {listing(map(sweep._key.show, ends))}"
+    runs_out = f"it runs out near {listing(sweep._key.show(float(format(end, '.3g'))) for end in ends)}"
     for stretch in given:
         if marks := [mark(s.value, s.metrics[metric.key]) for s in stretch if s.metrics[metric.key] is not None]:
             series.append(Series("given design", marks, "orange", dashes="6 3"))

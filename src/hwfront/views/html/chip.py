@@ -66,13 +66,13 @@ def _chiplets(subject: Subject) -> Fold | None:
         rows.append(Row([dies, each, show(c.die_yield, "share"), *usd, show(c.link_w, "watts")]))
     header = ["Dies", "Each", "Yield", "To build", *["One-off"] * bool(volume), "Price", "Links"]
     table = Table(header, "l" + "r" * (len(header) - 1), rows, stacks=True)
-    lead = f"The same accelerator on 1 to {chip.chiplets[-1].dies} dies. Of the limits, only the reticle is checked."
+    lead = "The same accelerator on other numbers of dies. Of the limits, only the reticle is checked."
     if volume:
         lead += f" The price has its share of design and masks, over {volume:,} made."
     else:
         lead += " The price leaves out design and masks; economics.volume adds them."
     if chip.cheapest_dies:
-        gist = f"cheapest on {wording.counted(chip.cheapest_dies, 'die')}"
+        gist = f"of those shown, cheapest on {wording.counted(chip.cheapest_dies, 'die')}"
     else:
         gist = "the price is unbounded" if any(c.fits_reticle for c in chip.chiplets) else "none fits the reticle"
     figures = Fold("The chiplets in figures", ["✕ is over the reticle.", table])

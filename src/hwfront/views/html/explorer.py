@@ -65,7 +65,10 @@ def left_out(result: SearchResult) -> list[str]:
 
 def _changes(base: Evaluation, design: Evaluation, keys: list[str]) -> list[str]:
     differences = comparison.differences(base, design)
-    return ["✓ " * (differences[key].better == "b") + percent(differences[key].change) for key in keys]
+    words = {key: percent(differences[key].change) for key in keys}
+    if "junction_c" in words:  # a ratio of degrees Celsius means nothing
+        words["junction_c"] = {"a": "hotter", "b": "cooler", None: "same"}[differences["junction_c"].better]
+    return ["✓ " * (differences[key].better == "b") + words[key] for key in keys]
 
 
 def _start(front: Frontier) -> int:

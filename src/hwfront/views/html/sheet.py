@@ -32,7 +32,9 @@ Line = tuple[str, str, int | None, str]
 
 
 def _part(e: Evaluation, slot: str) -> str:
-    return re.sub(r"^\d+ × ", "", tables.part(e, slot))
+    """Without its count, which has a column. An array keeps its number of cores."""
+    words = tables.part(e, slot)
+    return re.sub(r"^[\d,]+ × ", "", words) if "count" in e.design.get(slot, {}) else words
 
 
 def _of_stream(e: Evaluation) -> Iterator[Line]:

@@ -11,6 +11,7 @@ from hwfront.system import wording
 from hwfront.system.breakdown import Breakdown
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.sums import Step
+from hwfront.views import fleets
 from hwfront.views.charts import axes
 from hwfront.views.charts.sweep import band_name
 from hwfront.views.html.blocks import Cell, Row, Table
@@ -56,10 +57,7 @@ def maximum_load(evaluation: Evaluation) -> str:
 
 
 def expected_error(evaluation: Evaluation) -> str:
-    if not evaluation.fleet:
-        return ""
-    median, p90 = (show(evaluation.fleet.expected_error[name], "share", 2) for name in ("median", "p90"))
-    return f"Expected error of its speed: {median} typically, over {p90} one time in ten."
+    return " ".join(fleets.error_sentences(evaluation))
 
 
 def worked(steps: Sequence[Step]) -> Table:
