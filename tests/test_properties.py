@@ -32,6 +32,8 @@ ON_SCENARIOS = {
     "frontier": [SOON, ["--objectives", "cost,latency", *SOON]],
     "sweep": [["--points", "2", *SOON], ["--over", "KEY", "--points", "2", *SOON]],
     "simulate": [["--blocks", "2000", *SOON]],
+    "chip": [[]],
+    "tolerances": [["--samples", "2", *SOON]],
     "batch": [["--run", "evaluate"], SOON],
     "report": [["-o", "out.html", *SOON], ["--sheet", "-o", "out.html", *SOON]],
 }
@@ -108,8 +110,10 @@ def saved(document, name="s.json"):
     return name
 
 
-def some_scenario(rng):
-    """Half are of language models."""
+def some_scenario(rng, command):
+    """Half are of language models. Some have a systolic array, which `chip` needs."""
+    if command == "chip" or rng.random() < 0.15:
+        return rng.choice(["chiplet-rack", "decode-chip"])
     is_stream = rng.random() < 0.5
     while (hwfront.load(name := rng.choice(extremes.NAMES)).workload.kind == "stream") != is_stream:
         pass
@@ -128,7 +132,7 @@ def way_to_run(rng, command, name):
 @pytest.mark.parametrize("command", ON_SCENARIOS)
 def test_an_extreme_scenario(survives, monkeypatch, command, seed):
     rng = random.Random(f"{command} {seed}")
-    name = some_scenario(rng)
+    name = some_scenario(rng, command)
     if seed % 3 == 2:
         prefer_cp_sat(monkeypatch)
     survives(command, saved(extremes.valid(rng, name)), *way_to_run(rng, command, name))
@@ -138,7 +142,7 @@ def test_an_extreme_scenario(survives, monkeypatch, command, seed):
 @pytest.mark.parametrize("command", ON_SCENARIOS)
 def test_a_malformed_scenario(survives, command, seed):
     rng = random.Random(f"{command} {seed}")
-    name = some_scenario(rng)
+    name = some_scenario(rng, command)
     survives(command, saved(extremes.malformed(rng, name)), *way_to_run(rng, command, name))
 
 
@@ -182,14 +186,14 @@ def test_an_extreme_or_malformed_log(survives, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("command", [*ON_SCENARIOS, *(f"{name} alone" for name in ON_OTHER_INPUT)])
 def test_an_odd_option(survives, command, seed):
-    """Any option but those that start processes or reach another machine."""
+    """Any option but those that start processes or reach another machine; and no whole run of `accuracy`, which is slow."""
     rng, name = random.Random(f"{command} {seed}"), command.removesuffix(" alone")
     usual = ON_OTHER_INPUT[name] if name != command else [saved({"extends": "radar"}), *way_to_run(rng, name, "radar")]
     options = [
         option.opts[0]
         for option in main.commands[name].params
         if isinstance(option, click.Option) and not option.is_flag
-        if option.name not in ("jobs", "scheduler", "time_limit")
+        if option.name not in ("jobs", "scheduler", "time_limit") and (name, option.name) != ("accuracy", "output")
     ]
     Path("log.csv").write_text(extremes.log(random.Random(0), 0))
     odd = [rng.choice(options), rng.choice(WORDS)]
