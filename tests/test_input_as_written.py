@@ -16,7 +16,7 @@ from conftest import ROOT
 import hwfront
 from hwfront.inputs import catalog, files, layers, units
 from hwfront.search import sweep
-from hwfront.search.stream import ranges
+from hwfront.search.stream import ranges, regions
 
 CONFIG = {"model_type": "llama", "hidden_size": 64, "num_attention_heads": 4, "num_hidden_layers": 2}
 CONFIG |= {"intermediate_size": 256, "vocab_size": 1000}
@@ -184,6 +184,7 @@ def test_past_a_limit_the_refusal_names_it_as_the_manual_does(tmp_path):
     (tmp_path / "deep.json").write_text('{"a":' * 5000 + "1" + "}" * 5000)
     many = {"dram": {f"p{n}": {} for n in range(catalog.MOST_PARTS)}}
     wide = hwfront.load("radar", {"search.dram.count": {"min": 1, "max": 10**6}})
+    long = hwfront.load("radar", {"search.layout": {"per_node": {"max": 1024}, "nodes": {"max": 10**6}}})
     assert hwfront.load(tmp_path / f"{layers.MOST_EXTENDS - 1}.toml")
     manual = shipped("docs/limits.md")
     for limit, message in [
@@ -192,6 +193,7 @@ def test_past_a_limit_the_refusal_names_it_as_the_manual_does(tmp_path):
         (f"{files.MOST_DEPTH} deep", refusal(hwfront.load, tmp_path / "deep.json")),
         (f"{catalog.MOST_PARTS:,} parts", refusal(hwfront.load, "radar", catalog=many)),
         (f"{ranges.MOST_OPTIONS:,} options", refusal(hwfront.optimise, wide)),
+        (f"{regions.MOST_LAYOUTS:,} layouts", refusal(hwfront.optimise, long)),
         (f"{sweep.MOST_POINTS:,}", refusal(hwfront.sweep, "radar", points=10**9)),
         ("1,000,000", refusal(hwfront.load, "radar", {"design.layout.nodes": 10**9})),
     ]:

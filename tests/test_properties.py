@@ -67,7 +67,8 @@ WORDS = [
     "a=",
     "a.b=1",
 ]
-NAN = re.compile(r"(?<![\w\"'/+-])nan(?![\w\"'/+=])", re.IGNORECASE)
+NAN = re.compile(r"(?<![\w\"'/+-])nan(?![\w\"'/+=])")
+"""As Python prints one. An error that echoes the user's own spells it NaN, or in quotes."""
 
 
 def evaluations(document):
@@ -186,7 +187,7 @@ def test_an_extreme_or_malformed_log(survives, seed):
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("command", [*ON_SCENARIOS, *(f"{name} alone" for name in ON_OTHER_INPUT)])
 def test_an_odd_option(survives, command, seed):
-    """Any option but those that start processes or reach another machine; and no whole run of `accuracy`, which is slow."""
+    """Any option but those that start processes or reach another machine. A whole run of `accuracy` is too slow."""
     rng, name = random.Random(f"{command} {seed}"), command.removesuffix(" alone")
     usual = ON_OTHER_INPUT[name] if name != command else [saved({"extends": "radar"}), *way_to_run(rng, name, "radar")]
     options = [

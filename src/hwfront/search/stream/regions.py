@@ -15,6 +15,7 @@ from hwfront.search.stream.ranges import Ranges
 from hwfront.system.layout import Layout
 
 MOST_CHAINS = 4096
+MOST_LAYOUTS = 20_000_000
 NARROW = 8
 """So few layouts are cheaper to bound together than in halves."""
 
@@ -117,5 +118,10 @@ def chains(ranges: Ranges) -> list[Chain]:
     if len(sizes) * len(ranges.values("layout", "domain")) > MOST_CHAINS:
         fix = f"gives more than {MOST_CHAINS:,} pairs of per_node and domain; list fewer values"
         raise InputError(scenario.problem("search.layout", fix))
-    every = (chain for per_node in sizes for chain in _domains(ranges, per_node, _counts(ranges, per_node)))
-    return [chain for chain in every if len(chain.counts)]
+    found, layouts = [], 0
+    for chain in (chain for per_node in sizes for chain in _domains(ranges, per_node, _counts(ranges, per_node))):
+        found += [chain] if len(chain.counts) else []
+        if (layouts := layouts + len(chain.counts)) > MOST_LAYOUTS:
+            fix = f"gives more than {MOST_LAYOUTS:,} layouts; list fewer values, or lower the most nodes"
+            raise InputError(scenario.problem("search.layout", fix))
+    return found
