@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from hwfront.inputs import arrays, choices, fields, files, layers, names, slots, wiring
+from hwfront.inputs import arrays, bursts, choices, fields, files, layers, names, slots, wiring
 from hwfront.inputs import catalog as catalogs
 from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.choices import Choices, PartsBySlot, Sockets
@@ -142,10 +142,13 @@ def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenari
         raise InputError(
             layers.placed(Problem("workload.kind", 'a workload with a model must be "serving" or "training"'), stack)
         )
+    tables["workload"], log = bursts.with_log(tables["workload"], kind, stack, superseded, problems)
     read: Document = {
         name: fields.read_table(model, tables[name], name, problems) for name, model in form.sections.items()
     }
     stream = read["workload"] if kind == "stream" else None
+    if stream and log:  # the formula is then for evenly spaced blocks, and the replay adds the bursts
+        read["requirements"] = read["requirements"].model_copy(update={"arrival_cv": 0.0})
 
     parts = {slot: catalog.parts.get(socket.kind, {}) for slot, socket in form.slots.items()}
     if stream:
@@ -178,6 +181,7 @@ def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenari
         ),
         "rules": choices.read_rules(stated.get("rules", {}), sockets, problems),
     }
+    problems += bursts.misfits(read["workload"], log, read["limits"])
     if problems:
         raise InputError(*(layers.placed(problem, stack) for problem in problems))
     return _CLASSES[kind](
@@ -189,6 +193,7 @@ def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenari
         catalog=catalog,
         parts=parts,
         layers=stack,
+        log=log,
         stated=stated,
     )
 

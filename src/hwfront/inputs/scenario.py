@@ -16,6 +16,7 @@ from hwfront.inputs.limits import Limits
 from hwfront.inputs.llm.sections import Serving, ServingRequirements, Training, TrainingRequirements
 from hwfront.inputs.sections import Economics, Requirements, Stream, Technology
 from hwfront.inputs.slots import Design
+from hwfront.inputs.trace import Trace
 from hwfront.inputs.wiring import OwnComponent
 
 Unused = tuple[list[str], str, tuple[str, ...]]
@@ -49,6 +50,8 @@ class Scenario:
     layers: tuple[Layer, ...] = field(repr=False)
     stated: Document = field(repr=False)
     """The layers merged: what the user wrote."""
+    log: Trace | None = field(repr=False)
+    """Of `workload.trace`."""
 
     @cached_property
     def is_array(self) -> bool:
@@ -79,6 +82,18 @@ class Scenario:
 
     def _unused(self) -> Iterator[Unused]:
         raise NotImplementedError
+
+    @property
+    def has_spell(self) -> bool:
+        return not self.log and vars(self.workload).get("spell_multiple", 1) > 1
+
+    def _unused_of_bursts(self, replaced: list[str]) -> Iterator[Unused]:
+        """`replaced` are the keys that a log stands in for."""
+        spell = ["workload.spell_multiple", "workload.spell_duration"]
+        if self.log:
+            yield [*replaced, *spell], "the log of workload.trace takes its place", ("workload.trace",)
+        elif not self.has_spell:
+            yield spell[1:], "spell_multiple is 1", (spell[0],)
 
     def _unused_of_chip(self) -> Iterator[Unused]:
         form, switch = ("design.compute", "search.compute"), ("technology.memory_controller",)
@@ -112,6 +127,8 @@ class Scenario:
             yield self.problem(key, message)
         if self.states("limits.max_rate") and not isinstance(self.stated["limits"]["max_rate"], dict):
             yield self.problem("limits.max_rate", "this is an upper bound; for headroom write { min = ... }")
+        for note in self.log.notes if self.log else ():
+            yield self.problem("workload.trace", note)
         for key in layers.removed(self.layers[0].document):
             yield Problem(key, "is null, so it takes its default", file=self.layers[0].label)
         for name, rule in self.rules.items():

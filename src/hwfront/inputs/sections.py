@@ -1,13 +1,14 @@
 """The plain tables of a scenario. A default here never changes once it is released."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from hwfront.inputs.fields import (
     DELAY,
     POWER,
     PRICE,
     RATE,
+    SHARE,
     SIZE,
     Amount,
     Count,
@@ -42,6 +43,25 @@ class Sides(Kind):
         return {"type": "object", "properties": dict.fromkeys("mkn", SIDE.json_schema()), "additionalProperties": False}
 
 
+@dataclass(frozen=True)
+class ReadApart(Kind):
+    """A value that needs the catalogue or other files, and so is read before its table."""
+
+    types: tuple[str, ...]
+
+    def read(self, value: object) -> Any:
+        return value
+
+    def json_schema(self) -> Document:
+        return {"type": list(self.types)}
+
+
+Log = Annotated[Any, ReadApart(("string", "object"))]
+SpellMultiple = Annotated[float, Number(low=1, high=1e6)]
+SpellDuration = Annotated[float, Number("seconds", 1e-9, 1e9)]
+Percentile = Annotated[float, Number("percentile", 50, 99.99999)]
+
+
 class Stream(Table):
     """Blocks of data that pass through accelerators. Traffic is in bytes for each byte processed."""
 
@@ -71,6 +91,9 @@ class Stream(Table):
     peer_group: Count = 1
     matmul: Annotated[dict[str, int], Sides()] = Sides().read({})
     """The multiply, M × K by K × N, that stands for the work on a compute array."""
+    trace: Log = None
+    spell_multiple: SpellMultiple = 1.0
+    spell_duration: SpellDuration = 60.0
 
     @property
     def output(self) -> float:
@@ -90,12 +113,14 @@ class Stream(Table):
 class Requirements(Table):
     latency: Annotated[float | None, Number("seconds", 1e-12, 1e9)] = None
     deadline: Annotated[str, Word(("soft", "hard"))] = "soft"
-    percentile: Annotated[float, Number("percentile", 50, 99.99999)] = 99.0
+    percentile: Percentile = 99.0
     ceiling: Share = 0.8
     peak_to_average: Annotated[float, Number(low=1, high=1e4)] = 1.0
     arrival_cv: Annotated[float, Number(low=0.001, high=30, zero=True)] = 1.0
     jitter: Annotated[str, Word(("low", "typical", "high"))] = "typical"
     correlation: ShareOrNone = 0.3
+    confidence: Annotated[float | None, SHARE] = None
+    """The least chance of staying under the ceiling, with the catalogue's capacities uncertain."""
 
 
 class Technology(Table):

@@ -26,6 +26,8 @@ class StreamScenario(Scenario):
     def _unused(self) -> Iterator[Unused]:
         w = self.workload
         yield from self._unused_of_chip()
+        has_sizes = self.log is not None and self.log.sizes is not None
+        yield from self._unused_of_bursts(["requirements.arrival_cv", *["workload.block"] * has_sizes])
         if "dram" not in self.design:
             yield ["technology.memory_controller"], "the accelerator has no DRAM", _MEMORY
         for slot in slots.SLOTS:

@@ -87,11 +87,15 @@ def stated(scenario: Scenario) -> list[Demand]:
     demands, needs = [*_restrictions(scenario), *_limits(scenario)], vars(scenario.requirements)
     if needs.get("ceiling", 1) < Requirements().ceiling:
         demands += ceiling(scenario, dropped=None)
+    if needs.get("confidence"):
+        number = numeric_key(scenario, "requirements.confidence", "key")
+        text = f"a confidence of {show(needs['confidence'], 'share', 4)}"
+        demands.append(Demand(number.name, text, {number.name: None}, number, eases_upward=False))
     for name, (text, metric) in _BUDGETS.items():
         if needs.get(name) is not None:
             number = numeric_key(scenario, f"requirements.{name}", "key")
             text = text.format(number.show(needs[name], 4))
-            text += f" ({wording.percentile(scenario)})" if name == "latency" else ""
+            text += f" ({wording.percentile(scenario)})" if name == "latency" or scenario.log else ""
             demands.append(Demand(number.name, text, {number.name: None}, number, metric != "max_rate", metric))
     return demands
 

@@ -5,6 +5,7 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from hwfront.inputs import bursts
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.keys import numeric_key
 from hwfront.inputs.loading import load
@@ -14,6 +15,7 @@ from hwfront.inputs.slots import Design
 from hwfront.search import aims, bisection, conflicts, shadow
 from hwfront.search.conflicts import SearchResult
 from hwfront.search.control import Control, Stopped
+from hwfront.search.fleet.ranges import FleetRanges
 from hwfront.search.goals import Best
 from hwfront.search.shadow import Binding
 from hwfront.search.spaces import space_of
@@ -48,6 +50,8 @@ class Optimum(SearchResult):
     """Fields that sit on the edge of a default range."""
     binding: list[Binding] = field(default_factory=list)
     maximum: Maximum | None = None
+    at_average: Evaluation | None = field(default=None, repr=False)
+    """Under a log or a spell: the proven best design for the same average load without them."""
 
 
 def status_of(goal: Best, bound: float) -> Status:
@@ -64,6 +68,16 @@ def verified(scenario: Scenario, design: Design) -> Evaluation:
     return evaluation
 
 
+def _at_average(scenario: Scenario, objective: Objective, control: Control) -> Evaluation | None:
+    """Over the same choices."""
+    one_pool = {"search.prefill.replicas": 0} if FleetRanges.keeps_one_pool(scenario) else {}
+    steady = load(scenario, bursts.at_average(scenario.workload) | one_pool)
+    with contextlib.suppress(Stopped):
+        if design := space_of(steady, objective.needs).find_best(aims.figures(objective), control).design:
+            return verified(steady, design)
+    return None
+
+
 def optimise(scenario: Scenario, objective: Objective, control: Control, hint: Design | None = None) -> Optimum:
     aims.require_bounded(scenario, aims.leading(objective))
     space, goal = space_of(scenario, objective.needs), Best(aims.figures(objective))
@@ -76,6 +90,7 @@ def optimise(scenario: Scenario, objective: Objective, control: Control, hint: D
         why = conflicts.explain(space, objective, control) if status == "infeasible" else {}
         return replace(result, stopped=control.stopped, left_out=space.left_out, **why)
     best, score, binding = verified(scenario, goal.design), float(goal.vector[0]), []
+    average = _at_average(scenario, objective, control) if scenario.log or scenario.has_spell else None
     if status == "optimal":
         with contextlib.suppress(Stopped):
             for limit in shadow.binding_limits(space, objective, goal.design, score, control):
@@ -89,6 +104,7 @@ def optimise(scenario: Scenario, objective: Objective, control: Control, hint: D
         left_out=space.left_out,
         edges=list(space.edges(best.design)),
         binding=binding,
+        at_average=average,
         stopped=control.stopped,
     )
 

@@ -10,6 +10,7 @@ from hwfront.components.table import Channel, Column, Options
 from hwfront.inputs.slots import Design
 from hwfront.inputs.streaming import StreamScenario
 from hwfront.system import graph as graphs
+from hwfront.system import replayed, tolerance
 from hwfront.system.fold import MAXIMA, TOLERANCE, Fold
 from hwfront.system.layout import Layout
 from hwfront.system.sheet import Columns, Sheet, Timing
@@ -35,9 +36,21 @@ class Assessment:
     fold: Fold
 
     def __getitem__(self, figure: str) -> float:
-        """A figure of the fold."""
+        """A figure of the fold, or of the replay."""
         with np.errstate(all="ignore"):
+            if self.scenario.log and figure in ("latency", "mean_latency") and math.isfinite(self.fold.latency):
+                return self._replayed[figure]
             return number(getattr(self.fold, figure))
+
+    @cached_property
+    def _replayed(self) -> dict[str, float]:
+        return replayed.latencies(self.sheet, self.timing, self.columns, self.fold)
+
+    @property
+    def hold_chance(self) -> float:
+        """Of staying under the ceiling, with the catalogue's capacities uncertain."""
+        ceiling = self.scenario.requirements.ceiling
+        return float(tolerance.hold_chance(self.columns["load"], ceiling, self.sheet.tolerances).prod())
 
     def column(self, name: str, slot: str) -> float:
         return float((self.columns if name in self.columns else self.sheet.figures)[name][self.index(slot)])
@@ -89,6 +102,7 @@ def assess(scenario: StreamScenario, design: Design, graph: "graphs.Graph | None
             sheet = Sheet(scenario, graph, {slot: Options([chosen[slot]], scenario.parts[slot]) for slot in graph})
             timing = sheet.timing(rate, layout, layout.nodes)
             columns = sheet.place(rate, layout.per_node, layout.nodes, layout.nodes) | timing.columns()
+            columns["burst_wait"] = sheet.burst_wait(rate, layout.per_node, layout.nodes)
             matrix = np.array(list(columns.values()))
             both = zip(columns, matrix.max(axis=1), matrix.sum(axis=1), strict=True)
             fold = Fold(scenario, rate, layout, {name: most if name in MAXIMA else total for name, most, total in both})

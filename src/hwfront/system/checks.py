@@ -8,7 +8,7 @@ from hwfront.inputs.metrics import METRICS
 from hwfront.inputs.parts import AVAILABILITY
 from hwfront.inputs.slots import Design
 from hwfront.inputs.units import show
-from hwfront.system import rules, wording
+from hwfront.system import rules, tolerance, wording
 from hwfront.system.assess import Assessment, number
 from hwfront.system.fleet.evaluation import FleetAssessment
 from hwfront.system.fold import TOLERANCE
@@ -39,6 +39,15 @@ def ceiling(a: Assessment) -> Iterator[Violation]:
         if exceeds(load, limit):
             found, most = _apart(load, limit, METRICS["utilisation"].show)
             yield Violation("requirements.ceiling", f"{slot} is at {found} of its capacity; the ceiling is {most}")
+
+
+def confidence(a: Assessment) -> Iterator[Violation]:
+    """Π P(a part stays under the ceiling) ≥ confidence"""
+    least = a.scenario.requirements.confidence
+    if least and exceeds(float(tolerance.risk(a.hold_chance)), tolerance.most_risk(least)):
+        found, asked = _apart(a.hold_chance, least, METRICS["utilisation"].show)
+        message = f"with uncertain capacities it stays under the ceiling {found} of the time; the confidence is {asked}"
+        yield Violation("requirements.confidence", message)
 
 
 def latency(a: Assessment) -> Iterator[Violation]:
@@ -151,6 +160,7 @@ def own_rules(a: Assessment | FleetAssessment) -> Iterator[Violation]:
 
 CHECKS = (
     ceiling,
+    confidence,
     latency,
     memory_capacity,
     peers,

@@ -11,7 +11,7 @@ from hwfront.inputs.fields import Document
 from hwfront.inputs.llm.scenario import FleetScenario
 from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
-from hwfront.system import checks, notes
+from hwfront.system import checks, notes, replayed
 from hwfront.system.assess import Assessment, assess, number
 from hwfront.system.checks import Violation
 from hwfront.system.fleet import evaluation as fleets
@@ -20,6 +20,7 @@ from hwfront.system.fleet import notes as fleet_notes
 from hwfront.system.fleet.evaluation import FleetAssessment
 from hwfront.system.fleet.figures import FleetFigures, ServingFigures, TrainingFigures
 from hwfront.system.notes import Note
+from hwfront.system.replayed import Replayed
 from hwfront.system.results import Component, Result, finite
 
 
@@ -36,6 +37,7 @@ class Evaluation(Result):
     fleet: FleetFigures | None = field(default=None, repr=False)
     serving: ServingFigures | None = field(default=None, repr=False)
     training: TrainingFigures | None = field(default=None, repr=False)
+    replay: Replayed | None = field(default=None, repr=False)
     _terms: Assessment | FleetAssessment = field(repr=False)
 
     def to_dict(self) -> Document:
@@ -85,7 +87,7 @@ def evaluate_design(scenario: Scenario, design: Design, all_notes: bool = False)
         found = _of_stream(a := assess(streaming.only(scenario, "this model"), design))
     metrics: dict[str, Any] = {metric.key: finite(a[name]) for name, metric in scenario.form.metrics.items()}
     metrics |= {name: None if metrics[name] is None else int(metrics[name]) for name in ("accelerators", "racks")}
-    metrics["mean_latency_s"] = finite(a["mean_latency" if isinstance(a, Assessment) else "latency"])
+    metrics["mean_latency_s"] = finite(a["latency" if scenario.workload.kind == "training" else "mean_latency"])
     found["notes"] = [note for note in found["notes"] if all_notes or note.level == "problem"]
     return Evaluation(
         scenario=scenario,
@@ -94,6 +96,7 @@ def evaluate_design(scenario: Scenario, design: Design, all_notes: bool = False)
         metrics=metrics,
         bottleneck=max(found["components"], key=lambda slot: found["components"][slot].utilisation),
         **found,
+        replay=replayed.described(scenario, metrics["accelerators"]),
         _terms=a,
     )
 

@@ -13,7 +13,7 @@ import numpy as np
 from hwfront.components.table import Array
 from hwfront.inputs.metrics import METRICS
 from hwfront.inputs.streaming import StreamScenario
-from hwfront.system import books, heat
+from hwfront.system import books, bursts, heat
 from hwfront.system.books import HOURS_A_YEAR as HOURS_A_YEAR
 from hwfront.system.books import TOLERANCE as TOLERANCE
 from hwfront.system.layout import Layout
@@ -32,7 +32,7 @@ SETTINGS = (
     *HEAT,
 )
 """Columns that multiply others. With these fixed, the figures in CONVEX are convex in the rest."""
-MAXIMA = ("load", "wait", "scatter_wait", "wait_excess", *SETTINGS)
+MAXIMA = ("load", "wait", "scatter_wait", "wait_excess", "burst_wait", *SETTINGS)
 """Columns whose total is the largest of the slots'. All others add."""
 CONVEX = {*METRICS, "one_die", "rack_fill", "logic"} - {"racks", "rack_power"}
 
@@ -320,15 +320,34 @@ class Fold:
         """ε_w: the waits' percentile less their mean. A burst lengthens them all at once, so their parts add."""
         return self.totals["wait_excess"] + self.totals["own_wait_excess"]
 
-    @once
-    def latency_margin(self) -> Array:
+    def _margin(self, wait_tail: Array | float) -> Array:
         """Hard deadline: Σε + ε_w. Soft: √((1 − r)Σε² + r(Σε)² + ε_w²), with ε a percentile less its mean."""
         needs, totals = self.scenario.requirements, self.totals
         if needs.deadline == "hard":
-            return totals["excess"] + self.wait_tail
+            return totals["excess"] + wait_tail
         r = needs.correlation
-        return np.sqrt((1 - r) * totals["excess_squared"] + r * totals["excess"] ** 2 + self.wait_tail**2)
+        return np.sqrt((1 - r) * totals["excess_squared"] + r * totals["excess"] ** 2 + wait_tail**2)
+
+    @once
+    def latency_margin(self) -> Array:
+        return self._margin(self.wait_tail)
+
+    @once
+    def steady_latency(self) -> Array:
+        """At the percentile and the average rate."""
+        return self.mean_latency + self.latency_margin
 
     @once
     def latency(self) -> Array:
-        return self.mean_latency + self.latency_margin
+        """Under a log: the steady figure with the service of its large block, plus the longest replayed wait.
+
+        In a spell: the stages and their jitter plus the longest wait in it, if that is more than the steady figure.
+        """
+        totals = self.totals
+        if self.scenario.log:  # each stage's service has a column, as a replay of the whole line depends on each
+            service = (totals["first_service"] + totals["second_service"]) * bursts.pattern(self.scenario).large
+            waits = totals["wait"] + totals["scatter_wait"] + totals["burst_wait"]
+            return totals["not_service"] + service + waits + self.latency_margin
+        if self.scenario.has_spell:
+            return np.maximum(self.steady_latency, totals["delay"] + self._margin(0.0) + totals["burst_wait"])
+        return self.steady_latency

@@ -9,7 +9,7 @@ from hwfront.inputs.scenario import Scenario
 from hwfront.system.display import Displayed
 from hwfront.version import __version__
 
-_ONLY_WHERE_THEY_APPLY = ("fleet", "serving", "training", "replay")
+_ONLY_WHERE_THEY_APPLY = ("fleet", "serving", "training", "replay", "at_average")
 
 
 def as_json(value: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from hwfront import components
 from hwfront.components.table import Array, Column, Indices, Mask, Options, Site, Table
 from hwfront.inputs.streaming import StreamScenario
-from hwfront.system import queueing
+from hwfront.system import bursts, queueing, tolerance
 from hwfront.system.fold import SETTINGS, TOLERANCE
 from hwfront.system.graph import Graph
 from hwfront.system.layout import Layout
@@ -46,6 +46,9 @@ class Timing:
 
     def columns(self) -> Columns:
         return {
+            "not_service": (self.fixed + self.own_wait).sum(axis=0),
+            "first_service": self.service[0],
+            "second_service": self.service[1],
             "delay": (self.fixed + self.service + self.own_wait).sum(axis=0),
             "excess": (self.fixed_excess + self.service_excess).sum(axis=0),
             "excess_squared": (self.fixed_excess**2 + self.service_excess**2).sum(axis=0),
@@ -110,7 +113,7 @@ class Sheet:
         w = self.scenario.workload
         return np.where(self.on_host, w.host_resident, w.resident), np.where(self.on_host, 0.0, w.sharded)
 
-    def least_nodes(self, rate: float, per_node: int, ceiling: float) -> Array:
+    def least_nodes(self, rate: float, per_node: int, ceiling: Column) -> Array:
         """The fewest nodes, not rounded, at which each option stays under the ceiling and holds what it must."""
         each, shared = self.must_hold()
         spare = self.figures["holds"] * (1 + TOLERANCE) - each
@@ -153,6 +156,19 @@ class Sheet:
         if "ingress" in self.rows:
             stages["scatter"][0, self.rows["ingress"]] = 0.0
         return stages
+
+    def burst_wait(self, rate: float, per_node: int, most_nodes: int) -> Array:
+        """At each part on its own, under a log or in a spell. A host takes the bursts of its whole node at once."""
+        if not (self.scenario.log or self.scenario.has_spell):
+            return np.zeros(len(self.slot_of))
+        load = self.figures["load"] * rate / (self.in_node(per_node) * most_nodes)
+        held = self.figures["load"] * self.scenario.workload.block
+        held = held * per_node / self.in_node(per_node) if self.scenario.log else held
+        return bursts.wait(self.scenario, load, held, self._stages["cv"].max(axis=0))
+
+    @cached_property
+    def tolerances(self) -> Array:
+        return np.array([tolerance.capacity_tolerance(self.scenario, slot) for slot in self.rows])[self.slot_of]
 
     def timing(self, rate: float, layout: Layout, most_nodes: int, wanted: Mask | bool = True) -> Timing:
         """For a range of layouts, lower bounds: collectives as at `layout`, and waits as at `most_nodes`."""

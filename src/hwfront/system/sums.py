@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from hwfront.inputs.units import Dimension, figure, scaled, show
-from hwfront.system import wording
+from hwfront.system import replayed, wording
 from hwfront.system.assess import Assessment, number
 from hwfront.system.fold import HOURS_A_YEAR
 
@@ -69,18 +69,10 @@ def max_rate(a: Assessment) -> Iterator[Step]:
 def stages(a: Assessment) -> list[tuple[str, str, dict[str, float]]]:
     """(slot, name, the terms of `Timing`) of each stage that takes time, in the order in which a block meets them."""
     found = [
-        (
-            stage.outbound,
-            slot,
-            stage.name,
-            {term: float(times[i, a.index(slot)]) for term, times in vars(a.timing).items()},
-        )
-        for slot, table in a.sheet.tables.items()
-        for i, stage in enumerate(table.stages)
+        (slot, name, {term: float(times[i, a.index(slot)]) for term, times in vars(a.timing).items()})
+        for slot, name, i in replayed.stages_in_order(a.sheet)
     ]
-    back = [entry for entry in reversed(found) if entry[0]]
-    ordered = [entry for entry in found if not entry[0]] + sorted(back, key=lambda entry: entry[1] == "egress")
-    return [(slot, name, terms) for _, slot, name, terms in ordered if terms["fixed"] or terms["service"]]
+    return [(slot, name, terms) for slot, name, terms in found if terms["fixed"] or terms["service"]]
 
 
 def latency(a: Assessment) -> Iterator[Step]:
@@ -104,7 +96,7 @@ def latency(a: Assessment) -> Iterator[Step]:
     )
     if (scatter := _total(a, "scatter_wait")) > 1e-12 * a["mean_latency"]:
         yield Step("+", "wait from scatter", scatter, "seconds", "the port's and the host's jitter bunch blocks up")
-    yield Step("=", "mean latency", a["mean_latency"], "seconds")
+    yield Step("=", "mean latency" + ", evenly spaced" * bool(a.scenario.log), float(a.fold.mean_latency), "seconds")
     if needs.deadline == "hard":
         for _, name, t in listed:
             yield Step("+", f"jitter of {name}", t["fixed_excess"] + t["service_excess"], "seconds")
@@ -117,6 +109,12 @@ def latency(a: Assessment) -> Iterator[Step]:
         )
         working = f"√({1 - needs.correlation:.3g} × ({squares})² + {needs.correlation:.3g} × ({excess})² + ({waits})²)"
         yield Step("+", "jitter and tail", a["latency_margin"], "seconds", working)
+    if (a.scenario.log or a.scenario.has_spell) and not overloaded:
+        name, fullest = (
+            "the log's bursts and sizes" if a.scenario.log else "the spell",
+            a.columns["burst_wait"].argmax(),
+        )
+        yield Step("+", name, a["latency"] - a["steady_latency"], "seconds", f"most at {list(a.sheet.rows)[fullest]}")
     yield Step("=", f"latency ({wording.percentile(a.scenario)})", a["latency"], "seconds")
 
 

@@ -20,6 +20,20 @@ def hold_chance(load: Column, ceiling: float, tolerance: Column) -> Array:
     return np.asarray(np.clip(spare / np.maximum(2 * tolerance, 1e-100), 0.0, 1.0))
 
 
+def risk(chance: Column) -> Column:
+    """−ln of a chance, so that those of independent slots add."""
+    return -np.log(np.maximum(chance, 1e-300))
+
+
+def most_risk(confidence: float) -> float:
+    return float(risk(confidence)) + 1e-12
+
+
+def most_load(ceiling: float, tolerance: Column, confidence: float) -> Column:
+    """At which one slot alone holds just so often: `hold_chance` turned round."""
+    return ceiling * (1 + tolerance * (1 - 2 * confidence))
+
+
 def capacity_tolerance(scenario: Scenario, slot: str) -> float:
     """t of a slot; 0 for one that cannot fill up, such as the cooling."""
     return scenario.catalog.constants.get(f"capacity_tolerance.{'own' if slot in scenario.components else slot}", 0.0)

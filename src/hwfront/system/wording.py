@@ -1,6 +1,7 @@
 """Designs and requirements in words, for messages and views."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from hwfront.inputs.choices import Choice, Choices, Rule, Span
@@ -103,6 +104,11 @@ def task(scenario: Scenario) -> str:
 def request(scenario: Scenario) -> str:
     """What the system must do, such as `32 GB/s within 50 µs (p99.9, hard)`."""
     needs, text = vars(scenario.requirements), _work(scenario)[1]
+    if scenario.log:
+        text += f" as in {Path(scenario.log.file).name}"
+    elif scenario.has_spell:
+        w = vars(scenario.workload)
+        text += f" and {w['spell_multiple']:g} times as much for {show(w['spell_duration'], 'seconds')}"
     if needs.get("latency"):
         return f"{text} within {show(needs['latency'], 'seconds', 4)} ({percentile(scenario)})"
     forms: dict[str, tuple[str, Dimension]] = {
@@ -112,4 +118,4 @@ def request(scenario: Scenario) -> str:
         "tokens_per_s": ("{} tokens a second", "plain"),
     }
     budgets = [form.format(show(needs[name], unit, 4)) for name, (form, unit) in forms.items() if needs.get(name)]
-    return ", ".join([text, *budgets])
+    return ", ".join([text, *budgets]) + (f" ({percentile(scenario)})" if scenario.log and budgets else "")

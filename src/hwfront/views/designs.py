@@ -97,7 +97,8 @@ def figures(page: Page, evaluation: Evaluation) -> None:
         return
     e, budget = evaluation, vars(evaluation.scenario.requirements).get("latency")
     mean = value_of(e.scenario, "mean_latency_s", e.metrics["mean_latency_s"])
-    timing = f"{wording.percentile(e.scenario)}; mean {mean}" + (
+    judged = " of the replay" if e.replay else " in the spell" * e.scenario.has_spell
+    timing = f"{wording.percentile(e.scenario)}{judged}; mean {mean}" + (
         f"; budget {show(budget, 'seconds')}" if budget else ""
     )
     count, racks = e.metrics["accelerators"], wording.counted(e.metrics["racks"], "rack")

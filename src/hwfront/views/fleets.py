@@ -53,7 +53,10 @@ def figures(page: Page, e: Evaluation) -> None:
         )
 
     def budget(name: str) -> str:
-        return f"budget {metrics[name].show(needs[name])}" if needs.get(name) else ""
+        judged = (
+            f"{wording.percentile(e.scenario)} of the replay" if e.replay else "in the spell" * e.scenario.has_spell
+        )
+        return "; ".join(filter(None, [judged, f"budget {metrics[name].show(needs[name])}" if needs.get(name) else ""]))
 
     rows = []
     if s := e.serving:

@@ -13,7 +13,7 @@ from hwfront.search.conflicts import SearchResult
 from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
 from hwfront.search.sweep import Stretch, Sweep
-from hwfront.system import wording
+from hwfront.system import comparison, wording
 from hwfront.system.evaluation import Evaluation
 from hwfront.views import designs, fleets
 from hwfront.views.page import BAD, CAUTION, GOOD, QUIET, Page
@@ -91,6 +91,23 @@ def _binding(page: Page, result: Optimum) -> None:
     page.table("wll", rows, ["limit", "eased by 10 %", "objective"])
 
 
+def _beyond_the_average(page: Page, best: Evaluation, average: Evaluation | None) -> None:
+    if not average:
+        return
+    burst, more = "the log" if best.replay else "the spell", comparison.differences(average, best)
+    page.heading(f"What {burst} needs beyond its average")
+    rows = [
+        [
+            EVERY[name].label,
+            designs.metric(average, name),
+            designs.metric(best, name),
+            designs.percent(more[EVERY[name].key].change),
+        ]
+        for name in ("accelerators", "power", "cost")
+    ]
+    page.table("lrrr", rows, ["", "average", burst, "change"])
+
+
 def optimum_page(page: Page, result: Optimum) -> None:
     best, request = result.best, f"  {result.scenario.name}: {wording.request(result.scenario)}"
     if result.status == "infeasible":
@@ -118,9 +135,14 @@ def optimum_page(page: Page, result: Optimum) -> None:
             else ""
         )
         page.say(f"The best found before {_why_stopped(result)}: {value}.{gap}")
+    if result.status == "optimal" and best.replay:
+        page.say(
+            "Its replay passes. Every better design failed its own replay, a bound on that, or another limit."
+        )
     fleets.expected_error(page, best)
     designs.loads(page, best)
     designs.figures(page, best)
+    _beyond_the_average(page, best, result.at_average)
     if given := result.given:
         verdict = "" if given.feasible else f", which fails: {given.violations[0].message}"
         page.heading(f"Against the given design{verdict}" if result.changes else "This is the given design.")

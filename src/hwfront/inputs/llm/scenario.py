@@ -60,13 +60,16 @@ class ServingScenario(FleetScenario):
 
     @property
     def front(self) -> tuple[str, ...]:
-        """Area is known only of custom accelerators."""
+        """Area is known only of custom accelerators. A front over a replayed time would replay nearly every design."""
         kept = (self.design["accelerator"]["part"],) if self.is_kept("accelerator", "part") else ()
         only_custom = self.search.get("accelerator", {}).get("part", kept) == (CUSTOM,)
-        return ("power", "area", "cost") if only_custom else self.form.front
+        return ("power", "area", "cost") if only_custom else ("power", "cost") if self.log else self.form.front
 
     def _unused(self) -> Iterator[Unused]:
         yield from super()._unused()
+        yield from self._unused_of_bursts(["workload.prompt", "workload.reply"])
+        if not self.log:
+            yield ["requirements.percentile"], "without workload.trace the times are means", ("workload.trace",)
         w = self.workload
         if not w.prefix:
             yield (

@@ -1,29 +1,15 @@
 """The plain tables of serving and training scenarios. A default here never changes once it is released."""
 
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
 from hwfront.inputs import fields
-from hwfront.inputs.fields import SIZE, Document, Flag, Kind, Number, Share, Table, Word, whole
+from hwfront.inputs.fields import SIZE, Flag, Number, Share, Table, Word, whole
 from hwfront.inputs.llm.shape import Shape
-from hwfront.inputs.sections import Economics
+from hwfront.inputs.sections import Economics, Log, Percentile, ReadApart, SpellDuration, SpellMultiple
 
 PRECISIONS = ("fp16", "bf16", "fp8", "int8", "fp4", "mxfp4", "int4")
 BASES = {"purchase": "purchase_usd", "owning": "owning_usd_per_hour", "rental": "rental_usd_per_hour"}
 """Each way of paying, and the figure of an accelerator that prices it."""
-
-
-@dataclass(frozen=True)
-class ReadApart(Kind):
-    """A value that needs the catalogue or other files, and so is read before its table."""
-
-    types: tuple[str, ...]
-
-    def read(self, value: object) -> Any:
-        return value
-
-    def json_schema(self) -> Document:
-        return {"type": list(self.types)}
 
 
 Model = Annotated[Shape, ReadApart(("string", "object"))]
@@ -54,6 +40,9 @@ class Serving(Table):
     acceptance: BelowOne = 0.0
     draft_tokens: Annotated[int, whole(64)] = 3
     draft_share: Annotated[float, Number("share", 1e-6, 1, zero=True)] = 0.05
+    trace: Log = None
+    spell_multiple: SpellMultiple = 1.0
+    spell_duration: SpellDuration = 60.0
 
     @property
     def load_key(self) -> str:
@@ -68,6 +57,7 @@ class ServingRequirements(Table):
     time_per_token: Seconds = None
     first_token: Seconds = None
     ceiling: Share = 0.8
+    percentile: Percentile = 99.0
 
 
 class Training(Table):

@@ -11,6 +11,7 @@ from hwfront.inputs.llm.scenario import FleetScenario
 from hwfront.inputs.llm.sections import BASES, Serving
 from hwfront.inputs.llm.slots import CUSTOM
 from hwfront.inputs.parts import AVAILABILITY
+from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
 from hwfront.system import practice
 from hwfront.system.fleet import chips
@@ -87,10 +88,16 @@ class FleetRanges:
     def most_accelerators(self) -> int:
         return int(practice.top(self.scenario, "most_accelerators", self.practical))
 
+    @staticmethod
+    def keeps_one_pool(scenario: Scenario) -> bool:
+        """Under a log, pairs of pools are too many to replay unless the scenario asks for them."""
+        asks = "prefill" in (*scenario.search, *scenario.design)
+        return scenario.log is not None and isinstance(scenario.workload, Serving) and not asks
+
     def replicas(self, slot: str) -> list[tuple[int, int | None]]:
         """Ranges. One without an end goes as far as `most_accelerators` allows."""
         chosen = self.scenario.search.get(slot, {}).get("replicas", Span())
-        if self.scenario.is_kept(slot, "replicas"):
+        if self.scenario.is_kept(slot, "replicas") or (slot == "prefill" and self.keeps_one_pool(self.scenario)):
             chosen = (self.given(slot, "replicas"),)
         if isinstance(chosen, Span):
             return [(int(chosen.min or slot != "prefill"), None if chosen.max is None else int(chosen.max))]

@@ -13,13 +13,17 @@ from hwfront.inputs.llm.slots import CHIP_SLOTS, CUSTOM
 from hwfront.inputs.loading import load
 from hwfront.inputs.slots import Design
 from hwfront.inputs.units import show
+from hwfront.search import vetting
 from hwfront.search.control import Control
 from hwfront.search.fleet import engine, roots
 from hwfront.search.fleet.ranges import FleetRanges
 from hwfront.search.fleet.tree import Tree
 from hwfront.search.goals import Goal
 from hwfront.search.space import UNLIMITED_SECONDS, Space
+from hwfront.system import checks
+from hwfront.system.assess import number
 from hwfront.system.fleet import evaluation
+from hwfront.system.fleet.bursts import ReplayedFleet
 from hwfront.system.fleet.stock import span
 
 
@@ -50,7 +54,16 @@ class FleetSpace(Space):
             s.max if metrics[n].more_is_better else s.min for n, s in limits.items()
         ):
             control.limit_if_unlimited(UNLIMITED_SECONDS)
+        if self.scenario.log:
+            return vetting.search(lambda vetted: engine.search(self.trees, vetted, control), goal, self._vet, control)
         return engine.search(self.trees, goal, control)
+
+    def _vet(self, design: Design) -> dict[str, float] | None:
+        a = evaluation.assess(self.scenario, design)
+        assert isinstance(a.fleet, ReplayedFleet)
+        if not a.fleet.may_meet_budgets() or checks.of_fleet(a):
+            return None
+        return {name: a[name] / (number(least) or math.inf) for name, least in a.fleet.least_times.items()}
 
     def edges(self, design: Design) -> Iterator[str]:
         yield from self.ranges.edges(design)

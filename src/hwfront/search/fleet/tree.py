@@ -15,6 +15,7 @@ from hwfront.search.goals import Figure
 from hwfront.system.books import TOLERANCE
 from hwfront.system.fleet import evaluation, training
 from hwfront.system.fleet.base import Fleet
+from hwfront.system.fleet.bursts import BoundedFleet
 from hwfront.system.fleet.custom import MEMORY_PATH
 from hwfront.system.fleet.serving import ServingFleet
 from hwfront.system.fleet.stock import OPEN, Boxes, Stock
@@ -95,6 +96,8 @@ class Tree:
             spare = boxes["layout.spares"] * fleet.chip.per_node
             most = fleet.width * boxes.columns.get("parallel.replicas.max", 1) + spare
             broken |= (most < least) & ("prefill" not in boxes)
+        if isinstance(fleet, BoundedFleet):
+            broken |= fleet.falls_behind(~broken)
         vectors = np.array([_minimised(fleet, figure) for figure in figures])
         if isinstance(fleet, ServingFleet) and fleet.prefill:  # fewer would be over the ceiling
             fewest = np.where(fleet.prefill.pick.is_open, fleet.prefill.fewest, fleet.prefill.replicas)

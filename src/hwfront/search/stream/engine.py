@@ -59,8 +59,8 @@ class _Search:
                 if found.vectors.shape[1]:
                     admitted = placed.admits(full, found.rows)
                     self._offer(placed, found.rows[:, admitted], found.vectors[:, admitted])
-                    if self.goal.wants(found.vectors[:, ~admitted]).any():
-                        break  # a limit that was left out binds
+                    if self.goal.wants(found.vectors).any():
+                        break  # a limit that was left out binds, or a replay failed
                 if found.is_exhaustive:
                     return
                 core = presolve(core, self.goal)

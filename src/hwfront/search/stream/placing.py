@@ -16,6 +16,7 @@ from hwfront.search.goals import Figure
 from hwfront.search.stream.core import Core, Judge
 from hwfront.search.stream.menu import Menu, Page
 from hwfront.search.stream.regions import Chain, Region
+from hwfront.system import tolerance
 from hwfront.system.fold import MAXIMA, Fold
 from hwfront.system.layout import Layout
 from hwfront.system.sheet import Columns
@@ -52,6 +53,8 @@ class Placing:
             ceilings["latency"] = min(budget, ceilings.get("latency", budget))
         if scenario.is_array:
             ceilings["junction"] = min(scenario.technology.junction_limit, ceilings.get("junction", math.inf))
+        if confidence := scenario.requirements.confidence:
+            ceilings["risk"] = tolerance.most_risk(confidence)
         self.ceilings: Bounds = tuple(ceilings.items())
         self.floors: Bounds = tuple(floors.items())
         self.placed = lru_cache(maxsize=48)(partial(Placed, self))
@@ -62,7 +65,12 @@ class Placing:
         """For each option: infinite if it does not suit a node of this size."""
         if chain not in self._least:
             page = self.menu.pages[chain]
-            least = page.sheet.least_nodes(self.rate, chain.per_node, self.ceiling)
+            needs, ceiling = self.scenario.requirements, np.asarray(self.ceiling)
+            if needs.confidence:
+                ceiling = np.minimum(
+                    ceiling, tolerance.most_load(needs.ceiling, page.sheet.tolerances, needs.confidence)
+                )
+            least = page.sheet.least_nodes(self.rate, chain.per_node, ceiling)
             self._least[chain] = np.where(page.suits_node(chain.per_node), least, np.inf)
         return self._least[chain]
 
@@ -122,6 +130,9 @@ class Placed:
         self.columns = sheet.place(space.rate, self.layout.per_node, nodes, region.most_nodes) | {
             "size": self.page.size
         }
+        if (needs := space.scenario.requirements).confidence:
+            chances = tolerance.hold_chance(self.columns["load"], needs.ceiling, sheet.tolerances)
+            self.columns["risk"] = np.asarray(tolerance.risk(chances))
         bans = [
             (f"ban {i}", ban) for i, ban in enumerate(self.page.bans) if ban.applies_throughout(space.scenario, region)
         ]
@@ -135,7 +146,9 @@ class Placed:
         return list(dict.fromkeys([Terms(figures, loose, ()), Terms(figures, self.ceilings, floors)]))
 
     def _timing(self, wanted: Mask) -> Columns:
-        return self.page.sheet.timing(self.space.rate, self.layout, self.region.most_nodes, wanted).columns()
+        sheet, rate, most = self.page.sheet, self.space.rate, self.region.most_nodes
+        bursts = {"burst_wait": sheet.burst_wait(rate, self.layout.per_node, most)}
+        return sheet.timing(rate, self.layout, most, wanted).columns() | bursts
 
     @cached_property
     def _all_timing(self) -> Columns:
@@ -150,7 +163,7 @@ class Placed:
         """None if some slot has no option."""
         judge, order = self._judge(terms), self.page.order
         columns, allowed = self.columns, self.allowed
-        if "delay" in judge.names:
+        if "wait" in judge.names:
             columns = columns | self._all_timing
             allowed = allowed & np.isfinite(columns["wait"])
         matrix = np.array([columns[name] for name in judge.names])
@@ -161,7 +174,7 @@ class Placed:
     def admits(self, terms: Terms, rows: Indices) -> Mask:
         """Whether designs, given as (slots, designs) rows of the sheet, meet these terms' limits."""
         judge, columns = self._judge(terms), self.columns
-        if "delay" in judge.names:
+        if "wait" in judge.names:
             wanted = np.zeros(len(self.allowed), dtype=bool)
             wanted[rows] = True
             columns = columns | self._timing(wanted)

@@ -9,12 +9,15 @@ from hwfront.inputs.loading import load
 from hwfront.inputs.metrics import METRICS
 from hwfront.inputs.slots import Design
 from hwfront.inputs.streaming import StreamScenario
+from hwfront.search import vetting
 from hwfront.search.control import Control
 from hwfront.search.goals import Goal
 from hwfront.search.space import Space
 from hwfront.search.stream import causes, engine
 from hwfront.search.stream.menu import Menu
 from hwfront.search.stream.placing import Placing
+from hwfront.system import checks
+from hwfront.system.assess import assess
 
 _KEYS_OFF_THE_MENU = {"workload.rate", "requirements.latency", "requirements.ceiling"} | {
     f"limits.{name}{end}" for name in METRICS.keys() - {"accelerators", "rack_power"} for end in ("", ".min", ".max")
@@ -34,9 +37,20 @@ class StreamSpace(Space):
     def search(self, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
         if causes.against_the_ceiling(self.placing):
             return math.inf
-        if self.menu.is_thinned and (self.placing.floors or "rack_power" in goal.figures):
-            return engine.search(Placing(self.placing.scenario, self.menu.whole), goal, control, hints)
-        return engine.search(self.placing, goal, control, hints)
+        placing = self.placing
+        if self.menu.is_thinned and (placing.floors or "rack_power" in goal.figures):
+            placing = Placing(placing.scenario, self.menu.whole)
+        if self.scenario.log:
+            return vetting.search(
+                lambda vetted: engine.search(placing, vetted, control, hints), goal, self._vet, control
+            )
+        return engine.search(placing, goal, control, hints)
+
+    def _vet(self, design: Design) -> dict[str, float] | None:
+        a = assess(self.placing.scenario, design)
+        if checks.exceeds(a["latency"], dict(self.placing.ceilings).get("latency", math.inf)):
+            return None
+        return {"latency": a["latency"] / float(a.fold.latency) if math.isfinite(a["latency"]) else 1.0}
 
     def edges(self, design: Design) -> Iterator[str]:
         return self.menu.ranges.edges(design)

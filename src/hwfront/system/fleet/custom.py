@@ -52,7 +52,7 @@ def as_stream(scenario: FleetScenario, cooling: str, keep: tuple[str, ...] = (),
     traffic["matmul"] = multiply(scenario, tensor)
     design = {"layout": vars(Layout(1, 1, 1)), "cooling": {"part": cooling}}
     values: dict[str, Any] = {f.name: getattr(scenario, f.name) for f in fields(scenario)}
-    values |= {"workload": Stream.model_construct(rate=1.0, **traffic), "requirements": Requirements()}
+    values |= {"workload": Stream.model_construct(rate=1.0, **traffic), "requirements": Requirements(), "log": None}
     values |= {"keep": (*scenario.keep, *keep), "design": design | {s: scenario.design[s] for s in CHIP_SLOTS}}
     return StreamScenario(**values)
 

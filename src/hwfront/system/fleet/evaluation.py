@@ -11,6 +11,7 @@ from hwfront.system.assess import number
 from hwfront.system.books import TOLERANCE
 from hwfront.system.fleet import chips
 from hwfront.system.fleet.base import Fleet
+from hwfront.system.fleet.bursts import BoundedFleet, ReplayedFleet, SpellFleet
 from hwfront.system.fleet.serving import ServingFleet
 from hwfront.system.fleet.stock import Boxes, Stock, as_number
 from hwfront.system.fleet.training import TrainingFleet
@@ -18,8 +19,12 @@ from hwfront.system.fleet.training import TrainingFleet
 MOST_DIES = 64
 
 
-def fleet_of(stock: Stock, boxes: Boxes) -> Fleet:
-    return (ServingFleet if isinstance(stock.scenario, ServingScenario) else TrainingFleet)(stock, boxes)
+def fleet_of(stock: Stock, boxes: Boxes, one_design: bool = False) -> Fleet:
+    if not isinstance(scenario := stock.scenario, ServingScenario):
+        return TrainingFleet(stock, boxes)
+    if scenario.log:
+        return (ReplayedFleet if one_design else BoundedFleet)(stock, boxes)
+    return (SpellFleet if scenario.has_spell else ServingFleet)(stock, boxes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,4 +65,4 @@ def assess(scenario: FleetScenario, design: Design) -> FleetAssessment:
             boxes = boxes.take(np.zeros(len(leaves), dtype=np.intp)).changed({"package": leaves})
             fits = stock.chip(boxes).inside["one_die"] <= scenario.catalog.constants["reticle_mm2"] * (1 + TOLERANCE)
             boxes = boxes.take(np.array([fits.argmax() if fits.any() else -1]))
-        return FleetAssessment(scenario, stock.design(boxes, 0), fleet_of(stock, boxes))
+        return FleetAssessment(scenario, stock.design(boxes, 0), fleet_of(stock, boxes, one_design=True))

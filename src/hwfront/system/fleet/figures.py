@@ -97,7 +97,7 @@ def _serving(a: FleetAssessment, fleet: ServingFleet) -> ServingFigures:
         batch=finite(number(fast.needed)),
         prefix_hit_share=number((fleet.prefill or fast).reuse.kept[-1]),
         memory_bytes=_nonzero({"weights": replica.weights, "activations": replica.activations, "cache": cache}),
-        step_parts_s=_nonzero(fast.pace.parts),
+        step_parts_s=_nonzero(fleet.token_parts),
     )
 
 

@@ -189,11 +189,18 @@ class ServingFleet(Fleet):
     # ---- Time, in s ----
 
     @once
+    def token_parts(self) -> dict[str, Column]:
+        return self.fast.pace.parts
+
+    @once
     def time_per_token(self) -> Array:
-        return np.asarray(self.fast.pace.time_per_token)
+        return np.asarray(sum(self.token_parts.values()))
 
     @once
     def first_token_parts(self) -> dict[str, Column]:
+        return self.mean_first_token_parts()
+
+    def mean_first_token_parts(self) -> dict[str, Column]:
         fast = self.fast
         if not self.prefill:
             parts = {"prefill, in turn": fast.pace.first_token, "fetching a prefix": fast.fetch(self.slow)}
@@ -210,6 +217,10 @@ class ServingFleet(Fleet):
     @once
     def latency(self) -> Array:
         return self.first_token + self.scenario.workload.reply * self.time_per_token
+
+    @once
+    def mean_latency(self) -> Array:
+        return self.latency
 
     # ---- Power and cost ----
 

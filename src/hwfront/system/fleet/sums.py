@@ -50,7 +50,7 @@ def memory(a: FleetAssessment) -> Iterator[Step]:
 
 
 def time_per_token(a: FleetAssessment) -> Iterator[Step]:
-    yield from _added(_serving(a).fast.pace.parts, "seconds")
+    yield from _added(_serving(a).token_parts, "seconds")
     yield Step("=", "time per token", a["time_per_token"], "seconds")
 
 
@@ -63,6 +63,9 @@ def request(a: FleetAssessment) -> Iterator[Step]:
     yield Step("+", "time per token", a["time_per_token"], "seconds")
     yield Step("×", "tokens in a reply", _serving(a).scenario.workload.reply, "plain")
     yield Step("+", "first token", a["first_token"], "seconds")
+    if a.scenario.log:
+        rest = a["latency"] - a["first_token"] - a["time_per_token"] * _serving(a).scenario.workload.reply
+        yield Step("+", "the log's own replies", rest, "seconds", "the slowest requests are not the same in each")
     yield Step("=", "whole request", a["latency"], "seconds")
 
 
@@ -74,8 +77,10 @@ def most_load(a: FleetAssessment) -> Iterator[Step]:
         each = "users that fit on" if fleet.scenario.workload.users else "requests a second, at the largest batch, of"
         yield Step("×", f"{each} each", a["max_rate"] / number(fleet.fast.replicas), "plain")
     else:
-        yield Step("+", "load", fleet.scenario.workload.load, "plain")
-        yield Step("÷", f"load of {slot}", number(fleet.loads[slot]), "share")
+        full = number(fleet.least_requests / fleet.loads[slot])
+        yield Step("+", f"requests a second that fill {slot}", full, "plain")
+        if fleet.scenario.workload.users:
+            yield Step("×", "seconds for each at that load", a["max_rate"] / full, "plain")
     yield Step("=", "maximum load", a["max_rate"], "plain")
 
 

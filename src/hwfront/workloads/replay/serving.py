@@ -1,4 +1,4 @@
-"""A log of requests replayed over the replicas of a served model. docs/traces.md states the rules.
+"""A log of requests replayed over the replicas of a served model. docs/bursts.md states the rules.
 
 Requests are dealt round robin. A replica admits them in order while their whole length fits its cache and the batch
 has room. Each step decodes every running request and prefills up to a chunk of the waiting prompts in each lane. The
@@ -238,17 +238,18 @@ def least_first_token(requests: Requests, replica: Replica, replicas: int, pool:
     """
     jobs = _jobs(requests, replica, pool)[0]
     steps = _steps(pool.replica if pool else replica)
-    count, model = len(jobs.arrival), steps.replica.workload.model
-    replicas = min(pool.replicas if pool else replicas, count)
-    served = np.isfinite(jobs.reserved)
+    served, model = np.isfinite(jobs.reserved), steps.replica.workload.model
     pairs = transformer.causal_pairs(model, jobs.prompt) - transformer.causal_pairs(model, jobs.start)
     work = ((jobs.prompt - jobs.start) * steps.least_per_token + pairs * steps.per_pair) * served
+    least = least_in_line(jobs.arrival, work, pool.replicas if pool else replicas, steps.lanes)
+    return np.where(served, least + (pool.transfer_s_per_token * jobs.prompt if pool else 0.0), math.inf)
 
-    arrival, share = (
-        np.pad(v, (0, -count % replicas)).reshape(-1, replicas) for v in (jobs.arrival, work / steps.lanes)
-    )
+
+def least_in_line(arrivals: Array, work: Array, replicas: int, lanes: int) -> Array:
+    """The bound of `least_first_token`, for prompts that take at least this work."""
+    count, replicas = len(arrivals), min(replicas, len(arrivals))
+    arrival, share = (np.pad(v, (0, -count % replicas)).reshape(-1, replicas) for v in (arrivals, work / lanes))
     in_server = line.waits(arrival, share) + share
-    in_server[1:] -= (steps.lanes - 1) * np.maximum.accumulate(share, axis=0)[:-1]
-    least = np.maximum(in_server.ravel()[:count], work) + (pool.transfer_s_per_token * jobs.prompt if pool else 0.0)
-    rounding = 1e-12 * (np.abs(jobs.arrival) + least)
-    return np.where(served, np.maximum(least - rounding, 0.0), math.inf)
+    in_server[1:] -= (lanes - 1) * np.maximum.accumulate(share, axis=0)[:-1]
+    least = np.maximum(in_server.ravel()[:count], work)
+    return np.asarray(np.maximum(least - 1e-12 * (np.abs(arrivals) + least), 0.0))  # less the clock's rounding
