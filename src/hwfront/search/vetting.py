@@ -18,8 +18,8 @@ Vet = Callable[[Design], Mapping[str, float] | None]
 class _Vetted:
     def __init__(self, goal: Goal, vet: Vet, control: Control) -> None:
         self.goal, self.vet, self.control, self.figures = goal, vet, control, goal.figures
-        self.unseen = math.inf
-        """The least first figure of the designs that a stop left without a replay."""
+        self.count, self.unseen = goal.count, math.inf
+        """`unseen` is the least first figure of the designs that a stop left without a replay."""
 
     @property
     def is_met(self) -> bool:

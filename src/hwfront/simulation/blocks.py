@@ -8,6 +8,7 @@ import numpy as np
 from hwfront.components.table import Array
 from hwfront.system import sums
 from hwfront.system.assess import Assessment
+from hwfront.system.bursts import Pattern
 from hwfront.workloads.replay import line
 from hwfront.workloads.replay.line import Times
 
@@ -85,18 +86,29 @@ class Draws:
         return np.multiply(np.exp(z, out=z), mean * math.exp(-variance / 2), dtype=np.float64)
 
 
-def run(line_of: list[Station], gap: float, arrival_cv: float, correlation: float, blocks: int, seed: int) -> Run:
-    """`blocks` measured blocks, after a warm-up of a tenth as many. Every station's load is below 1."""
+def run(
+    line_of: list[Station],
+    gap: float,
+    arrival_cv: float,
+    correlation: float,
+    blocks: int,
+    seed: int,
+    log: Pattern | None = None,
+) -> Run:
+    """`blocks` measured blocks, after a warm-up of a tenth as many; or all of a log's. Every load is below 1."""
     # Once it has freed so large a block, glibc keeps smaller ones for reuse. Otherwise page faults take half the time.
     np.empty(30_000_000, np.uint8)
-    warm_up = math.ceil(WARM_UP_SHARE * blocks)
+    warm_up, blocks = (0, len(log.times)) if log else (math.ceil(WARM_UP_SHARE * blocks), blocks)
     draws = Draws(warm_up + blocks, arrival_cv, correlation, seed)
-    arrivals, latency, waits = draws.arrivals(gap), np.zeros(draws.count), []
+    arriving = (lambda mean_gap: mean_gap * log.times) if log else draws.arrivals
+    arrivals, latency, waits = arriving(gap), np.zeros(draws.count), []
     not_own: Times = 0.0
     for s in line_of:
         service, delay = draws.times(s.service, s.service_cv), draws.times(s.fixed, s.fixed_cv)
+        if log and s.service:
+            service *= log.sizes
         if s.shared:  # a queue of its own, at its own load; the line sees the time in it as a delay
-            wait = line.waits(draws.arrivals((s.service or s.fixed) / s.load), service if s.service else delay)
+            wait = line.waits(arriving((s.service or s.fixed) / s.load), service if s.service else delay)
             for part in (wait, service, delay):
                 latency += part
         else:

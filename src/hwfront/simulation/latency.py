@@ -17,7 +17,7 @@ from hwfront.inputs.units import rounded, show
 from hwfront.simulation import blocks as line
 from hwfront.simulation import estimates
 from hwfront.simulation.blocks import Station
-from hwfront.system import checks
+from hwfront.system import bursts, checks
 from hwfront.system.assess import Assessment, assess
 from hwfront.system.checks import Violation
 from hwfront.system.evaluation import evaluate_given
@@ -140,15 +140,24 @@ def _judged(a: Assessment, found: estimates.Estimate, budget: float, trusted: bo
 
 def _measured(a: Assessment, result: Simulation, blocks: int) -> Simulation:
     needs, stations, budget = a.scenario.requirements, line.stations(a), result.budget_s
-    run = line.run(stations, line.mean_gap(a), needs.arrival_cv, needs.correlation, blocks, result.seed)
-    ordered = np.sort(run.latency)
+    log = bursts.pattern(a.scenario) if a.scenario.log else None
+    run = line.run(stations, line.mean_gap(a), needs.arrival_cv, needs.correlation, blocks, result.seed, log)
+    ordered, blocks = np.sort(run.latency), len(run.latency)
     mean = estimates.mean(run.latency)
     found = {p.percentile: estimates.percentile(run.latency, ordered, p.percentile) for p in result.percentiles}
     needed, purpose = blocks_needed(stations, needs.arrival_cv, needs.percentile)
-    missed, notes = _judged(a, found[needs.percentile], budget, blocks >= needed) if budget else (None, [])
-    if blocks < needed:
+    missed, notes = (
+        _judged(a, found[needs.percentile], budget, blocks >= needed and not a.scenario.has_spell)
+        if budget
+        else (None, [])
+    )
+    if log:
+        notes = ["The blocks are the log's, once through. The intervals show how much its stretches differ."]
+    elif blocks < needed:
         fix = f"give --blocks {rounded(needed, 2, up=True):.0f}" if needed <= MOST_BLOCKS else "no run is long enough"
         notes.insert(0, f"The run is too short {purpose}, so its figures may be low; {fix}.")
+    if a.scenario.has_spell:
+        notes.append("Blocks arrive at the average rate. The spell is in the formula's percentiles only.")
     if needs.peak_to_average > 1:
         peak = f"{needs.peak_to_average:g} times as much"
         notes.append(f"Blocks arrive at the average rate. A lasting peak of {peak} would make the waits longer.")
@@ -198,7 +207,7 @@ def read_options(**given: tuple[fields.Kind, object]) -> list[Any]:
 def simulate(scenario: Scenario, blocks: object, seed: object) -> Simulation:
     count, start = read_options(blocks=(BLOCKS, blocks), seed=(SEED, seed))
     if not isinstance(scenario, StreamScenario):
-        fix = "`simulate` follows the blocks of a streaming workload; for a language model's times, use `evaluate`"
+        fix = "`simulate` follows the blocks of a streaming workload; for a model's times, replayed or not, use `evaluate`"
         raise InputError(scenario.problem("workload.kind", fix))
     a, needs = evaluate_given(scenario)._terms, scenario.requirements
     assert isinstance(a, Assessment)

@@ -136,9 +136,7 @@ def optimum_page(page: Page, result: Optimum) -> None:
         )
         page.say(f"The best found before {_why_stopped(result)}: {value}.{gap}")
     if result.status == "optimal" and best.replay:
-        page.say(
-            "Its replay passes. Every better design failed its own replay, a bound on that, or another limit."
-        )
+        page.say("Its replay passes. Every better design failed its own replay, a bound on that, or another limit.")
     fleets.expected_error(page, best)
     designs.loads(page, best)
     designs.figures(page, best)

@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from hwfront.system.layout import Layout
 from hwfront.system.sheet import Columns
 
 Bounds = tuple[tuple[str, float], ...]
+_COLUMNS: WeakKeyDictionary[Menu, dict[Hashable, tuple[tuple[str, ...], int, Array]]] = WeakKeyDictionary()
+"""They are the same at every rate."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Placing:
         self.ceilings: Bounds = tuple(ceilings.items())
         self.floors: Bounds = tuple(floors.items())
         self.placed = lru_cache(maxsize=48)(partial(Placed, self))
-        self.columns_for = lru_cache(maxsize=None)(self._columns_for)
+        self._columns = _COLUMNS.setdefault(menu, {})
         self._least: dict[Chain, Array] = {}
 
     def least_nodes(self, chain: Chain) -> Array:
@@ -100,8 +103,14 @@ class Placing:
             fold.minimised(name)
         return set(totals)
 
-    def _columns_for(self, terms: Terms) -> tuple[tuple[str, ...], int, Array]:
+    def columns_for(self, terms: Terms) -> tuple[tuple[str, ...], int, Array]:
         """The names, the number of sums and the signs of a judge."""
+        key = frozenset(terms.figures), tuple(dict(terms.ceilings)), tuple(dict(terms.floors))
+        if key not in self._columns:
+            self._columns[key] = self._columns_for(terms)
+        return self._columns[key]
+
+    def _columns_for(self, terms: Terms) -> tuple[tuple[str, ...], int, Array]:
         named = [name for f in terms.figures for name in ([f] if isinstance(f, str) else dict(f))]
         # Where a figure is not monotone, an option stands in for another only if they are equal in its columns.
         both_ways = self._read_by(
@@ -133,6 +142,7 @@ class Placed:
         if (needs := space.scenario.requirements).confidence:
             chances = tolerance.hold_chance(self.columns["load"], needs.ceiling, sheet.tolerances)
             self.columns["risk"] = np.asarray(tolerance.risk(chances))
+        self._timed, self._some_timing = np.zeros(len(self.allowed), dtype=bool), Columns()
         bans = [
             (f"ban {i}", ban) for i, ban in enumerate(self.page.bans) if ban.applies_throughout(space.scenario, region)
         ]
@@ -172,10 +182,16 @@ class Placed:
         return core if len(core.sizes) == len(self.page.sheet.rows) and core.sizes.all() else None
 
     def admits(self, terms: Terms, rows: Indices) -> Mask:
-        """Whether designs, given as (slots, designs) rows of the sheet, meet these terms' limits."""
+        """Whether designs that meet the first stage's limits meet the rest of these terms' too."""
+        later = tuple((name, bound) for name, bound in terms.ceilings if name == "latency")
+        return self.weigh(Terms((), later, terms.floors), rows)[1]
+
+    def weigh(self, terms: Terms, rows: Indices) -> tuple[Array, Mask]:
+        """Of designs, given as (slots, designs) rows of the sheet: the figures, and whether the limits hold."""
         judge, columns = self._judge(terms), self.columns
         if "wait" in judge.names:
-            wanted = np.zeros(len(self.allowed), dtype=bool)
-            wanted[rows] = True
-            columns = columns | self._timing(wanted)
-        return judge(judge.total(np.array([columns[name][rows] for name in judge.names])), self.region.is_one_layout)[1]
+            if "_all_timing" not in vars(self) and not self._timed[rows].all():
+                self._timed[rows] = True
+                self._some_timing = self._timing(self._timed)
+            columns = columns | vars(self).get("_all_timing", self._some_timing)
+        return judge(judge.total(np.array([columns[name][rows] for name in judge.names])), self.region.is_one_layout)
