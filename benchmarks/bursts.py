@@ -25,7 +25,7 @@ if __name__ == "__main__":
             result, _ = timed(path, needs | {"search.accelerator.part": "h200-sxm"})
             best, average = result.best, result.at_average
             ratio = best.metrics["cost_usd_per_year"] / average.metrics["cost_usd_per_year"]
-            name = path.stem.rpartition("_")[2] + words
+            name = path.stem.rpartition("_")[2].replace("conv", "conversation") + words
             print(
                 f"| {name} | {average.fleet.used} | {best.fleet.used} | × {ratio:.2f} | {every_part:.0f} s |",
                 flush=True,

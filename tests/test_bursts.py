@@ -40,8 +40,8 @@ def test_the_fleet_for_an_azure_log_is_just_enough_in_simpy(reference, name, rat
     path = reference / "traces" / f"AzureLLMInferenceTrace_{name}.csv"
     result = hwfront.optimise(serving(path, search__accelerator__part="h200-sxm", workload__requests_per_s=rate))
     assert result.status == "optimal" and result.best.fleet.used > result.at_average.fleet.used
-    assert first_token_in_simpy(result.best) == approx(result.best.serving.first_token_s, rel=0.01)
-    assert first_token_in_simpy(result.best) <= 2 < first_token_in_simpy(result.best, fewer=1)
+    assert (replayed := first_token_in_simpy(result.best)) == approx(result.best.serving.first_token_s, rel=0.01)
+    assert replayed <= 2 < first_token_in_simpy(result.best, fewer=1)
 
 
 def test_the_fleet_for_a_log_is_just_enough_in_simpy(log):
@@ -99,7 +99,7 @@ def test_two_pools_equal_enumeration(log):
 
 
 STREAM_CHOICES = {
-    "compute.tops": [20, 40, 90, 200],
+    "compute.tops": [7, 12, 40, 200],
     "dram.count": [1, 2, 4],
     "host_link.count": [1, 2, 4],
     "sram.banks": [4, 16],
@@ -110,7 +110,7 @@ STREAM_CHOICES = {
 @pytest.mark.parametrize(
     ("more", "objective"),
     [
-        ({"workload.trace": True, "requirements.latency": "100 us"}, "power"),
+        ({"workload.trace": True, "requirements.latency": "75 us"}, "power"),
         ({"workload.trace": True, "requirements.latency": "70 us", "requirements.deadline": "soft"}, "cost"),
         ({"workload.trace": True, "requirements.latency": None, "limits.accelerators": 2}, "latency"),
         ({"workload.spell_multiple": 4, "workload.spell_duration": "60 us"}, "cost"),
@@ -127,7 +127,7 @@ def test_a_streams_replay_is_no_less_than_simpys(log):
     best = hwfront.optimise(scenario, "cost").best
     stages, requests = hwfront.simulate(scenario, design=best.design).stages, scenario.log
     times, sizes = requests.times / best.replay.speed_up, requests.sizes / requests.sizes.mean()
-    latency = simpy_models.line(times, [(stage.service_s * sizes, stage.fixed_s + 0 * sizes) for stage in stages])[0]
+    latency = simpy_models.line(times, [(stage.service_s * sizes, stage.fixed_s + 0 * sizes) for stage in stages])
     assert np.percentile(latency, 99) <= best.metrics["latency_s"] <= min(150e-6, 1.25 * np.percentile(latency, 99))
 
 

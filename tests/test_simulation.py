@@ -170,7 +170,7 @@ def test_the_command(cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["llama-70b-serving"], "blocks of a streaming workload"),
+        (["llama-70b-serving"], "blocks of a stream"),
         (["radar", "--blocks", "1e9"], "from 100 to 10,000,000"),
         (["radar", "--seed", "-1"], "seed = "),
         (["radar", "--unset", "design"], "design: is missing"),

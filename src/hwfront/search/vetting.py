@@ -36,7 +36,7 @@ class _Vetted:
 
     def _exact(self, vector: Array, ratios: Mapping[str, float]) -> Array:
         weighted = [((figure, 1.0),) if isinstance(figure, str) else figure for figure in self.figures]
-        return vector * np.array([math.prod(ratios.get(name, 1.0) ** w for name, w in each) for each in weighted])
+        return np.asarray(vector * [math.prod(ratios.get(name, 1.0) ** w for name, w in each) for each in weighted])
 
     def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:
         left = np.argsort(self.priority(vectors), kind="stable")

@@ -207,7 +207,7 @@ def read_options(**given: tuple[fields.Kind, object]) -> list[Any]:
 def simulate(scenario: Scenario, blocks: object, seed: object) -> Simulation:
     count, start = read_options(blocks=(BLOCKS, blocks), seed=(SEED, seed))
     if not isinstance(scenario, StreamScenario):
-        fix = "`simulate` follows the blocks of a streaming workload; for a model's times, replayed or not, use `evaluate`"
+        fix = "`simulate` follows the blocks of a stream; for a model's times, replayed or not, use `evaluate`"
         raise InputError(scenario.problem("workload.kind", fix))
     a, needs = evaluate_given(scenario)._terms, scenario.requirements
     assert isinstance(a, Assessment)
