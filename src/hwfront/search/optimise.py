@@ -78,7 +78,9 @@ def _at_average(scenario: Scenario, objective: Objective, control: Control) -> E
     return None
 
 
-def optimise(scenario: Scenario, objective: Objective, control: Control, hint: Design | None = None) -> Optimum:
+def optimise(
+    scenario: Scenario, objective: Objective, control: Control, hint: Design | None = None, with_binding: bool = True
+) -> Optimum:
     aims.require_bounded(scenario, aims.leading(objective))
     space, goal = space_of(scenario, objective.needs), Best(aims.figures(objective))
     control.report("searching")
@@ -91,7 +93,7 @@ def optimise(scenario: Scenario, objective: Objective, control: Control, hint: D
         return replace(result, stopped=control.stopped, left_out=space.left_out, **why)
     best, score, binding = verified(scenario, goal.design), float(goal.vector[0]), []
     average = _at_average(scenario, objective, control) if scenario.log or scenario.has_spell else None
-    if status == "optimal":
+    if status == "optimal" and with_binding:
         with contextlib.suppress(Stopped):
             for limit in shadow.binding_limits(space, objective, goal.design, score, control):
                 binding.append(limit)
