@@ -1,0 +1,59 @@
+"""Files as each format version wrote them open whole."""
+
+import json
+import tomllib
+
+import pytest
+from conftest import ROOT
+
+import hwfront
+
+FILES = sorted((ROOT / "tests" / "released").glob("*/*"))
+
+
+def named(*endings):
+    return pytest.mark.parametrize("path", [p for p in FILES if p.name.endswith(endings)], ids=lambda p: p.name)
+
+
+def holds(whole, part):
+    """Whether every key of `part` is in `whole` with the same value."""
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    return whole == part
+
+
+def keys(document, prefix=""):
+    if isinstance(document, list):
+        return keys(document[0], prefix) if document else set()
+    items = document.items() if isinstance(document, dict) else ()
+    return {found for key, value in items for found in {prefix + key, *keys(value, f"{prefix}{key}.")}}
+
+
+@named("stream.toml", "chip.toml", "serving.toml", "training.toml")
+def test_a_scenario_opens_with_every_key(path):
+    scenario = hwfront.load(path)
+    assert not scenario.warnings and keys(tomllib.loads(path.read_text("utf-8"))) <= keys(scenario.to_dict())
+    assert hwfront.evaluate(scenario).metrics["cost_usd_per_year"] > 0
+
+
+@named(".json")
+def test_a_result_runs_again_with_the_same_scenario_and_keys(path):
+    saved = json.loads(path.read_text("utf-8"))
+    assert holds(hwfront.load(path).to_dict(), saved["scenario"])
+    if "points" in saved:
+        again = hwfront.frontier(path, saved["objectives"], saved["resolution"])
+    else:
+        again = (hwfront.optimise if "best" in saved else hwfront.evaluate)(path)
+    assert keys(saved) <= keys(again.to_dict())
+
+
+@named("catalogue.toml")
+def test_a_catalogue_gives_its_parts(path):
+    result = hwfront.evaluate("small-model-card", {"accelerator": {"part": "mine"}}, catalog=path)
+    assert result.metrics["accelerator_power_w"] == 500
+
+
+@named("objective.toml")
+def test_an_objective_keeps_its_form(path):
+    stated = tomllib.loads(path.read_text("utf-8"))
+    assert keys(stated) - {"schema"} <= keys(hwfront.optimise("radar", path).objective)
