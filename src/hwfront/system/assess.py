@@ -10,6 +10,7 @@ from hwfront.components.table import Channel, Column
 from hwfront.inputs.slots import Design
 from hwfront.inputs.streaming import StreamScenario
 from hwfront.system import graph as graphs
+from hwfront.system import replayed, tolerance
 from hwfront.system.fold import MAXIMA, TOLERANCE, Fold
 from hwfront.system.kit import Kit, kit_for
 from hwfront.system.layout import Layout
@@ -36,11 +37,23 @@ class Assessment:
     fold: Fold
 
     def __getitem__(self, figure: str) -> float:
-        """A figure of the fold."""
-        if figure in vars(self.fold):  # worked out already
+        """A figure of the fold, or of the replay."""
+        if figure in vars(self.fold) and not self.scenario.log:  # worked out already
             return number(vars(self.fold)[figure])
         with np.errstate(all="ignore"):
+            if self.scenario.log and figure in ("latency", "mean_latency") and math.isfinite(self.fold.latency):
+                return self._replayed[figure]
             return number(getattr(self.fold, figure))
+
+    @cached_property
+    def _replayed(self) -> dict[str, float]:
+        return replayed.latencies(self.sheet, self.timing, self.columns, self.fold)
+
+    @property
+    def hold_chance(self) -> float:
+        """Of staying under the ceiling, with the catalogue's capacities uncertain."""
+        ceiling = self.scenario.requirements.ceiling
+        return float(tolerance.hold_chance(self.columns["load"], ceiling, self.sheet.tolerances).prod())
 
     def column(self, name: str, slot: str) -> float:
         return float((self.columns if name in self.columns else self.sheet.figures)[name][self.index(slot)])
@@ -92,6 +105,7 @@ def assess(scenario: StreamScenario, design: Design, graph: "graphs.Graph | None
             sheet = kit.sheet(scenario, chosen)
             timing = sheet.timing(rate, layout, layout.nodes)
             columns = sheet.place(rate, layout.per_node, layout.nodes, layout.nodes) | timing.columns()
+            columns["burst_wait"] = sheet.burst_wait(rate, layout.per_node, layout.nodes)
             matrix = np.array(list(columns.values()))
             both = zip(columns, matrix.max(axis=1), matrix.sum(axis=1), strict=True)
             fold = Fold(scenario, rate, layout, {name: most if name in MAXIMA else total for name, most, total in both})

@@ -80,7 +80,7 @@ class _Search:
                 if found.vectors.shape[1]:
                     admitted = placed.admits(full, found.rows)
                     self._offer(placed, found.rows[:, admitted], found.vectors[:, admitted])
-                    if self.goal.wants(found.vectors[:, ~admitted]).any():
+                    if self.goal.wants(found.vectors).any():  # it broke that limit, or failed its replay
                         self.binds = True
                         break
                 if found.is_exhaustive:
