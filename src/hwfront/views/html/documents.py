@@ -59,7 +59,9 @@ def _sweep(result: Sweep, chart: Chart | None) -> list[Block]:
     remarks = [edges] * bool(result.edges) + explorer.left_out(result)
     listed = Fold("The sweep in figures", [tables.bands(result), tables.swept(result), *remarks])
     within = f", to within {show(result.precision, 'share')}" * (result.status == "complete")
-    return [f"{lead} The bands show where the best choice changes{within}.", blocks.figure(chart), listed]
+    lead += f" The bands show where the best choice changes{within}."
+    lead += " One that wins only between two of those values may be missed."
+    return [lead, blocks.figure(chart), listed]
 
 
 def report(result: Report) -> str:
