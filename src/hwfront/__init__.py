@@ -10,9 +10,10 @@ from hwfront.inputs.errors import InputError
 from hwfront.version import __version__
 
 if TYPE_CHECKING:
-    from hwfront.api import (
+    from hwfront.api.batching import batch
+    from hwfront.api.counts import chip, describe_model, roofline
+    from hwfront.api.designs import (
         accuracy,
-        batch,
         catalog,
         check,
         compare,
@@ -23,13 +24,12 @@ if TYPE_CHECKING:
         load,
         optimise,
         optimize,
-        report,
         schema,
         size,
         sweep,
     )
-    from hwfront.api_counts import chip, describe_model, roofline
-    from hwfront.api_traffic import simulate, tolerances, trace
+    from hwfront.api.reporting import report
+    from hwfront.api.traffic import simulate, tolerances, trace
     from hwfront.inputs.scenario import Scenario
     from hwfront.search.batch import Batch
     from hwfront.search.frontier import Frontier
@@ -69,14 +69,20 @@ __all__ = [
     "tolerances",
     "trace",
 ]
+_HOMES = {
+    "batching": ("Batch", "batch"),
+    "counts": ("chip", "describe_model", "roofline"),
+    "reporting": ("report",),
+    "traffic": ("simulate", "tolerances", "trace"),
+}
+"""The modules of `api` that hold the names that `designs` does not."""
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'hwfront' has no attribute '{name}'")
-    module = "hwfront.api_counts" if name in ("chip", "describe_model", "roofline") else "hwfront.api"
-    module = "hwfront.api_traffic" if name in ("simulate", "tolerances", "trace") else module
-    value = globals()[name] = getattr(importlib.import_module(module), name)
+    module = next((module for module, names in _HOMES.items() if name in names), "designs")
+    value = globals()[name] = getattr(importlib.import_module(f"hwfront.api.{module}"), name)
     return value
 
 

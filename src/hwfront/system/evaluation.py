@@ -1,5 +1,6 @@
 """A design's verdict and figures."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +40,13 @@ class Evaluation(Result):
     training: TrainingFigures | None = field(default=None, repr=False)
     replay: Replayed | None = field(default=None, repr=False)
     _terms: Assessment | FleetAssessment = field(repr=False)
+
+    def _shown(self, name: str, digits: int = 3) -> str:
+        """A metric in words. One that JSON gives as null is unbounded, or else unknown."""
+        metric = self.scenario.form.metrics[name]
+        if (value := self.metrics[metric.key]) is None:
+            return "unbounded" if math.isinf(self._terms[name]) else "unknown"
+        return metric.show(value, digits)
 
     def to_dict(self) -> Document:
         document = super().to_dict()
@@ -87,6 +95,8 @@ def evaluate_design(scenario: Scenario, design: Design, all_notes: bool = False)
         found = _of_stream(a := assess(streaming.only(scenario, "this model"), design))
     metrics: dict[str, Any] = {metric.key: finite(a[name]) for name, metric in scenario.form.metrics.items()}
     metrics |= {name: None if metrics[name] is None else int(metrics[name]) for name in ("accelerators", "racks")}
+    if math.isinf(a["full_load"]):  # no number of racks holds a runaway
+        metrics["racks"] = None
     metrics["mean_latency_s"] = finite(a["latency" if scenario.workload.kind == "training" else "mean_latency"])
     found["notes"] = [note for note in found["notes"] if all_notes or note.level == "problem"]
     return Evaluation(

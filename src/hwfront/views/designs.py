@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hwfront.inputs.errors import listing
-from hwfront.inputs.metrics import EVERY, Metric
+from hwfront.inputs.metrics import Metric
 from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.units import figure, show
 from hwfront.system import wording
@@ -15,8 +15,7 @@ from hwfront.views.page import BAD, CAUTION, GOOD, QUIET, Cell, Page, bar
 
 
 def metric(evaluation: Evaluation, name: str, digits: int = 3) -> str:
-    key = EVERY[name].key
-    return value_of(evaluation.scenario, key, evaluation.metrics.get(key), digits)
+    return evaluation._shown(name, digits)
 
 
 def _by_key(scenario: Scenario, key: str) -> Metric:
@@ -101,7 +100,8 @@ def figures(page: Page, evaluation: Evaluation) -> None:
     timing = f"{wording.percentile(e.scenario)}{judged}; mean {mean}" + (
         f"; budget {show(budget, 'seconds')}" if budget else ""
     )
-    count, racks = e.metrics["accelerators"], wording.counted(e.metrics["racks"], "rack")
+    count = e.metrics["accelerators"]
+    racks = wording.counted(e.metrics["racks"], "rack") if e.metrics["racks"] else "no rack holds it"
     heat: list[list[Cell]] = (
         [["junction", metric(e, "junction"), ("at full load", QUIET)]] if e.scenario.is_array else []
     )

@@ -43,16 +43,7 @@ def parts(page: Page, e: Evaluation) -> None:
 
 def figures(page: Page, e: Evaluation) -> None:
     metrics, needs = e.scenario.form.metrics, vars(e.scenario.requirements)
-
-    def of(name: str) -> str:
-        value = e.metrics[metrics[name].key]
-        return (
-            "unbounded"
-            if value is None and name == "first_token"
-            else "unknown"
-            if value is None
-            else metrics[name].show(value)
-        )
+    of = e._shown
 
     def budget(name: str) -> str:
         judged = (

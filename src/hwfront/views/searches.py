@@ -123,7 +123,7 @@ def optimum_page(page: Page, result: Optimum) -> None:
     name = result.objective["name"]
     value = (
         designs.metric(best, name)
-        if name in EVERY
+        if name in result.scenario.form.metrics
         else ", ".join(designs.metric(best, n) for n in result.scenario.front)
     )
     if result.status == "optimal":

@@ -23,11 +23,7 @@ def capital(words: str) -> str:
 
 
 def shown(evaluation: Evaluation, name: str, digits: int = 3) -> str:
-    metric = evaluation.scenario.form.metrics[name]
-    value = evaluation.metrics.get(metric.key)
-    if value is None:
-        return "unbounded" if math.isinf(evaluation._terms[name]) else "unknown"
-    return metric.show(value, digits)
+    return evaluation._shown(name, digits)
 
 
 def quantity(value: float, dimension: Dimension, digits: int = 3) -> str:

@@ -1,4 +1,4 @@
-"""One function for each command. `hwfront` itself exports them all.
+"""The functions that load, judge and search designs.
 
 Wherever a function takes a scenario, it also takes whatever `load` does.
 """
@@ -9,13 +9,11 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-from hwfront.batching import batch as batch
 from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import files, json_schema, loading, objectives, saved, streaming
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.keys import numeric_key
 from hwfront.inputs.scenario import Scenario
-from hwfront.reporting import report as report
 from hwfront.search import frontier as fronts
 from hwfront.search import optimise as optima
 from hwfront.search import sizing

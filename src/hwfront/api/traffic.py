@@ -1,11 +1,11 @@
-"""The functions that ask how a design fares off its averages. `hwfront` itself exports them."""
+"""The functions that ask how a design fares off its averages."""
 
 import os
 from collections.abc import Mapping
 from typing import Any
 
-from hwfront import api
-from hwfront.api import Catalogs, File, Names, Quantity, Source
+from hwfront.api import designs
+from hwfront.api.designs import Catalogs, File, Names, Quantity, Source
 from hwfront.inputs import objectives
 from hwfront.inputs import trace as logs
 from hwfront.search import tolerances as uncertain
@@ -28,7 +28,7 @@ def simulate(
 
     The same `seed` gives the same result. `design`, shaped like [design], is laid over the scenario's.
     """
-    return latency.simulate(api._with_design(scenario, design, catalog), blocks, seed)
+    return latency.simulate(designs._with_design(scenario, design, catalog), blocks, seed)
 
 
 def trace(
@@ -62,5 +62,5 @@ def tolerances(
     The design is the given one, or else the best for `objective`. Each of `samples` searches, with prices and energies
     uncertain too, shows whether the best DRAM type stays the best; 0 leaves that out.
     """
-    loaded = api.load(api._with_design(scenario, design, catalog), keep=keep)
+    loaded = designs.load(designs._with_design(scenario, design, catalog), keep=keep)
     return uncertain.tolerances(loaded, objectives.for_form(objective, loaded.form), samples, seed, Control(time_limit))

@@ -1,10 +1,10 @@
-"""The functions that need no search: a model's counts, rooflines and a chip's inside. `hwfront` itself exports them."""
+"""The functions that need no search: a model's counts, rooflines and a chip's inside."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hwfront import api
-from hwfront.api import Catalogs, File, Quantity, Source
+from hwfront.api import designs
+from hwfront.api.designs import Catalogs, File, Quantity, Source
 from hwfront.inputs.errors import InputError, listing
 from hwfront.inputs.llm.models import load_model
 from hwfront.system import accounting
@@ -73,15 +73,15 @@ def roofline(
             raise InputError(
                 f"a scenario has its own parts and work: leave out {listing(stray)}, or give a part instead"
             )
-        return rooflines.of_design(api.evaluate(scenario, catalog=catalog))
+        return rooflines.of_design(designs.evaluate(scenario, catalog=catalog))
     if part is None or len(kernels) != 1:
         example = "--part h100-sxm --matmul 4096x4096x4096"
         raise InputError(f"give a scenario, or a part and one of {listing(shapes, 'or')}, such as {example}")
     ((operation, shape),) = kernels.items()
     precision = "bf16" if precision is None else precision
-    return rooflines.kernel(api._catalog(catalog), part, operation, shape, precision, measured)
+    return rooflines.kernel(designs._catalog(catalog), part, operation, shape, precision, measured)
 
 
 def chip(scenario: Source | Evaluation, design: Mapping[str, Any] | None = None, *, catalog: Catalogs = None) -> Chip:
     """The inside of the design's accelerator: its array, a multiply on it, its heat, chiplets and memory controller."""
-    return inside.describe(api.evaluate(scenario, design, catalog=catalog))
+    return inside.describe(designs.evaluate(scenario, design, catalog=catalog))

@@ -1,0 +1,1 @@
+"""One function for each command. `hwfront` itself exports them all."""
