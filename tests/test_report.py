@@ -338,6 +338,6 @@ def test_results_show_in_a_notebook_and_give_rows():
 
 
 def test_other_commands_load_nothing_that_draws():
-    code = "import sys, hwfront.cli.main, hwfront.api.designs, hwfront.api.reporting, hwfront.views.render; print(*sys.modules)"
+    code = "import sys, hwfront.cli.main, hwfront.api.reporting, hwfront.views.render; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"jinja2", "vl_convert", "hwfront.views.drawing"} & set(loaded)

@@ -6,6 +6,7 @@ from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
+from hwfront.api.designs import File
 from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import files, journal
 from hwfront.inputs import jobs as plans
@@ -17,8 +18,6 @@ from hwfront.search.batch import Batch, Store
 from hwfront.search.workers import Workers
 from hwfront.views import table_file
 from hwfront.views.batch import figures
-
-File = str | os.PathLike[str] | Mapping[str, Any]
 
 
 def _store(output: object, resume: bool) -> Store | None:

@@ -1,9 +1,9 @@
 """The function behind `hwfront report`."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
+from hwfront.api.designs import File
 from hwfront.inputs import files, loading
 from hwfront.inputs import objectives as aims
 from hwfront.inputs.scenario import Scenario
@@ -11,8 +11,6 @@ from hwfront.search import report as reports
 from hwfront.search.control import Control
 from hwfront.search.report import Report
 from hwfront.views import targets
-
-File = str | os.PathLike[str] | Mapping[str, Any]
 
 
 def report(

@@ -34,7 +34,7 @@ class Frontier(SearchResult):
     extremes: dict[str, int]
     """For each objective, the index of the point that is best for it."""
     knee: int | None
-    """The index of the point nearest to the best of everything, with each objective scaled to its range."""
+    """The index of the point nearest to the best of everything, with each objective's logarithm scaled to its range."""
     edges: list[str]
     given: Evaluation | None = field(repr=False)
 
@@ -65,6 +65,7 @@ def read(
 def _knee(values: Array) -> int | None:
     if values.shape[1] < 3:
         return None
+    values = np.log(values.clip(1e-300, 1e300))  # or one far end of a front would set its scale
     low, span = values.min(axis=1, keepdims=True), np.ptp(values, axis=1, keepdims=True)
     return int((((values - low) / np.where(span > 0, span, 1)) ** 2).sum(axis=0).argmin())
 
