@@ -50,6 +50,9 @@ class Pace:
     """Of the time per token, in seconds."""
     time_per_token: Column
     first_token: Column
+    """Of users who ask again at once, and so arrive in bunches."""
+    step: Column
+    """Seconds of a step without prefill."""
     request: Column
     """Seconds from a request to the end of its reply."""
     bytes_per_token: Column
@@ -273,10 +276,16 @@ class Replica:
             parts,
             time_per_token,
             first_token,
+            plain.seconds,
             first_token + w.reply * time_per_token,
             plain.bytes * per_token,
             plain.flops * per_token,
         )
+
+    def prefill_load(self, requests_per_s: Column, fresh: Column) -> Column:
+        """The share of its time that prompts alone would take, in full chunks in every micro-batch and group."""
+        lanes = self.pipeline * self.attention_data
+        return requests_per_s * fresh * self.full_chunk.seconds / (self.workload.chunk * lanes)
 
     def batch_for(self, requests_per_s: Column, fresh: Column | None) -> Column:
         """The batch that keeps up, by Little's law, where one fewer does not; infinite if it does not fit.

@@ -47,17 +47,22 @@ class SpellFleet(ServingFleet):
 
     @once
     def first_token_parts(self) -> dict[str, Column]:
-        """Prefill falls behind by (multiple × its load − 1) × the duration."""
-        w, fast, parts = self.scenario.workload, self.fast, self.mean_first_token_parts()
-        if fast.fresh is None:
-            load = self.loads["prefill"]
+        """The wait for prefill is the steady one at the spell's rate, unless the spell ends before that builds up.
+
+        In a time D it grows by at most the fluid's (mρ − 1)·D, and √(mρ·D·S / servers) for the random arrivals.
+        """
+        w, fast, pool, parts = self.scenario.workload, self.fast, self.prefill, self.mean_first_token_parts()
+        if pool:
+            load, wait, each = pool.load, pool.wait, pool.alone / pool.most
         else:
-            parts["prefill, in turn"], replica = self._pace.first_token, fast.replica
-            lanes = fast.replicas * replica.pipeline * replica.attention_data
-            load = w.load * fast.fresh * replica.full_chunk.seconds / w.chunk / lanes
+            load, wait, each = fast.prefill_load, fast.prefill_wait, fast.prompt_alone / fast.replicas
+            parts["a decode step"] = self._pace.step
+        busy, seconds = w.spell_multiple * load, w.spell_duration
+        grown = wait(1.0) + np.maximum(busy - 1, 0) * seconds + np.sqrt(busy * seconds * each)
+        queueing = np.minimum(wait(w.spell_multiple), grown)
         return parts | {
+            "queueing": self._either(queueing) if pool else queueing,
             "waiting for memory": np.maximum(self._batch / fast.room - 1, 0) * self._pace.request,
-            "prefill's backlog": np.maximum(w.spell_multiple * load - 1, 0) * w.spell_duration,
         }
 
 

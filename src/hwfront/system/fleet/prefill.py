@@ -69,16 +69,20 @@ class Prefill:
         return self.replica.cache(self.scenario.workload.prompt)
 
     @once
+    def alone(self) -> Array:
+        return np.asarray(self.replica.prompt_alone(self.reuse.fresh))
+
+    def wait(self, multiple: float = 1.0) -> Array:
+        """At a multiple of its load. It is Sakasegawa's, for c steady servers: S·ρ^(√(2(c + 1)) − 1) / (2c(1 − ρ))."""
+        load, servers = multiple * self.load, self.most
+        wait = self.alone * np.minimum(load, 1) ** (np.sqrt(2 * (servers + 1)) - 1) / (2 * servers * (1 - load))
+        return np.where(load < 1, wait, np.inf)
+
+    @once
     def times(self) -> dict[str, Column]:
-        """Seconds. The wait is Sakasegawa's, for c servers of a steady time S: S·ρ^(√(2(c + 1)) − 1) / (2c(1 − ρ))."""
-        alone, load, servers = self.replica.prompt_alone(self.reuse.fresh), self.load, self.most
-        wait = alone * np.minimum(load, 1) ** (np.sqrt(2 * (servers + 1)) - 1) / (2 * servers * (1 - load))
+        """Seconds."""
         least = prefixes.reuse(self.replica, self.fewest, 1.0, self.chip.per_node)
-        return {
-            "prefill": alone,
-            "queueing": np.where(load < 1, wait, np.inf),
-            "fetching a prefix": least.fetch(self.reuse),
-        }
+        return {"prefill": self.alone, "queueing": self.wait(), "fetching a prefix": least.fetch(self.reuse)}
 
     @once
     def busy_w(self) -> Array:

@@ -37,8 +37,12 @@ class Reuse:
 
 
 def reuse(replica: Replica, replicas: Array, batch: Column, per_node: Array) -> Reuse:
-    """Requests in flight come first: prefixes get what memory is left."""
+    """Requests in flight come first: prefixes get what memory is left.
+
+    A log's requests are dealt round robin, so there a replica finds only what it and its own hosts keep.
+    """
     w, width = replica.workload, replica.tensor * replica.pipeline
+    replicas = np.ones_like(replicas) if w.trace else replicas
     size = np.maximum(replica.cache(w.prefix), 1.0)  # on each of the accelerators that share a request
     spare = np.maximum(replica.free * replica.attention_data - batch * replica.request_bytes, 0)
     nodes = np.ceil(replicas * width * replica.attention_data / per_node)
@@ -51,4 +55,4 @@ def reuse(replica: Replica, replicas: Array, batch: Column, per_node: Array) -> 
 
 def tiers_usd(w: Serving, constants: dict[str, float]) -> float:
     """For one node."""
-    return float(sum(getattr(w, tier) / 1e9 * constants[f"{tier}_usd_per_gb"] for tier in TIERS))
+    return float(sum(getattr(w, tier) / 1e9 * constants[f"{tier}_usd_per_gb"] for tier in TIERS)) * bool(w.prefix)

@@ -71,6 +71,25 @@ class Corner:
             return w.load + 0 * self.replicas
         return w.users / (self.pace.request + self.queueing + self.fetch(other))
 
+    def prefill_wait(self, multiple: float = 1.0) -> Array:
+        """Behind other prompts, at a multiple of a random rate of requests. It is Kingman's: S·c²·ρ / 2(1 − ρ).
+
+        Dealing the requests round robin to R replicas leaves gaps with c² = 1/R.
+        """
+        load = multiple * self.prefill_load
+        wait = self.prompt_alone * load / (2 * self.replicas * (1 - load))
+        return np.where(load < 1, wait, np.inf)
+
+    @once
+    def prefill_load(self) -> Array:
+        assert self.fresh is not None
+        return np.asarray(self.replica.prefill_load(self.replica.workload.load / self.replicas, self.fresh))
+
+    @once
+    def prompt_alone(self) -> Array:
+        assert self.fresh is not None
+        return np.asarray(self.replica.prompt_alone(self.fresh))
+
     def fetch(self, other: "Corner") -> Column:
         """Seconds to load a prefix: the least at the fast end, and the most at the slow one."""
         return other.reuse.fetch(self.reuse) if self.prefills and self.replica.workload.prefix else 0.0
@@ -202,8 +221,12 @@ class ServingFleet(Fleet):
 
     def mean_first_token_parts(self) -> dict[str, Column]:
         fast = self.fast
-        if not self.prefill:
+        parts: dict[str, Column]
+        if not self.prefill and self.scenario.workload.users:
             parts = {"prefill, in turn": fast.pace.first_token, "fetching a prefix": fast.fetch(self.slow)}
+        elif not self.prefill:
+            parts = {"prefill": fast.prompt_alone, "queueing": fast.prefill_wait(), "a decode step": fast.pace.step}
+            parts["fetching a prefix"] = fast.fetch(self.slow)
         else:
             parts = {name: self._either(seconds, f"least {name}") for name, seconds in self.prefill.times.items()}
             moved = np.maximum(self._cache_bytes, self._either(self.prefill.cache_bytes))
