@@ -10,6 +10,7 @@ from pytest import approx
 
 import hwfront
 from hwfront.system.evaluation import evaluate_design
+from hwfront.workloads.replay.serving import replay
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def first_token_in_simpy(evaluation, fewer=0):
     return np.percentile(simpy_models.serving(times, log.prompt, log.reply, replica, count)[0], 99, method="higher")
 
 
-@pytest.mark.parametrize(("name", "rate"), [("code", None), ("conv", 12)])
+@pytest.mark.parametrize(("name", "rate"), [("code", None), ("conv", None)])
 def test_the_fleet_for_an_azure_log_is_just_enough_in_simpy(reference, name, rate):
     path = reference / "traces" / f"AzureLLMInferenceTrace_{name}.csv"
     result = hwfront.optimise(serving(path, search__accelerator__part="h200-sxm", workload__requests_per_s=rate))
@@ -192,3 +193,33 @@ def test_a_result_with_a_log_runs_again_and_explains_itself(cli, log, name):
 def test_what_cannot_be_replayed_is_refused(log, overrides, words):
     with pytest.raises(hwfront.InputError, match=words):
         hwfront.load("llama-70b-serving", {"workload.trace": log} | overrides)
+
+
+@pytest.mark.parametrize(("rate", "replicas"), [(1, 1), (2, 1), (12, 8)])
+def test_the_first_token_of_random_arrivals_is_near_its_replay(tmp_path, rate, replicas):
+    times = np.cumsum(np.random.default_rng(3).exponential(1 / rate, 3000))
+    (tmp_path / "random.csv").write_text("time_s,prompt,reply\n" + "".join(f"{t:.4f},3600,200\n" for t in times))
+    design = {"parallel": {"replicas": replicas}}
+    fleet = hwfront.evaluate(serving(tmp_path / "random.csv"), design)._terms.fleet
+    each = replay(fleet.replayer.requests, fleet.replayer._replica(fleet._case.main), replicas).first_token
+    steady = hwfront.load("llama-70b-serving", {"workload": {"requests_per_s": rate, "reply": 200}})
+    assert hwfront.evaluate(steady, design).serving.first_token_s == approx(each.mean(), rel=0.15)
+
+
+@pytest.mark.parametrize(("name", "rate"), [("llama-70b-two-pools", 60), ("llama-70b-serving", 30)])
+def test_a_long_spell_is_a_steady_load(name, rate):
+    spell = {"requests_per_s": rate / 3, "spell_multiple": 3, "spell_duration": "24 h"}
+    long, steady = (
+        hwfront.evaluate(hwfront.load(name, {"workload": w})).serving for w in (spell, {"requests_per_s": rate})
+    )
+    assert (long.first_token_s, long.time_per_token_s) == approx((steady.first_token_s, steady.time_per_token_s))
+
+
+def test_round_robin_reuses_only_a_replicas_own_prefixes(log):
+    scenario = serving(log, workload__prefix=1000, workload__prefixes=3000)
+    assert hwfront.evaluate(scenario).serving.prefix_hit_share < 302e9 / (3000 * 1000 * 163_840)
+
+
+def test_a_search_that_is_stopped_at_once_offers_the_given_design(log):
+    result = hwfront.optimise(serving(log), time_limit=1e-6)
+    assert (result.status, result.gap, result.best.design) == ("feasible", None, result.given.design)

@@ -74,7 +74,7 @@ def test_what_cannot_work_is_said_plainly(cli, command, setting, status, words):
 
 
 def test_a_search_with_no_tile_says_so():
-    result = hwfront.optimise(hwfront.load("chiplet-rack", {"search.sram.mb": 0.002}))
+    result = hwfront.optimise(hwfront.load("chiplet-rack", {"search.sram.mb": 0.002}, keep=["compute", "layout"]))
     assert result.conflict == ["search.sram.mb"] and "smallest tile" in result.reason
 
 
@@ -82,6 +82,7 @@ def test_a_change_of_form_drops_the_other():
     back = hwfront.load("chiplet-rack", {"design.compute.tops": 5000, "design.package.dies": None})
     assert hwfront.evaluate(back).metrics == hwfront.evaluate("rack-inference").metrics and not back.warnings
     assert hwfront.load(hwfront.load("chiplet-rack").to_dict()).design == hwfront.load("chiplet-rack").design
+    assert hwfront.load(back, {"design.compute.volts": 0.6}).design["compute"]["cores"] == 64
     assert "not used" in hwfront.load("chiplet-rack", {"technology.pj_per_op": 1}).warnings[0]
     with pytest.raises(hwfront.InputError, match="applies to an array"):
         hwfront.load("radar", {"limits.junction": 80})

@@ -20,10 +20,10 @@ def serve(overrides=None, **design):
 def test_a_shipped_design_passes_and_its_optimum_is_saved_whole(name, cli):
     given = hwfront.evaluate(name)
     assert given.feasible and not given.scenario.warnings
-    assert cli("optimise", name, "-o", "best.toml").exit_code == 0
-    saved, best = hwfront.evaluate("best.toml"), hwfront.optimise(name).best
-    assert saved.feasible and saved.design == best.design and saved.metrics == best.metrics
-    assert hwfront.evaluate(best).metrics == best.metrics
+    run = cli("optimise", name, "-o", "best.toml", "--json")
+    saved, best = hwfront.evaluate("best.toml"), json.loads(run.stdout)["best"]
+    assert run.exit_code == 0 and saved.feasible and (saved.design, saved.metrics) == (best["design"], best["metrics"])
+    assert hwfront.evaluate(saved).metrics == saved.metrics
     assert cli("compare", name, "best.toml").exit_code == cli("explain", name).exit_code == 0
 
 
@@ -151,3 +151,15 @@ def test_the_maximum_load_is_where_the_prefill_pool_fills():
     most = at(2000).metrics["max_rate"]
     assert at(3500).metrics["max_rate"] == approx(most)
     assert at(round(most)).components["prefill"].utilisation == approx(1, abs=0.002)
+
+
+def test_a_saved_search_stands_for_its_best_design(cli):
+    cli("optimise", "llama-70b-serving", "-o", "result.json")
+    with open("result.json", encoding="utf-8") as stream:
+        best = json.load(stream)["best"]
+    assert json.loads(cli("evaluate", "result.json", "--json").stdout)["metrics"] == best["metrics"]
+    assert hwfront.evaluate("result.json").design == best["design"]
+
+
+def test_a_cache_with_no_prefix_to_keep_costs_nothing():
+    assert serve({"workload.host_cache": "1 TB"}).metrics == serve().metrics

@@ -63,9 +63,10 @@ def check(scenario: Source, *, catalog: Catalogs = None) -> Check:
 
 
 def _with_design(scenario: Source | Evaluation, design: Mapping[str, Any] | None, catalog: Catalogs) -> Scenario:
+    """A result, saved or not, stands for the design that it found."""
     if isinstance(scenario, Evaluation):
         scenario = loading.with_design(scenario.scenario, scenario.design)
-    loaded = load(scenario, catalog=catalog)
+    loaded = saved.with_its_design(scenario, catalog)[0]
     return loaded if design is None else loading.with_design(loaded, design)
 
 

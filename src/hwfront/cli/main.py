@@ -153,7 +153,7 @@ def evaluate(all_notes: bool, **given: Any) -> None:
       hwfront evaluate terabyte-stream
       hwfront evaluate radar --set design.dram.count=2 --json
     """
-    run(given, lambda: hwfront.evaluate(options.load(given), all_notes=all_notes), toml=True)
+    run(given, lambda: hwfront.evaluate(options.judged(given), all_notes=all_notes), toml=True)
 
 
 @main.command()
@@ -170,7 +170,7 @@ def explain(figure: str | None, **given: Any) -> None:
       hwfront explain radar latency
       hwfront explain terabyte-stream host_link
     """
-    run(given, lambda: hwfront.explain(options.load(given), figure))
+    run(given, lambda: hwfront.explain(options.judged(given), figure))
 
 
 @main.command()

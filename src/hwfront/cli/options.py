@@ -95,3 +95,11 @@ def names(items: tuple[str, ...]) -> list[str] | None:
 
 def load(given: dict[str, Any]) -> "Scenario":
     return hwfront.load(given["source"], overrides(given), catalog=given["catalog"] or None, keep=names(given["keep"]))
+
+
+def judged(given: dict[str, Any]) -> "Scenario":
+    """For a command that looks at one design. A saved search stands for its best."""
+    from hwfront.inputs.saved import with_its_design
+
+    scenario = with_its_design(given["source"], given["catalog"] or None, overrides(given))[0]
+    return hwfront.load(scenario, keep=names(given["keep"]))

@@ -146,7 +146,7 @@ def run(given: dict[str, Any], answer: Callable[[], Any], toml: bool = False, sa
         _print(render(result, form, width, colour))
     else:
         if form != "text" and hasattr(result, "status"):  # a search's verdict is worth seeing at once
-            _print(render(result, "text", width, colour))
+            _print(render(result, "json" if given["as_json"] and form == "toml" else "text", width, colour))
         if saves_itself:
             tell("note", f"the rows that finished are in {path}" if result.rows else "no row has finished")
         elif form == "toml" and getattr(result, "best", True) is None:

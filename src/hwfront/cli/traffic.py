@@ -32,7 +32,7 @@ def simulate(**given: Any) -> None:
       hwfront simulate radar
       hwfront simulate ssd-scan --set requirements.arrival_cv=2 --blocks 2e6
     """
-    run(given, lambda: hwfront.simulate(options.load(given), **_stated(given, "blocks", "seed")))
+    run(given, lambda: hwfront.simulate(options.judged(given), **_stated(given, "blocks", "seed")))
 
 
 @click.command()
@@ -76,4 +76,4 @@ def tolerances(**given: Any) -> None:
       hwfront tolerances edge-decode --objective cost
     """
     passed = _stated(given, "objective", "samples", "seed", "time_limit")
-    run(given, lambda: hwfront.tolerances(options.load(given), **passed))
+    run(given, lambda: hwfront.tolerances(options.judged(given), **passed))

@@ -32,6 +32,7 @@ def in_one_form(stated: Document, stack: tuple[Layer, ...], problems: list[Probl
         ]:
             break
     at, is_array, deciding = max(named, default=(-1, False, "compute, by default,"))
+    switched = max((layer for layer, form, key in named if form != is_array and key.startswith("design")), default=0)
     for key in _keys(stated, not is_array):
         if layers.top_layer(key, stack) >= at:
             if is_array:
@@ -40,6 +41,8 @@ def in_one_form(stated: Document, stack: tuple[Layer, ...], problems: list[Probl
                 fix = f"applies to an array, but {deciding} gives TOPS; write design.compute = {{ cores = 256 }}"
             problems.append(Problem(key, fix, layers.get(stated, key)))
         stated = layers.merge(stated, layers.nest(key, None))
+    for key in (key for key in _keys(stated, is_array) if layers.top_layer(key, stack) < switched):
+        stated = layers.merge(stated, layers.nest(key, None))  # it went when a layer between took the other form
     kept = layers.get(stated, "search.keep")
     if isinstance(kept, list) and layers.top_layer("search.keep", stack) < at:
         gone = [f"compute.{name}" for name in (["tops"] if is_array else FIELDS)]

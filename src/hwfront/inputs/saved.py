@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from hwfront.inputs import files, layers
 from hwfront.inputs.errors import InputError, Problem
@@ -10,7 +12,9 @@ from hwfront.inputs.loading import load, with_design
 from hwfront.inputs.scenario import Scenario
 
 
-def with_its_design(source: object, catalog: object) -> tuple[Scenario, str | None]:
+def with_its_design(
+    source: object, catalog: object, overrides: Mapping[str, Any] | None = None
+) -> tuple[Scenario, str | None]:
     """A scenario whose [design] is the one meant, and the catalogue digest that a result was saved with.
 
     That is a scenario's own design, the best of an `optimise`, or point N of a front or a sweep, named as `FILE#N`.
@@ -28,9 +32,9 @@ def with_its_design(source: object, catalog: object) -> tuple[Scenario, str | No
     if not isinstance(document, dict) or not layers.is_result(document):
         if number is not None:
             raise InputError(Problem("", "is not a saved front or sweep, so it has no points to number", file=label))
-        return load(source, catalog=catalog), None
+        return load(source, overrides, catalog), None
 
-    chosen, overrides = document, {}
+    chosen, at = document, {}
     if isinstance(points := document.get("points"), list):
         if not 1 <= (number or 0) <= len(points):
             raise InputError(
@@ -38,10 +42,11 @@ def with_its_design(source: object, catalog: object) -> tuple[Scenario, str | No
             )
         chosen = points[(number or 1) - 1]
     if isinstance(chosen, dict) and "over" in document:
-        overrides[str(document["over"])] = chosen.get("value")
+        at[str(document["over"])] = chosen.get("value")
     if isinstance(chosen, dict) and "best" in chosen:
         chosen = chosen["best"]
     if not isinstance(chosen, dict):
         raise InputError(Problem("", "holds no design there: the search found none", file=label))
-    scenario = load(load(document, catalog=catalog), overrides)
-    return with_design(scenario, chosen["design"]) if "design" in chosen else scenario, document.get("catalog")
+    scenario = load(load(document, catalog=catalog), at)
+    scenario = with_design(scenario, chosen["design"]) if "design" in chosen else scenario
+    return load(scenario, overrides), document.get("catalog")

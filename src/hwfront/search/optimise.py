@@ -68,6 +68,13 @@ def verified(scenario: Scenario, design: Design) -> Evaluation:
     return evaluation
 
 
+def _admits(scenario: Scenario, design: Design) -> bool:
+    """Whether [search] allows a design. One with no prefill pool has 0 replicas there."""
+    design = {"prefill": {"replicas": 0}} | design
+    stated = ((design.get(slot, {}), *field) for slot, fields in scenario.search.items() for field in fields.items())
+    return all(name in entry and entry[name] in values for entry, name, values in stated)
+
+
 def _at_average(scenario: Scenario, objective: Objective, control: Control) -> Evaluation | None:
     """Over the same choices."""
     one_pool = {"search.prefill.replicas": 0} if FleetRanges.keeps_one_pool(scenario) else {}
@@ -88,6 +95,8 @@ def optimise(
     given = given_if_any(scenario)
     status = status_of(goal, bound)
     result = Optimum(scenario=scenario, status=status, objective=objective.to_dict(), gap=None, best=None, given=given)
+    if status == "unknown" and given and given.feasible and _admits(scenario, given.design):
+        return replace(result, status="feasible", best=given, stopped=control.stopped, left_out=space.left_out)
     if goal.design is None or goal.vector is None:
         why = conflicts.explain(space, objective, control) if status == "infeasible" else {}
         return replace(result, stopped=control.stopped, left_out=space.left_out, **why)

@@ -17,7 +17,7 @@ from hwfront.inputs.streaming import StreamScenario
 from hwfront.inputs.units import rounded
 from hwfront.search.control import Control, Stopped
 from hwfront.search.spaces import space_of
-from hwfront.system import practice
+from hwfront.system import practice, tolerance
 from hwfront.system.assess import Assessment, assess
 from hwfront.system.results import Result
 from hwfront.system.sheet import Sheet
@@ -133,7 +133,8 @@ def _minima(a: Assessment, rate: float, names: Sequence[str]) -> dict[str, list[
     units = {slot: _candidates(a, slot) for slot in names}
     sheet = _sheet(a, units)
     each, shared = sheet.must_hold()
-    to_carry = sheet.place(rate, layout.per_node, layout.nodes, layout.nodes)["load"] / ceiling
+    most = tolerance.most_load(ceiling, sheet.tolerances, max(a.scenario.requirements.confidence or 0, 0.5))
+    to_carry = sheet.place(rate, layout.per_node, layout.nodes, layout.nodes)["load"] / most
     to_hold = (each + shared / layout.accelerators) / sheet.figures["holds"]
     needed = np.maximum(to_carry, to_hold)
     rows = {

@@ -95,8 +95,6 @@ def evaluate_design(scenario: Scenario, design: Design, all_notes: bool = False)
         found = _of_stream(a := assess(streaming.only(scenario, "this model"), design))
     metrics: dict[str, Any] = {metric.key: finite(a[name]) for name, metric in scenario.form.metrics.items()}
     metrics |= {name: None if metrics[name] is None else int(metrics[name]) for name in ("accelerators", "racks")}
-    if math.isinf(a["full_load"]):  # no number of racks holds a runaway
-        metrics["racks"] = None
     metrics["mean_latency_s"] = finite(a["latency" if scenario.workload.kind == "training" else "mean_latency"])
     found["notes"] = [note for note in found["notes"] if all_notes or note.level == "problem"]
     return Evaluation(

@@ -195,7 +195,8 @@ class Fold:
 
     @once
     def racks(self) -> Array:
-        return np.ceil(self.layout.nodes / self.nodes_per_rack)
+        """No number of them holds a runaway."""
+        return np.where(np.isinf(self.node_power), math.inf, np.ceil(self.layout.nodes / self.nodes_per_rack))
 
     @once
     def rack_power(self) -> Array:

@@ -177,7 +177,7 @@ def of_design(evaluation: Evaluation) -> DesignRoofline:
     """A design under the roofs of its DRAM and of its host link's fuller direction, where it has them."""
     parts = evaluation.components
     if "compute" not in parts or parts["compute"].unit != "op/s":
-        fix = "has no compute slot to set a roof; for a bought part, give --part and a kernel such as --matmul"
+        fix = "is of an LLM, whose work has no one intensity; give --part and a kernel such as --matmul, or use `chip`"
         raise InputError(evaluation.scenario.problem("design", fix))
     slots: list[str] = [slot for slot in ("dram", "host_link") if slot in parts and parts[slot].unit == "B/s"]
     paths = {slot: (parts[slot].demand, parts[slot].capacity) for slot in slots}

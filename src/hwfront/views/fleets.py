@@ -51,7 +51,8 @@ def figures(page: Page, e: Evaluation) -> None:
         )
         return "; ".join(filter(None, [judged, f"budget {metrics[name].show(needs[name])}" if needs.get(name) else ""]))
 
-    rows = []
+    duty = e.scenario.economics.duty
+    rows, paused = [], f"at work {show(duty, 'share')} of it" * (duty < 1)
     if s := e.serving:
         price = s.break_even_usd_per_million_tokens
         margin = f"break-even price {show(price, 'usd')}; " if price != s.usd_per_million_tokens else ""
@@ -68,7 +69,7 @@ def figures(page: Page, e: Evaluation) -> None:
         ]
     if t := e.training:
         rows += [
-            ("time", of("days"), budget("days")),
+            ("time", of("days"), "; ".join(filter(None, [paused, budget("days")]))),
             ("step", of("latency"), f"{figure(t.tokens_per_s)} tokens a second; MFU {show(t.mfu, 'share')}"),
             ("memory", show(sum(t.memory_bytes.values()), "bytes"), "on the fullest accelerator"),
             ("run cost", of("run_cost"), ""),

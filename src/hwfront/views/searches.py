@@ -159,6 +159,9 @@ def optimum_page(page: Page, result: Optimum) -> None:
     _binding(page, result)
     designs.notes(page, best)
     fleets.left_out(page, result)
+    if best.fleet and not result.scenario.search.get("parallel"):
+        page.gap()
+        page.say(("Pipelines and most other degrees were searched in powers of two; [search] takes any.", QUIET))
     return _edges(page, result.edges)
 
 

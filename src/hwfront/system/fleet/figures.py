@@ -124,8 +124,7 @@ def _fleet(a: FleetAssessment) -> FleetFigures:
         pools[slot] = PoolFigures(
             part_in(a, slot), used, powered - used, bought, nodes, finite(number(pool.chip.price))
         )
-    stem = "serving_error." + ("experts_" if a.scenario.workload.model.experts else "dense_")
-    stem = stem if isinstance(a.fleet, ServingFleet) else "training_error."
+    stem = f"{a.scenario.workload.kind}_error.{'experts' if a.scenario.workload.model.experts else 'dense'}_"
     return FleetFigures(
         used=sum(pool.used for pool in pools.values()),
         bought=sum(pool.bought for pool in pools.values()),

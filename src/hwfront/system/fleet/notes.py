@@ -46,6 +46,9 @@ def _plan(a: FleetAssessment) -> Iterator[Note]:
     plan, domain, s = a.design["parallel"], number(a.fleet.chip.best.domain), a.scenario.workload.model
     if s.estimate:
         yield Note("model", "problem", f"The shape of {s.name} is an estimate; give its config.json for exact counts")
+    work = vars(a.scenario.workload)
+    if 0 < s.positions < (tokens := work.get("sequence") or work["prompt"] + work["reply"]):
+        yield Note("positions", "problem", f"{s.name} has {s.positions:,} positions, too few for {tokens:,.0f} tokens")
     if plan["tensor"] > domain:
         message = f"A tensor group of {plan['tensor']} crosses the network, as the fabric joins {domain:.0f}"
         yield Note("domain", "problem", message)

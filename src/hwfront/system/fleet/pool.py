@@ -109,7 +109,7 @@ class Pool:
 
     @once
     def racks(self) -> Array:
-        return np.ceil(self.nodes / self._nodes_per_rack)
+        return np.where(np.isinf(self._each_full_w), np.inf, np.ceil(self.nodes / self._nodes_per_rack))
 
     @once
     def rack_power(self) -> Array:
