@@ -1,10 +1,12 @@
 """The timing targets, the hard set and the scaling checks. Each function yields rows: (what, measured, target, met)."""
 
+import os
 import random
 import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
 from functools import partial
@@ -62,12 +64,14 @@ def calls(scenarios):
 def processes(_scenarios):
     def child(*arguments):
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+        subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL, env=environment)
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
     commands = [("-m", "hwfront", "--help"), ("-m", "hwfront", "frontier", "radar"), ("-c", f"import {DEPENDENCIES}")]
-    rounds = [[child(*command) for command in commands] for _ in range(7)]
+    with tempfile.TemporaryDirectory() as folder:  # the first round compiles the source, as installing it would
+        environment = os.environ | {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
+        rounds = [[child(*command) for command in commands] for _ in range(8)][1:]
     helps, front, imports = map(statistics.median, zip(*rounds, strict=True))
     yield "`hwfront --help`, as a process", shown(helps), shown(0.3), helps <= 0.3
     measured = f"{shown(front)}: {front / imports:.2f} × importing the dependencies"

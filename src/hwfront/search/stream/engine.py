@@ -21,7 +21,7 @@ from hwfront.search.stream.regions import Region
 
 EFFORTS = (600, 6000, 100_000)
 """Designs in a dive at a time: at first few, for good designs that tighten presolve; at last enough to finish."""
-HALVINGS = 2
+HALVINGS = 6
 """How often a core that dives cannot finish is halved before CP-SAT takes it."""
 HANDICAP = 1e-7
 
