@@ -181,7 +181,7 @@ def main() -> None:
     for name in FITTED:
         print(f"{name} = {float(f'{constants[name]:.3g}'):g}")
     median, high, _ = np.maximum(errors(by_source.values()), errors(by_model.values()))
-    print(f"training_error = {{ median = {median:.3f}, p90 = {high:.3f} }}")
+    print(f"training_error: dense_median = {median:.3f}, dense_p90 = {high:.3f}")
 
     fitted = [run.ratio(constants) for run in runs if run.complete]
     checks = {

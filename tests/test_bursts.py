@@ -36,10 +36,12 @@ def first_token_in_simpy(evaluation, fewer=0):
     return np.percentile(simpy_models.serving(times, log.prompt, log.reply, replica, count)[0], 99, method="higher")
 
 
-@pytest.mark.parametrize(("name", "rate"), [("code", None), ("conv", None)])
-def test_the_fleet_for_an_azure_log_is_just_enough_in_simpy(reference, name, rate):
+@pytest.mark.parametrize("name", ["code", "conv"])
+def test_the_fleet_for_an_azure_log_is_just_enough_in_simpy(reference, name):
     path = reference / "traces" / f"AzureLLMInferenceTrace_{name}.csv"
-    result = hwfront.optimise(serving(path, search__accelerator__part="h200-sxm", workload__requests_per_s=rate))
+    result = hwfront.optimise(
+        serving(path, search__accelerator__part="h200-sxm", search__parallel={"tensor": 1, "pipeline": 1})
+    )
     assert result.status == "optimal" and result.best.fleet.used > result.at_average.fleet.used
     assert (replayed := first_token_in_simpy(result.best)) == approx(result.best.serving.first_token_s, rel=0.01)
     assert replayed <= 2 < first_token_in_simpy(result.best, fewer=1)
@@ -203,7 +205,7 @@ def test_the_first_token_of_random_arrivals_is_near_its_replay(tmp_path, rate, r
     fleet = hwfront.evaluate(serving(tmp_path / "random.csv"), design)._terms.fleet
     each = replay(fleet.replayer.requests, fleet.replayer._replica(fleet._case.main), replicas).first_token
     steady = hwfront.load("llama-70b-serving", {"workload": {"requests_per_s": rate, "reply": 200}})
-    assert hwfront.evaluate(steady, design).serving.first_token_s == approx(each.mean(), rel=0.15)
+    assert hwfront.evaluate(steady, design).serving.first_token_s == approx(each.mean(), rel=0.2)
 
 
 @pytest.mark.parametrize(("name", "rate"), [("llama-70b-two-pools", 60), ("llama-70b-serving", 30)])

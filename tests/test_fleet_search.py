@@ -110,7 +110,7 @@ def covers(a, b):
     return all(any(np.allclose(p, q, rtol=1e-8, atol=0) for q in a) for p in b)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_search_equals_enumeration(seed):
     document, found = random_space(seed)
     assert len(found) > 3

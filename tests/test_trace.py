@@ -156,3 +156,10 @@ def test_the_command(cli):
 def test_the_azure_logs(reference, name, figures):
     found = hwfront.trace(reference / "traces" / f"AzureLLMInferenceTrace_{name}.csv")
     assert (found.requests, found.sizes["prompt"].p50, found.sizes["reply"].p50) == figures and not found.notes
+
+
+def test_numbers_that_may_be_a_spreadsheets_dates_need_a_unit(tmp_path):
+    (path := tmp_path / "log.csv").write_text("time,bytes\n45246.75,10\n45247.0,10\n")
+    with pytest.raises(hwfront.InputError, match="line 2.*spreadsheet"):
+        hwfront.trace(path)
+    assert hwfront.trace(path, time_unit="d").duration_s == 6 * 3600

@@ -94,6 +94,8 @@ def _format(given: dict[str, Any], allowed: tuple[str, ...]) -> "Format":
     if len(stated) > 1:
         raise InputError(f"give --{stated[0]} or --{stated[1]}, not both")
     form = stated[0] if stated else _ENDINGS.get(path.suffix.lower(), "text") if path else "text"
+    if path and path.suffix.lower() == ".toml" and "toml" in allowed:  # then a flag says only how to print
+        form = "toml"
     if path and form not in allowed:
         raise InputError(Problem("-o", f"this command cannot write {form}; use .json, .csv or .txt", str(path)))
     if path and os.path.isdir(path):
@@ -145,8 +147,10 @@ def run(given: dict[str, Any], answer: Callable[[], Any], toml: bool = False, sa
     if path is None:
         _print(render(result, form, width, colour))
     else:
-        if form != "text" and hasattr(result, "status"):  # a search's verdict is worth seeing at once
-            _print(render(result, "json" if given["as_json"] and form == "toml" else "text", width, colour))
+        if form == "toml" and (given["as_json"] or given["as_csv"]):
+            _print(render(result, "json" if given["as_json"] else "csv"))
+        elif form != "text" and hasattr(result, "status"):  # a search's verdict is worth seeing at once
+            _print(render(result, "text", width, colour))
         if saves_itself:
             tell("note", f"the rows that finished are in {path}" if result.rows else "no row has finished")
         elif form == "toml" and getattr(result, "best", True) is None:

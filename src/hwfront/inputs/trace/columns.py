@@ -8,7 +8,7 @@ from hwfront.inputs.errors import listing, quote, suggest
 from hwfront.inputs.trace.text import BadLog
 
 ROLES = {"time": "arrival time", "bytes": "size in bytes", "prompt": "prompt tokens", "reply": "reply tokens"}
-TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0}
+TIME_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "h": 3600.0, "d": 86400.0}
 
 _TIME_WORDS = {
     "s": "s|secs?|seconds?",

@@ -14,6 +14,8 @@ from hwfront.inputs.trace.text import BadLog
 EPOCH_SECONDS = (6.3e8, 4.1e9)
 """1990 to 2100. The range is narrow enough that a number lies within it in one unit at most."""
 MOST_RELATIVE_SECONDS = 1e8
+SERIAL_DAYS = (36526, 73051)
+"""2000 to 2100, as a spreadsheet counts."""
 
 
 def _epoch_unit(value: float) -> str | None:
@@ -85,6 +87,14 @@ class Counters:
             if not unit and abs(value) > MOST_RELATIVE_SECONDS:
                 cell.message = "is in no clear unit; head the column time_s, time_ms, time_us or time_ns"
                 raise cell
+        if (
+            not unit
+            and SERIAL_DAYS[0] <= self.extremes[0][0]
+            and self.extremes[1][0] <= min(SERIAL_DAYS[1], self.extremes[0][0] + 366)
+        ):
+            cell = self.extremes[0][1]
+            cell.message = "may be a spreadsheet's date, in days, or seconds; give --time-unit d or s"
+            raise cell
         if not unit:
             notes.append("the times state no unit, and are taken as seconds; --time-unit says otherwise")
         elif not self.unit:
