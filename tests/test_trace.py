@@ -160,6 +160,6 @@ def test_the_azure_logs(reference, name, figures):
 
 def test_numbers_that_may_be_a_spreadsheets_dates_need_a_unit(tmp_path):
     (path := tmp_path / "log.csv").write_text("time,bytes\n45246.75,10\n45247.0,10\n")
-    with pytest.raises(hwfront.InputError, match="line 2.*spreadsheet"):
+    with pytest.raises(hwfront.InputError, match=r"line 2.*spreadsheet"):
         hwfront.trace(path)
     assert hwfront.trace(path, time_unit="d").duration_s == 6 * 3600

@@ -38,7 +38,7 @@ def simulate(**given: Any) -> None:
 @click.command()
 @click.argument("file")
 @click.option("--column", metavar="ROLE=NAME", multiple=True, help="The column of time, bytes, prompt or reply.")
-@click.option("--time-unit", metavar="UNIT", help="Of times written as numbers: s, ms, us, ns, min or h.")
+@click.option("--time-unit", metavar="UNIT", help="Of times written as numbers: s, ms, us, ns, min, h or d.")
 @click.option("--date-order", metavar="ORDER", help="Of dates such as 01/02/2024: dmy or mdy.")
 @options.output
 def trace(file: str, column: tuple[str, ...], **given: Any) -> None:
