@@ -18,7 +18,6 @@ from hwfront.search import frontier as fronts
 from hwfront.search import optimise as optima
 from hwfront.search import sizing
 from hwfront.search import sweep as sweeps
-from hwfront.search.batch import Batch as Batch
 from hwfront.search.control import Control
 from hwfront.search.frontier import Frontier
 from hwfront.search.optimise import Optimum
@@ -190,9 +189,9 @@ def compare(
     sides, remarks = [], []
     for name, side in (("a", a), ("b", b)):
         scenario, digest = saved.with_its_design(
-            side.to_dict() if isinstance(side, Evaluation | Optimum) else side, catalog
+            side.to_dict() if isinstance(side, Evaluation | Optimum) else side, catalog, overrides
         )
-        sides.append(evaluate_given(load(scenario, overrides)))
+        sides.append(evaluate_given(scenario))
         if digest not in (None, scenario.catalog.digest):
             remarks.append(f"{name} was saved with another catalogue; its figures here are worked out anew")
     return comparison.compare(sides[0], sides[1], remarks)

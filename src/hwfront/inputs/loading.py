@@ -69,13 +69,14 @@ def _still_applying(stated: Document, form: Form, prefix: str = "") -> Document:
 def _merged(stack: tuple[Layer, ...], problems: list[Problem]) -> Document:
     stated: Document = {}
     for layer in stack:
-        kind = _kind(layers.merge(stated, layer.document), [])
+        merged = layers.merge(stated, layer.document)
+        kind = _kind(merged, [])
         for key in layers.removed(layer.document):
             if layers.get(stated, key) is MISSING and not _may_exist(key, FORMS[kind], stated):
                 problems.append(Problem(key, "cannot be removed: a scenario has no such key"))
         if stated and kind != _kind(stated, []):
-            stated = _still_applying(stated, FORMS[kind])
-        stated = layers.merge(stated, layer.document)
+            merged = layers.merge(_still_applying(stated, FORMS[kind]), layer.document)
+        stated = merged
     return stated
 
 

@@ -11,6 +11,7 @@ from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Problem
 
 Stop = Literal["time limit", "interrupted", "worker lost"]
+TIME_LIMIT = fields.Number("seconds", 1e-9, 1e9)
 
 
 class Stopped(Exception):
@@ -42,7 +43,7 @@ class Control:
         """How often CP-SAT has run."""
         if time_limit is not None:
             problems: list[Problem] = []
-            seconds = fields.read_value(fields.Number("seconds", 1e-9, 1e9), time_limit, "time_limit", problems)
+            seconds = fields.read_value(TIME_LIMIT, time_limit, "time_limit", problems)
             if problems:
                 raise InputError(*problems)
             self.deadline = time.monotonic() + seconds

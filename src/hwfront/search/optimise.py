@@ -68,6 +68,11 @@ def verified(scenario: Scenario, design: Design) -> Evaluation:
     return evaluation
 
 
+def best_design(scenario: Scenario, objective: Objective, control: Control, *hints: Design) -> Design | None:
+    """Proven, or else raises Stopped."""
+    return space_of(scenario, objective.needs).find_best(aims.figures(objective), control, hints).design
+
+
 def _admits(scenario: Scenario, design: Design) -> bool:
     """Whether [search] allows a design. One with no prefill pool has 0 replicas there."""
     design = {"prefill": {"replicas": 0}} | design
@@ -80,7 +85,7 @@ def _at_average(scenario: Scenario, objective: Objective, control: Control) -> E
     one_pool = {"search.prefill.replicas": 0} if FleetRanges.keeps_one_pool(scenario) else {}
     steady = load(scenario, bursts.at_average(scenario.workload) | one_pool)
     with contextlib.suppress(Stopped):
-        if design := space_of(steady, objective.needs).find_best(aims.figures(objective), control).design:
+        if design := best_design(steady, objective, control):
             return verified(steady, design)
     return None
 
@@ -126,7 +131,7 @@ def default_best(scenario: Scenario) -> Design | None:
     control.report(scenario.name)
     try:
         control.check()
-        return space_of(scenario, objective.needs).find_best(aims.figures(objective), control).design
+        return best_design(scenario, objective, control)
     except Stopped:
         raise KeyboardInterrupt from None  # it has no time limit
 

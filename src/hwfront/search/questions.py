@@ -11,7 +11,7 @@ from hwfront.inputs.objectives import Objective
 from hwfront.inputs.scenario import Scenario
 from hwfront.search import aims, frontier
 from hwfront.search.conflicts import SearchResult
-from hwfront.search.control import Control
+from hwfront.search.control import TIME_LIMIT, Control
 from hwfront.search.goals import Best
 from hwfront.search.optimise import optimise, verified
 from hwfront.search.spaces import space_of
@@ -21,7 +21,6 @@ Row = dict[str, Any]
 Figures = Callable[[Evaluation], Row]
 """The cells that describe a design."""
 RUNS = ("optimise", "frontier", "evaluate")
-TIME_LIMIT = fields.Number("seconds", 1e-9, 1e9)
 
 
 @dataclass(frozen=True)

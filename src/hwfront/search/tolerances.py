@@ -14,7 +14,7 @@ from hwfront.inputs.slots import Design
 from hwfront.inputs.streaming import StreamScenario
 from hwfront.search import aims
 from hwfront.search.control import Control, Stop, Stopped
-from hwfront.search.spaces import space_of
+from hwfront.search.optimise import best_design
 from hwfront.simulation import catalogues, estimates
 from hwfront.simulation.latency import SEED, read_options
 from hwfront.system.checks import Violation
@@ -80,10 +80,6 @@ class Tolerances(Result):
     design: Design = field(repr=False)
 
 
-def _best(scenario: Scenario, objective: Objective, control: Control, *hints: Design) -> Design | None:
-    return space_of(scenario, objective.needs).find_best(aims.figures(objective), control, hints).design
-
-
 def _dram_type(scenario: Scenario, design: Design) -> str:
     return str(vars(scenario.parts["dram"][design["dram"]["part"]])["type"])
 
@@ -97,7 +93,7 @@ def _winners(
         control.report("searching with other figures", done / samples)
         try:
             control.check()
-            found = _best(catalogues.drawn(scenario, generator), objective, control, best)
+            found = best_design(catalogues.drawn(scenario, generator), objective, control, best)
         except Stopped:
             break
         wins[_dram_type(scenario, found) if found else None] += 1
@@ -114,7 +110,7 @@ def _dram_choice(
         return "The scenario keeps its DRAM, so there is no type to choose."
     too_late = "The search stopped before any DRAM type was compared."
     try:
-        best = _best(scenario, objective, control) if scenario.has_design else design
+        best = best_design(scenario, objective, control) if scenario.has_design else design
     except Stopped:
         return too_late
     if best is None:
@@ -139,7 +135,7 @@ def _dram_choice(
 
 def _optimum(scenario: Scenario, objective: Objective, control: Control) -> Design:
     try:
-        if design := _best(scenario, objective, control):
+        if design := best_design(scenario, objective, control):
             return design
         why = "no design meets the requirements; `hwfront optimise` says why"
     except Stopped:

@@ -92,11 +92,11 @@ class Assessment:
         return max(self.loads, key=self.loads.__getitem__)
 
 
-def assess(scenario: StreamScenario, design: Design, graph: "graphs.Graph | None" = None) -> Assessment:
+def assess(scenario: StreamScenario, design: Design, kit: Kit | None = None) -> Assessment:
     """`design` is complete, except that it may leave the number of dies to be the fewest that fit the reticle."""
     layout, rate = Layout(**design["layout"]), scenario.workload.rate
     more_dram = graphs.refetched(scenario, design["sram"]["mb"], design["compute"].get("bits", 8))
-    kit = Kit(graph) if graph else kit_for(scenario, layout.reach, more_dram)
+    kit = kit or kit_for(scenario, layout.reach, more_dram)
     design = {slot: values for slot, values in design.items() if slot in kit.graph or slot == "layout"}
     dies = design["package"].get("dies", 1)
     while True:

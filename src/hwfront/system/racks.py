@@ -47,7 +47,7 @@ def _of_fleet(a: FleetAssessment) -> Iterator[Elevation]:
         total_w, nodes = number(pool.full_load), int(number(pool.nodes))
         if math.isfinite(total_w):
             node_w = total_w * min(number(pool.chip.per_node / pool.accelerators), 1)
-            each = nodes if number(pool.racks) == 1 else round(number(pool.rack_power) / node_w)
+            each = int(number(pool.nodes_per_rack))
             yield Elevation(slot, 1 / number(pool.housing["per_rack_w"]), node_w, _filled(nodes, each, node_w, total_w))
 
 

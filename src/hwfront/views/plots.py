@@ -43,12 +43,13 @@ def write(result: object, path: Path) -> bool:
         raise InputError("only a front, a sweep or a simulation has a chart; `report` draws the rest")
     if (chart := chart_of(result)) is None:
         return False
-    ending, picture = path.suffix.lower(), str(draw(chart, WIDTH, title_of(result)))
-    if ending == ".html":
+    if (ending := path.suffix.lower()) == ".html":
         from hwfront.views.html import documents
 
         files.write(path, documents.plot(result, chart))
-    elif ending == ".svg":
+        return True
+    picture = str(draw(chart, WIDTH, title_of(result)))
+    if ending == ".svg":
         files.write(path, picture + "\n")
     else:
         import vl_convert

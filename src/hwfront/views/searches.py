@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from hwfront.inputs.errors import listing
 from hwfront.inputs.keys import numeric_key
 from hwfront.inputs.metrics import EVERY
-from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.units import show
 from hwfront.search.bands import Band
 from hwfront.search.conflicts import SearchResult
@@ -17,6 +16,7 @@ from hwfront.system import comparison, wording
 from hwfront.system.evaluation import Evaluation
 from hwfront.views import designs, fleets
 from hwfront.views.page import BAD, CAUTION, GOOD, QUIET, Page
+from hwfront.views.verdict import aim
 
 MOST_BREAKPOINTS_SHOWN = 30
 
@@ -63,13 +63,6 @@ def _edges(page: Page, edges: Sequence[str]) -> None:
             ("At the edge of a default range: ", CAUTION),
             f"{', '.join(edges)}. A wider range under [search] may do better.",
         )
-
-
-def _aim(scenario: Scenario, objective: dict[str, object]) -> str:
-    name, metrics = str(objective["name"]), scenario.form.metrics
-    if name in metrics:
-        return ("highest " if metrics[name].more_is_better else "least ") + metrics[name].label
-    return f"best '{name}' score"
 
 
 def _binding(page: Page, result: Optimum) -> None:
@@ -127,7 +120,7 @@ def optimum_page(page: Page, result: Optimum) -> None:
         else ", ".join(designs.metric(best, n) for n in result.scenario.front)
     )
     if result.status == "optimal":
-        page.say(f"The {_aim(result.scenario, result.objective)} is {value}, proven within the model.")
+        page.say(f"The {aim(result.scenario, result.objective)} is {value}, proven within the model.")
     else:
         gap = (
             f" Another design may be up to {show(result.gap, 'share', 2)} better."
@@ -277,7 +270,7 @@ def sweep_page(page: Page, result: Sweep) -> None:
         return conflict(page, result)
     page.say(
         ("COMPLETE", GOOD) if result.status == "complete" else ("UNPROVEN", CAUTION),
-        f"  {result.scenario.name}: {_aim(result.scenario, result.objective)}, {span}",
+        f"  {result.scenario.name}: {aim(result.scenario, result.objective)}, {span}",
     )
     if result.status == "partial":
         page.say(

@@ -10,11 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hwfront.inputs.llm.shape import Shape
+from hwfront.inputs.llm.slots import RECOMPUTE as RECOMPUTE
 from hwfront.workloads import flops, transformer
 from hwfront.workloads.hardware import Column
-
-RECOMPUTE = ("none", "selective", "full")
-"""The names of a plan's `recompute`, in order."""
 
 
 class State(NamedTuple):

@@ -53,10 +53,14 @@ def faults(w: Serving | Training, p: Plan) -> list[Fault]:
     ]
 
 
+def divisors(whole: int, most: float) -> list[int]:
+    found = {d for n in range(1, math.isqrt(whole) + 1) if whole % n == 0 for d in (n, whole // n)}
+    return sorted(d for d in found if d <= most)
+
+
 def _around(value: int, whole: int) -> list[int]:
     """Small numbers and the divisors of `whole`, the nearest to `value` by ratio."""
-    divisors = {d for n in range(1, math.isqrt(whole) + 1) if whole % n == 0 for d in (n, whole // n)}
-    return sorted(divisors | {value}, key=lambda v: (abs(math.log(v / value)), v))[:12]
+    return sorted({*divisors(whole, whole), value}, key=lambda v: (abs(math.log(v / value)), v))[:12]
 
 
 def _nearest(w: Serving | Training, plan: Plan, names: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ CUSTOM_PART = Part()
 CHIP_SLOTS = ("compute", "sram", "interconnect", "dram", "host_link", "scale_up", "package")
 """What a custom accelerator is built from."""
 RECOMPUTE = ("none", "selective", "full")
+"""The names of a plan's `recompute`, in the order of its numbers."""
 
 Degree = Annotated[int, whole(4096)]
 

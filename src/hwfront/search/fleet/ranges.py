@@ -7,12 +7,14 @@ from typing import Any
 
 from hwfront.inputs.choices import Span
 from hwfront.inputs.errors import listing
+from hwfront.inputs.llm.plans import divisors
 from hwfront.inputs.llm.scenario import FleetScenario
 from hwfront.inputs.llm.sections import BASES, Serving
 from hwfront.inputs.llm.slots import CUSTOM
 from hwfront.inputs.parts import AVAILABILITY
 from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.slots import Design
+from hwfront.search.stream import grids
 from hwfront.system import practice
 from hwfront.system.fleet import chips
 from hwfront.system.fleet.stock import as_number
@@ -27,11 +29,6 @@ _TOPS = {
     "interleave": "most_interleave",
     "micro_batch": "most_micro_batch",
 }
-
-
-def divisors(whole: int, most: float) -> list[int]:
-    found = {d for n in range(1, math.isqrt(whole) + 1) if whole % n == 0 for d in (n, whole // n)}
-    return sorted(d for d in found if d <= most)
 
 
 class FleetRanges:
@@ -57,7 +54,7 @@ class FleetRanges:
     def default(self, name: str) -> Sequence[int]:
         """The values of a field of the plan that [search] does not mention."""
         w, most = self.scenario.workload, self.top(name) if name in _TOPS else math.inf
-        s, doubling = w.model, divisors(2**20, most)
+        s, doubling = w.model, grids.powers_of_two(1, min(most, 2**20))
         if name == "tensor":
             return divisors(s.heads, most)
         if name == "pipeline":

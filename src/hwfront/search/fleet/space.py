@@ -20,6 +20,7 @@ from hwfront.search.fleet.ranges import FleetRanges
 from hwfront.search.fleet.tree import Tree
 from hwfront.search.goals import Goal
 from hwfront.search.space import UNLIMITED_SECONDS, Space
+from hwfront.search.stream.ranges import Ranges
 from hwfront.system import checks
 from hwfront.system.assess import number
 from hwfront.system.fleet import evaluation
@@ -69,10 +70,14 @@ class FleetSpace(Space):
             return None
         return {name: a[name] / (number(least) or math.inf) for name, least in a.fleet.least_times.items()}
 
+    @cached_property
+    def _chip_ranges(self) -> Ranges:
+        return roots.chip_ranges(self.ranges)
+
     def edges(self, design: Design) -> Iterator[str]:
         yield from self.ranges.edges(design)
         if design["accelerator"]["part"] == CUSTOM:
-            yield from roots.chip_ranges(self.ranges).edges({s: design[s] for s in CHIP_SLOTS if s in design})
+            yield from self._chip_ranges.edges({s: design[s] for s in CHIP_SLOTS if s in design})
 
     def shortfalls(self) -> Iterator[str]:
         if not self.ranges.accelerators():

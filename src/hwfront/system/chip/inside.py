@@ -92,7 +92,7 @@ def _chiplets(a: Assessment) -> Chiplets:
         die_yield=a["die_yield"],
         package_yield=a["package_yield"],
         build_usd=a["build_usd"] / count,
-        one_off_usd=a["one_off_usd"] / max(volume, count) if (volume := a.scenario.economics.volume) else None,
+        one_off_usd=a["one_off_share_usd"] / count if a.scenario.economics.volume else None,
         price_usd=a["purchase_usd"] / count,
         link_w=a.column("one_card_w", "package"),
         link_edge_mm=a.column("one_edge", "package"),

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from hwfront.inputs.errors import InputError
@@ -11,6 +12,7 @@ from hwfront.system.evaluation import Evaluation
 from hwfront.system.fleet import custom
 from hwfront.system.fleet.evaluation import FleetAssessment
 from hwfront.system.fleet.serving import ServingFleet
+from hwfront.system.kit import Kit
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,10 +22,14 @@ class Subject:
     """m, k and n."""
     value_bytes: float
 
+    @cached_property
+    def _kit(self) -> Kit:
+        return Kit(self.terms.sheet.graph)
+
     def changed(self, slot: str, **fields: Any) -> Assessment:
         """With other values in one slot, and the same traffic."""
         a = self.terms
-        return assess(a.scenario, a.design | {slot: a.design[slot] | fields}, a.sheet.graph)
+        return assess(a.scenario, a.design | {slot: a.design[slot] | fields}, self._kit)
 
 
 def _tokens(a: FleetAssessment) -> int:
@@ -46,7 +52,7 @@ def _of_fleet(a: FleetAssessment) -> Subject:
     graph.remove_nodes_from([slot for slot in CHIP_SLOTS if slot not in a.design])
     design = stream.design | {slot: a.design[slot] for slot in CHIP_SLOTS if slot in a.design}
     multiply = custom.multiply(a.scenario, a.design["parallel"]["tensor"], _tokens(a))
-    return Subject(assess(stream, design, graph), multiply, custom.value_bytes(a.scenario))
+    return Subject(assess(stream, design, Kit(graph)), multiply, custom.value_bytes(a.scenario))
 
 
 def of(evaluation: Evaluation) -> Subject:

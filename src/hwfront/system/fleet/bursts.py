@@ -51,7 +51,7 @@ class SpellFleet(ServingFleet):
 
         In a time D it grows by at most the fluid's (mρ − 1)·D, and √(mρ·D·S / servers) for the random arrivals.
         """
-        w, fast, pool, parts = self.scenario.workload, self.fast, self.prefill, self.mean_first_token_parts()
+        w, fast, pool, parts = self.scenario.workload, self.fast, self.prefill, dict(self.mean_first_token_parts)
         if pool:
             load, wait, each = pool.load, pool.wait, pool.alone / pool.most
         else:
@@ -136,7 +136,7 @@ class ReplayedFleet(BoundedFleet):
 
     @once
     def _fetch(self) -> float:
-        return number(self.mean_first_token_parts()["fetching a prefix"])
+        return number(self.mean_first_token_parts["fetching a prefix"])
 
     @once
     def _case(self) -> Case:
@@ -144,7 +144,7 @@ class ReplayedFleet(BoundedFleet):
         cached = min(w.prefix * number((self.prefill or self.fast).reuse.kept[-1]), w.prefix)
         if not self.prefill:
             return Case(main, None, cached)
-        moving = number(self.mean_first_token_parts()["moving the cache"]) / w.prompt
+        moving = number(self.mean_first_token_parts["moving the cache"]) / w.prompt
         return Case(main, setup(self.prefill.replica, number(self.prefill.most)), cached, moving)
 
     def may_meet_budgets(self) -> bool:
@@ -179,7 +179,7 @@ class ReplayedFleet(BoundedFleet):
 
     @once
     def first_token_parts(self) -> dict[str, Column]:
-        return _with_the_rest(self.mean_first_token_parts(), self.first_token)
+        return _with_the_rest(self.mean_first_token_parts, self.first_token)
 
 
 def _with_the_rest(at_average: dict[str, Column], replayed: Array) -> dict[str, Column]:

@@ -149,7 +149,7 @@ def chip(scenario: FleetScenario, stream: StreamScenario, picks: Mapping[str, Pi
     columns = sheets.placed(least, np.zeros(1, dtype=bool), 1.0, rate, rate, rate)
     totals = {name: column.max(axis=0) if name in MAXIMA else column.sum(axis=0) for name, column in columns.items()}
     fold, ones = Fold(stream, 1.0, Layout(1, 1, 1), totals), np.ones_like(rate)
-    inside = {name: getattr(fold, name) for name in ("one_die", "logic", "leakage", "build_usd")}
+    inside = {name: getattr(fold, name) for name in ("one_die", "logic", "build_usd")}
     if stream.is_array:
         inside |= {
             "junction": fold.junction,

@@ -103,18 +103,18 @@ class Pool:
         return np.minimum(self._nodes_together * self.chip.per_node * self._each_full_w, self.full_load)
 
     @once
-    def _nodes_per_rack(self) -> Array:
+    def nodes_per_rack(self) -> Array:
         fill = self.chip.per_node * self._each_full_w * self.housing["per_rack_w"]
         return np.where(np.isnan(fill), np.nan, books.nodes_per_rack(fill, self._nodes_together))
 
     @once
     def racks(self) -> Array:
-        return np.where(np.isinf(self._each_full_w), np.inf, np.ceil(self.nodes / self._nodes_per_rack))
+        return np.where(np.isinf(self._each_full_w), np.inf, np.ceil(self.nodes / self.nodes_per_rack))
 
     @once
     def rack_power(self) -> Array:
         """Of the fullest. It is not monotone, so `domain_power` stands in for it in a box of several designs."""
-        return np.minimum(self._nodes_per_rack * self.chip.per_node * self._each_full_w, self.full_load)
+        return np.minimum(self.nodes_per_rack * self.chip.per_node * self._each_full_w, self.full_load)
 
     # ---- Cost, in $. A price by the hour includes the host, the network, the building and the power. ----
 

@@ -217,8 +217,9 @@ class ServingFleet(Fleet):
 
     @once
     def first_token_parts(self) -> dict[str, Column]:
-        return self.mean_first_token_parts()
+        return self.mean_first_token_parts
 
+    @once
     def mean_first_token_parts(self) -> dict[str, Column]:
         fast = self.fast
         parts: dict[str, Column]

@@ -5,7 +5,6 @@ import math
 from hwfront.inputs.keys import NumericKey
 from hwfront.inputs.metrics import Metric
 from hwfront.inputs.units import Dimension, figure, scaled, show
-from hwfront.system.evaluation import Evaluation
 from hwfront.views.drawing.scales import Axis
 
 _TITLES = {
@@ -20,10 +19,6 @@ _TITLES = {
 
 def capital(words: str) -> str:
     return words[:1].upper() + words[1:]
-
-
-def shown(evaluation: Evaluation, name: str, digits: int = 3) -> str:
-    return evaluation._shown(name, digits)
 
 
 def quantity(value: float, dimension: Dimension, digits: int = 3) -> str:

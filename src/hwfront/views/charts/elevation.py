@@ -3,6 +3,7 @@
 from markupsafe import Markup
 
 from hwfront.inputs.units import show
+from hwfront.system.checks import exceeds
 from hwfront.system.racks import Elevation, Rack
 from hwfront.system.wording import counted
 from hwfront.views.drawing import svg
@@ -12,7 +13,7 @@ WIDTH, TOP, HEIGHT, BAY = 168, 42, 240, 84
 
 def _drawing(rack: Rack, elevation: Elevation) -> Markup:
     per_watt = HEIGHT / max(elevation.limit_w, *(each.full_load_w for each in elevation.racks))
-    floor, over = TOP + HEIGHT, rack.full_load_w > elevation.limit_w * (1 + 1e-9)
+    floor, over = TOP + HEIGHT, exceeds(rack.full_load_w, elevation.limit_w)
     limit, level = floor - elevation.limit_w * per_watt, floor - max(rack.full_load_w * per_watt, 1)
     slab, title = elevation.node_w * per_watt, f"{counted(rack.count, 'rack')} of {counted(rack.nodes, 'node')}"
     parts = [

@@ -6,6 +6,7 @@ from hwfront.inputs.errors import listing
 from hwfront.search.frontier import Frontier
 from hwfront.system import rules
 from hwfront.system.evaluation import Evaluation
+from hwfront.views import designs
 from hwfront.views.charts import axes
 from hwfront.views.drawing.chart import Chart, Mark, Panel, Series
 from hwfront.views.drawing.palette import SERIES
@@ -57,7 +58,7 @@ def chart(front: Frontier) -> Chart | None:
     given_name = "given design" + (", which fails" if given and not given.feasible else "")
 
     def figures(design: Evaluation) -> str:
-        return ", ".join(axes.shown(design, name, 4) for name in front.objectives)
+        return ", ".join(designs.metric(design, name, 4) for name in front.objectives)
 
     def mark(design: Evaluation, key: str, name: str) -> Mark:
         tip = f"{'Given design' if name == GIVEN else f'Design {name}'}: {figures(design)}"

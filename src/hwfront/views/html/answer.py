@@ -7,6 +7,7 @@ from hwfront.search.conflicts import SearchResult
 from hwfront.search.report import Subject
 from hwfront.system import wording
 from hwfront.system.evaluation import Evaluation
+from hwfront.views import designs
 from hwfront.views.charts import axes
 from hwfront.views.html import tables
 from hwfront.views.html.blocks import Block
@@ -39,27 +40,27 @@ def _remarks(subject: Subject) -> dict[str, list[str]]:
     """By metric: the most loaded part, the maximum rate, the time that matters, the power and the cost."""
     e = subject.evaluation
     load = {"utilisation": [tables.loaded(e, e.bottleneck), f"ceiling {show(tables.ceiling(e), 'share')}"]}
-    power = {"power": [f"full load {axes.shown(e, 'full_load')}"]}
+    power = {"power": [f"full load {designs.metric(e, 'full_load')}"]}
     if e.serving:
         holds = [f"it passes up to {show(subject.most_load, 'plain', 4)}"] if subject.most_load else []
         return load | {
             "max_rate": [tables.maximum_load(e), *holds],
-            "time_per_token": [*_budget(e, "time_per_token"), f"first token {axes.shown(e, 'first_token')}"],
+            "time_per_token": [*_budget(e, "time_per_token"), f"first token {designs.metric(e, 'first_token')}"],
             **power,
-            "cost": [f"{axes.shown(e, 'unit_cost').removesuffix('/Mtok')} a million tokens"],
+            "cost": [f"{designs.metric(e, 'unit_cost').removesuffix('/Mtok')} a million tokens"],
         }
     if e.training:
         return load | {
             "max_rate": [f"MFU {show(e.training.mfu, 'share')}"],
-            "days": [*_budget(e, "days", "deadline"), f"a step in {axes.shown(e, 'latency')}"],
+            "days": [*_budget(e, "days", "deadline"), f"a step in {designs.metric(e, 'latency')}"],
             **power,
-            "run_cost": [f"at {axes.shown(e, 'cost')}"],
+            "run_cost": [f"at {designs.metric(e, 'cost')}"],
         }
     return load | {
         "max_rate": [f"where {e.bottleneck} is full"],
         "latency": [wording.percentile(e.scenario), *_budget(e, "latency")],
         **power,
-        "cost": [f"capital {axes.shown(e, 'capital')}"],
+        "cost": [f"capital {designs.metric(e, 'capital')}"],
     }
 
 
@@ -68,17 +69,17 @@ def headlines(subject: Subject) -> list[Headline]:
     for name, remarks in _remarks(subject).items():
         label = "Most loaded part" if name == "utilisation" else axes.capital(e.scenario.form.metrics[name].label)
         if steps := subject.explanation.sums.get("load" if name == "utilisation" else name):
-            found.append(Headline(name, label, axes.shown(e, name), remarks, [tables.worked(steps)]))
+            found.append(Headline(name, label, designs.metric(e, name), remarks, [tables.worked(steps)]))
         else:
             why: list[Block] = [f"{note.message}." for note in e.notes if note.topic in ("price", "power")]
-            found.append(Headline(name, label, axes.shown(e, name), ["the catalogue lacks a figure"], why))
+            found.append(Headline(name, label, designs.metric(e, name), ["the catalogue lacks a figure"], why))
     return found
 
 
 def ways(result: SearchResult) -> list[Way]:
     def outcome(e: Evaluation) -> str:
         slots = (slot for slot in _MAIN_SLOTS if slot in e.design and not (e.fleet and slot == "layout"))
-        figures = ", ".join(axes.shown(e, name) for name in e.scenario.front)
+        figures = ", ".join(designs.metric(e, name) for name in e.scenario.front)
         return f"{figures}, with {'; '.join(tables.part(e, slot) for slot in slots)}"
 
     return [Way(way.message, way.flags, outcome(way.best)) for way in result.relaxations]

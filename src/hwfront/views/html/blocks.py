@@ -57,7 +57,6 @@ class Pictures:
 
     kind: ClassVar = "pictures"
     drawings: Sequence[Markup]
-    caption: str = ""
 
 
 @dataclass(frozen=True)

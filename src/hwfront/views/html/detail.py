@@ -143,9 +143,9 @@ def _plain(value: Any) -> str:
     )
 
 
-def _inputs(scenario: Scenario, section: str) -> Table:
+def _inputs(scenario: Scenario, section: str, resolved: fields.Document) -> Table:
     kinds, rows = fields.kinds(scenario.form.sections[section]), []
-    for name, value in scenario.to_dict().get(section, {}).items():
+    for name, value in resolved.get(section, {}).items():
         kind = kinds.get(name)
         has_unit = isinstance(kind, Number) and kind.dimension not in ("plain", "percentile")
         words = units.show(value, kind.dimension, 6) if isinstance(kind, Number) and has_unit else _plain(value)
@@ -161,7 +161,8 @@ def _assumptions(subject: Subject) -> Fold | None:
         rows = [Row([each.of, _plain(each.figures), Cell(each.basis, each.source)]) for each in listed]
         return Table(["Of", "Figures", "Basis and source"], "lll", rows, stacks=True)
 
-    inputs = Group([_inputs(scenario, section) for section in scenario.form.sections])
+    resolved = scenario.to_dict()
+    inputs = Group([_inputs(scenario, section, resolved) for section in scenario.form.sections])
     folds = [
         Fold("The scenario", [inputs], f"{len(scenario.defaults)} inputs took their defaults"),
         Fold("The parts", [sources(False)], "published, estimated, assumed or calibrated"),

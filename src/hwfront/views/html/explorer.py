@@ -12,7 +12,7 @@ from hwfront.system.evaluation import Evaluation
 from hwfront.views import scenario_file, verdict
 from hwfront.views.charts import axes
 from hwfront.views.charts import front as charts
-from hwfront.views.designs import percent
+from hwfront.views.designs import metric, percent
 from hwfront.views.html import blocks, diagram, tables
 from hwfront.views.html.blocks import Figure
 from hwfront.views.html.diagram import Diagram
@@ -89,7 +89,7 @@ def _data(front: Frontier, designs: dict[str, Evaluation]) -> dict[str, Any]:
         "slots": slots,
         "designs": {
             name: {
-                "figures": [axes.shown(design, each, 4) for each in names],
+                "figures": [metric(design, each, 4) for each in names],
                 "parts": [printable(tables.part_in_full(design, slot, every)) for slot in slots],
                 "changes": {base: _changes(designs[base], design, keys) for base in bases if base != name},
             }
@@ -116,7 +116,7 @@ def of(front: Frontier) -> Explorer | None:
             name,
             "The given design" if name == charts.GIVEN else f"Design {name}",
             "fails" * (not design.feasible) if name == charts.GIVEN else _marks(front, int(name) - 1),
-            [axes.shown(design, each, 4) for each in front.objectives],
+            [metric(design, each, 4) for each in front.objectives],
             [violation.message for violation in design.violations],
             diagram.of(design),
             scenario_file.as_toml(design.to_dict()["scenario"]),
@@ -126,7 +126,7 @@ def of(front: Frontier) -> Explorer | None:
     header = [axes.capital(front.scenario.form.metrics[name].label) for name in front.objectives]
     figure = blocks.figure(charts.chart(front), wide=520)
     extremes = [
-        (str(i + 1), f"{_best(front, name)} {axes.shown(front.points[i], name)}") for name, i in front.extremes.items()
+        (str(i + 1), f"{_best(front, name)} {metric(front.points[i], name)}") for name, i in front.extremes.items()
     ]
     return Explorer(
         promise(front), extremes, front.edges, left_out(front), figure, header, choices, _data(front, designs)

@@ -11,6 +11,7 @@ from hwfront.search.report import Subject
 from hwfront.system import outline, wording
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.margins import Margin
+from hwfront.views import designs
 from hwfront.views.charts import axes
 from hwfront.views.html import tables
 from hwfront.views.html.blocks import Cell, Row, Table
@@ -65,7 +66,7 @@ def _of_fleet(e: Evaluation) -> Iterator[Line]:
 
 def _parts(subject: Subject) -> Table:
     """All powers have one unit and as many decimals, so that the column can be added up."""
-    e, unit, watts, total = subject.evaluation, "W", {}, axes.shown(subject.evaluation, "power")
+    e, unit, watts, total = subject.evaluation, "W", {}, designs.metric(subject.evaluation, "power")
     if power := subject.by_part.get("power"):
         unit = scaled(power.total, "W", "kM").split()[1]
         size = {"W": 1, "kW": 1e3, "MW": 1e6}[unit]
@@ -91,7 +92,7 @@ def of(subject: Subject) -> Sheet:
     e = subject.evaluation
     rows = [_limit(e, margin) for margin in subject.margins]
     names = [name for name in tables.main_figures(e) if name != "utilisation"]
-    results = [(axes.capital(e.scenario.form.metrics[name].label), axes.shown(e, name)) for name in names]
+    results = [(axes.capital(e.scenario.form.metrics[name].label), designs.metric(e, name)) for name in names]
     if e.serving:
         at = names.index("max_rate")
         results[at] = (f"{results[at][0]}: {tables.maximum_load(e)}", results[at][1])

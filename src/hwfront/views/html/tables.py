@@ -11,7 +11,7 @@ from hwfront.system import wording
 from hwfront.system.breakdown import Breakdown
 from hwfront.system.evaluation import Evaluation
 from hwfront.system.sums import Step
-from hwfront.views import fleets
+from hwfront.views import designs, fleets
 from hwfront.views.charts import axes
 from hwfront.views.charts.sweep import band_name
 from hwfront.views.html.blocks import Cell, Row, Table
@@ -107,7 +107,7 @@ def main_figures(evaluation: Evaluation) -> list[str]:
 
 def figures(evaluation: Evaluation) -> Table:
     metrics = evaluation.scenario.form.metrics
-    rows = [[metrics[name].label, axes.shown(evaluation, name, 4)] for name in figure_names(evaluation)]
+    rows = [[metrics[name].label, designs.metric(evaluation, name, 4)] for name in figure_names(evaluation)]
     return Table(["Figure", "Value"], "lr", rows)
 
 
@@ -119,7 +119,7 @@ def front(result: Frontier) -> Table:
         [
             str(index + 1),
             ", ".join(result.marks(index)),
-            *(axes.shown(point, name, 4) for name in result.objectives),
+            *(designs.metric(point, name, 4) for name in result.objectives),
             *(part_in_full(point, slot, points) for slot in differ),
         ]
         for index, point in enumerate(points)
@@ -157,7 +157,7 @@ def swept(result: Sweep) -> Table:
     for point in result.points:
         remark = {"optimal": "", "infeasible": "nothing fits", "feasible": "unproven"}.get(point.status, point.status)
         cells: list[Cell | str] = [Cell(result._key.show(point.value, 4), remark)]
-        cells += [axes.shown(point.best, name, 4) if point.best else "" for name in names]
+        cells += [designs.metric(point.best, name, 4) if point.best else "" for name in names]
         rows.append(cells + [part(point.best, slot) if point.best else "" for slot in slots])
     header = [result.over, *(axes.capital(metrics[name].label) for name in names), *slots]
     return Table(header, "l" + "r" * len(names) + "l" * len(slots), rows, "The best design at each point", stacks=True)
