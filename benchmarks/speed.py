@@ -91,7 +91,8 @@ def hard(scenarios):
         if hwfront.frontier(scenario, time_limit=120).status != "complete":
             unproven.append(scenario.name)
         seconds[scenario.name] = time.process_time() - start
-    yield from _rows("a hard front", seconds, None, 5)
+    if seconds:
+        yield from _rows("a hard front", seconds, None, 5)
     late = [name for name in seconds if seconds[name] > 5 or name in unproven]
     yield "hard fronts proven within 5 s", f"{len(seconds) - len(late)} of {len(seconds)}", "all", not late
 

@@ -228,3 +228,8 @@ def test_a_sweep_resumes_from_its_saved_points(cli, tmp_path, monkeypatch, swept
     assert cli(*command, "-o", "out.json").exit_code == 130 and len(searched) == 3
     assert cli(*command, "-o", "out.json", "--resume").exit_code == 0 and len(set(searched)) == len(searched) > 4
     assert json.loads((tmp_path / "out.json").read_text()) == swept and os.listdir(tmp_path) == ["out.json"]
+
+
+def test_a_stopped_job_says_what_optimise_says():
+    row, alone = hwfront.batch("radar", time_limit=1e-9).rows[0], hwfront.optimise("radar", time_limit=1e-9)
+    assert (row["status"], row["power_w"]) == (alone.status, alone.best.metrics["power_w"])

@@ -225,3 +225,18 @@ def test_round_robin_reuses_only_a_replicas_own_prefixes(log):
 def test_a_search_that_is_stopped_at_once_offers_the_given_design(log):
     result = hwfront.optimise(serving(log), time_limit=1e-6)
     assert (result.status, result.gap, result.best.design) == ("feasible", None, result.given.design)
+
+
+def test_a_log_too_short_for_intervals_is_not_simulated(tmp_path):
+    (path := tmp_path / "short.csv").write_text("time_s,bytes\n0,100000\n1,100000\n3,100000\n")
+    with pytest.raises(hwfront.InputError, match="has 3 requests"):
+        hwfront.simulate(hwfront.load("radar", {"workload.trace": str(path)}))
+
+
+def test_resuming_sees_that_a_log_has_other_bursts(tmp_path):
+    path, saving = tmp_path / "log.csv", {"run": "evaluate", "output": tmp_path / "out.csv", "resume": True}
+    scenario, rows = {"extends": "radar", "workload": {"trace": str(path)}}, []
+    for times in ((0, 1, 2, 3), (0, 0.001, 0.002, 3)):
+        path.write_text("time_s,bytes\n" + "".join(f"{time},262144\n" for time in times))
+        rows += hwfront.batch(scenario, **saving).rows
+    assert rows[1]["latency_s"] > rows[0]["latency_s"]

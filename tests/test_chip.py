@@ -225,3 +225,10 @@ def test_an_llms_search_equals_enumeration(name, overrides, plan, objectives):
     scenario = hwfront.load(name, overrides | {"search": None})
     scenario = hwfront.load(scenario, {"search.accelerator.part": "custom"})
     assert_equals_enumeration(scenario, choices | plan, objectives)
+
+
+def test_a_comparison_tells_an_unbounded_figure_from_an_unknown_one():
+    runaway = hwfront.load("chiplet-rack", {"design.compute.volts": 0.9})
+    assert hwfront.compare("chiplet-rack", runaway).metrics["power_w"].better == "a"
+    bought = hwfront.load("decode-chip", {"design.accelerator.part": "h100-sxm"})
+    assert hwfront.compare("decode-chip", bought).metrics["junction_c"].better is None

@@ -148,3 +148,11 @@ def test_help_gives_examples_without_importing_the_solver(cli):
         [sys.executable, "-X", "importtime", "-m", "hwfront", "--help"], capture_output=True, text=True
     )
     assert "Examples:" in run.stdout and not any(name in run.stderr for name in ("ortools", "numpy", "pydantic"))
+
+
+def test_unset_comes_after_every_set(cli):
+    sets = ["--set", "design.dram={count=3}", "--set", "design.dram.count=5"]
+    assert (
+        cli("check", "radar", *sets, "--unset", "design.dram").stdout
+        == cli("check", "radar", "--unset", "design.dram").stdout
+    )

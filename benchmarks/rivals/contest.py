@@ -93,14 +93,15 @@ class Contest:
 def summary(contests):
     """Rows like those of `speed`."""
     raced = {c.name: c.nsga_seconds / c.seconds for c in contests if c.runs}
-    mean, closest = statistics.geometric_mean(raced.values()), min(raced, key=raced.get)
-    yield "sooner than NSGA-II, geometric mean", f"{mean:.0f} ×", "20 ×", mean >= 20
-    yield "sooner than NSGA-II, at the least", f"{raced[closest]:.1f} × ({closest})", "1 ×", raced[closest] >= 1
+    if raced:
+        mean, closest = statistics.geometric_mean(raced.values()), min(raced, key=raced.get)
+        yield "sooner than NSGA-II, geometric mean", f"{mean:.0f} ×", "20 ×", mean >= 20
+        yield "sooner than NSGA-II, at the least", f"{raced[closest]:.1f} × ({closest})", "1 ×", raced[closest] >= 1
     beaten = sum(run.beats for c in contests for run in c.runs)
     yield "NSGA-II runs that found a design our front misses", str(beaten), "0", not beaten
 
     found = [c for c in contests if c.greedy_finds]
-    for which, name in (("held", "held to its choices"), ("front", "free")):
+    for which, name in (("held", "held to its choices"), ("front", "free")) if found else ():
         excess = np.array([c.greedy_excess(getattr(c, which)) for c in found])
         spread = (" / ".join(map(_percent, each(excess, axis=0))) for each in (np.median, np.max))
         yield (
@@ -118,4 +119,10 @@ def summary(contests):
         and (c.greedy >= c.enumerated[0].min(axis=0, initial=np.inf) * (1 - SAME)).all()
         for c in checked
     )
-    yield "enumeration confirms our held front, and greedy", f"{right} of {len(checked)}", "all", right == len(checked)
+    if checked:
+        yield (
+            "enumeration confirms our held front, and greedy",
+            f"{right} of {len(checked)}",
+            "all",
+            right == len(checked),
+        )

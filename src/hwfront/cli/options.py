@@ -85,7 +85,8 @@ def overrides(given: dict[str, Any]) -> dict[str, Any]:
             raise InputError(Problem("--set", "needs KEY=VALUE, such as --set 'workload.rate=64 GB/s'", item))
         result.pop(key.strip(), None)  # the last mention wins, and goes last
         result[key.strip()] = value_of(text.strip())
-    return result | dict.fromkeys(key.strip() for key in given["unsets"])
+    gone = dict.fromkeys(key.strip() for key in given["unsets"])
+    return {key: value for key, value in result.items() if key not in gone} | gone
 
 
 def names(items: tuple[str, ...]) -> list[str] | None:

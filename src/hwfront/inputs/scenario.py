@@ -106,6 +106,11 @@ class Scenario:
             keys = [f"technology.controller_{name}" for name in ("request", "queue", "write_batch")]
             yield keys, "technology.memory_controller is off", switch
 
+    @property
+    def digests(self) -> list[str]:
+        """Of what it reads that `to_dict` does not hold."""
+        return [self.catalog.digest, *([self.log.digest] if self.log else [])]
+
     def states(self, key: str) -> bool:
         return layers.get(self.stated, key) is not MISSING
 

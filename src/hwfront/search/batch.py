@@ -94,7 +94,7 @@ def _head(job: Job, question: Question) -> Row:
         head |= _failed(error)
     else:
         document = scenario.to_dict()
-        identity += [document, scenario.catalog.digest]
+        identity += [document, *scenario.digests]
         resolved = {key: layers.get(document, key) for key in job.point}
         head |= {key: value for key, value in resolved.items() if isinstance(value, str | int | float)}
         head |= {

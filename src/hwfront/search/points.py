@@ -68,7 +68,7 @@ class Journal:
         self.saved: dict[float, Answer] = {}
 
     def open(self, base: Space, key: str, objective: Objective) -> None:
-        identity = [__version__, base.scenario.to_dict(), base.scenario.catalog.digest, key, objective.to_dict()]
+        identity = [__version__, base.scenario.to_dict(), *base.scenario.digests, key, objective.to_dict()]
         self.job = "j" + hashlib.sha256(json.dumps(identity).encode()).hexdigest()[:15]
         records = list(journal.records(self.path)) if self.resume else []
         for number, record in enumerate(records, 1):

@@ -1,6 +1,5 @@
 """What a batch asks of each scenario, and the answer as rows."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,12 +8,10 @@ from hwfront.inputs import fields, objectives
 from hwfront.inputs.errors import InputError, Problem
 from hwfront.inputs.objectives import Objective
 from hwfront.inputs.scenario import Scenario
-from hwfront.search import aims, frontier
+from hwfront.search import frontier
 from hwfront.search.conflicts import SearchResult
 from hwfront.search.control import TIME_LIMIT, Control
-from hwfront.search.goals import Best
-from hwfront.search.optimise import optimise, verified
-from hwfront.search.spaces import space_of
+from hwfront.search.optimise import optimise
 from hwfront.system.evaluation import Evaluation, evaluate_given
 
 Row = dict[str, Any]
@@ -68,18 +65,13 @@ def _why(result: SearchResult) -> Row:
 
 
 def _optimum(scenario: Scenario, question: Question, control: Control, figures: Figures) -> Row:
-    """As `optimise` finds it. Pricing the limits takes several times as long, and a row has no place for the prices."""
+    """Pricing the limits takes several times as long, and a row has no place for the prices."""
     objective = objectives.for_form(question.objective and question.objective.to_dict(), scenario.form)
-    aims.require_bounded(scenario, aims.leading(objective))
-    space, goal = space_of(scenario, objective.needs), Best(aims.figures(objective))
-    bound, head = space.search(goal, control), _left_out(space.left_out)
-    if goal.design is None or goal.vector is None:
-        if bound < math.inf:
-            return head | {"status": "unknown"}
-        return head | {"status": "infeasible"} | _why(optimise(scenario, objective, control))
-    gap = max(0.0, 1 - bound / float(goal.vector[0])) if goal.vector[0] else 0.0
-    status = "optimal" if bound == math.inf else "feasible"
-    return head | {"status": status, "gap": float(gap)} | figures(verified(scenario, goal.design))
+    found = optimise(scenario, objective, control, with_binding=False)
+    head = _left_out(found.left_out) | {"status": found.status}
+    if found.best:
+        return head | {"gap": found.gap} | figures(found.best)
+    return head | _why(found) if found.status == "infeasible" else head
 
 
 def answer(scenario: Scenario, question: Question, figures: Figures) -> list[Row]:

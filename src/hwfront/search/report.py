@@ -16,7 +16,7 @@ from hwfront.search.frontier import DEFAULT_RESOLUTION, Frontier, frontier
 from hwfront.search.optimise import Optimum, optimise
 from hwfront.search.sizing import Sizing
 from hwfront.search.sweep import DEFAULT_POINTS, Sweep, sweep
-from hwfront.simulation.latency import DEFAULT_BLOCKS, Simulation, simulate
+from hwfront.simulation.latency import DEFAULT_BLOCKS, Simulation, has_too_short_a_log, simulate
 from hwfront.system import assumptions, breakdown, curves, margins, racks, roofline
 from hwfront.system.assumptions import Assumption
 from hwfront.system.breakdown import Breakdown
@@ -107,7 +107,7 @@ def _in_detail(subject: Subject, control: Control) -> Subject:
         subject,
         headroom=margins.headroom(subject.explanation),
         by_block=curves.by_block(evaluation),
-        simulation=simulate(scenario, DEFAULT_BLOCKS, 1),
+        simulation=None if has_too_short_a_log(scenario) else simulate(scenario, DEFAULT_BLOCKS, 1),
         roofline=roofline.of_design(evaluation),
         sizing=sizing.size(scenario, True, None, control),
     )

@@ -204,11 +204,18 @@ def read_options(**given: tuple[fields.Kind, object]) -> list[Any]:
     return values
 
 
+def has_too_short_a_log(scenario: Scenario) -> bool:
+    return scenario.log is not None and len(scenario.log.times) < estimates.BATCHES
+
+
 def simulate(scenario: Scenario, blocks: object, seed: object) -> Simulation:
     count, start = read_options(blocks=(BLOCKS, blocks), seed=(SEED, seed))
     if not isinstance(scenario, StreamScenario):
         fix = "`simulate` follows the blocks of a stream; for a model's times, replayed or not, use `evaluate`"
         raise InputError(scenario.problem("workload.kind", fix))
+    if scenario.log and has_too_short_a_log(scenario):
+        fix = f"has {len(scenario.log.times)} requests, and intervals need {estimates.BATCHES}; use `evaluate`"
+        raise InputError(scenario.problem("workload.trace", fix))
     a, needs = evaluate_given(scenario)._terms, scenario.requirements
     assert isinstance(a, Assessment)
     loads = {slot: load / a.peak_factor(slot) for slot, load in a.loads.items()}

@@ -9,8 +9,6 @@ from hwfront.system.evaluation import Evaluation
 from hwfront.system.fold import TOLERANCE
 from hwfront.system.results import Result
 
-MAY_BE_UNBOUNDED = ("latency_s", "mean_latency_s", "first_token_s", "utilisation", "max_rate", "junction_c")
-
 
 @dataclass(frozen=True)
 class Change:
@@ -28,6 +26,8 @@ class Difference:
     change: float | None
     """b / a − 1"""
     better: Literal["a", "b"] | None
+    _unknown: tuple[str, ...] = field(default=(), repr=False)
+    """The sides whose None is not known, rather than unbounded."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -55,8 +55,9 @@ def differences(a: Evaluation, b: Evaluation) -> dict[str, Difference]:
         same = x == y or (x is not None and y is not None and abs(x - y) <= TOLERANCE * max(x, y))
         a_is_less = y is None or (x is not None and x < y)
         better: Literal["a", "b"] = "a" if a_is_less != (key in rising) else "b"
-        same = same or (None in (x, y) and key not in MAY_BE_UNBOUNDED)
-        result[key] = Difference(x, y, y / x - 1 if x and y is not None else None, None if same else better)
+        unknown = tuple(name for name, side in (("a", a), ("b", b)) if side._is_unknown(key))
+        change = y / x - 1 if x and y is not None else None
+        result[key] = Difference(x, y, change, None if same or unknown else better, unknown)
     return result
 
 

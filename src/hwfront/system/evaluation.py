@@ -41,11 +41,15 @@ class Evaluation(Result):
     replay: Replayed | None = field(default=None, repr=False)
     _terms: Assessment | FleetAssessment = field(repr=False)
 
+    def _is_unknown(self, key: str) -> bool:
+        """A metric that JSON gives as null is unknown, or else unbounded. The mean latency goes with the latency."""
+        name = next((metric.name for metric in self.scenario.form.metrics.values() if metric.key == key), "latency")
+        return self.metrics[key] is None and not math.isinf(self._terms[name])
+
     def _shown(self, name: str, digits: int = 3) -> str:
-        """A metric in words. One that JSON gives as null is unbounded, or else unknown."""
         metric = self.scenario.form.metrics[name]
         if (value := self.metrics[metric.key]) is None:
-            return "unbounded" if math.isinf(self._terms[name]) else "unknown"
+            return "unknown" if self._is_unknown(metric.key) else "unbounded"
         return metric.show(value, digits)
 
     def to_dict(self) -> Document:

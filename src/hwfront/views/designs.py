@@ -8,7 +8,7 @@ from hwfront.inputs.metrics import Metric
 from hwfront.inputs.scenario import Scenario
 from hwfront.inputs.units import figure, show
 from hwfront.system import wording
-from hwfront.system.comparison import MAY_BE_UNBOUNDED, Change, Comparison, Difference
+from hwfront.system.comparison import Change, Comparison, Difference
 from hwfront.system.evaluation import Evaluation
 from hwfront.views import fleets
 from hwfront.views.page import BAD, CAUTION, GOOD, QUIET, Cell, Page, bar
@@ -24,10 +24,10 @@ def _by_key(scenario: Scenario, key: str) -> Metric:
     return next((m for m in metrics.values() if m.key == key), replace(metrics["latency"], label="mean latency"))
 
 
-def value_of(scenario: Scenario, key: str, value: float | None, digits: int = 3) -> str:
+def value_of(scenario: Scenario, key: str, value: float | None, is_unknown: bool = False) -> str:
     if value is None:
-        return "unbounded" if key in MAY_BE_UNBOUNDED else "unknown"
-    return _by_key(scenario, key).show(value, digits)
+        return "unknown" if is_unknown else "unbounded"
+    return _by_key(scenario, key).show(value)
 
 
 def percent(change: float | None) -> str:
@@ -171,7 +171,8 @@ def changed_figures(
     page: Page, scenario: Scenario, differences: Mapping[str, Difference], header: Sequence[str]
 ) -> None:
     def side(key: str, difference: Difference, name: str) -> list[Cell]:
-        return [value_of(scenario, key, getattr(difference, name)), ("✓", GOOD) if difference.better == name else ""]
+        value = value_of(scenario, key, getattr(difference, name), name in difference._unknown)
+        return [value, ("✓", GOOD) if difference.better == name else ""]
 
     rows = [
         [_by_key(scenario, key).label, *side(key, d, "a"), *side(key, d, "b"), percent(d.change)]
