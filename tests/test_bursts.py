@@ -240,3 +240,13 @@ def test_resuming_sees_that_a_log_has_other_bursts(tmp_path):
         path.write_text("time_s,bytes\n" + "".join(f"{time},262144\n" for time in times))
         rows += hwfront.batch(scenario, **saving).rows
     assert rows[1]["latency_s"] > rows[0]["latency_s"]
+
+
+@pytest.mark.parametrize("rows", [4, 601])
+def test_a_stream_with_a_log_has_a_report(cli, log, tmp_path, rows):
+    with open(log, encoding="utf-8") as whole:
+        (tmp_path / "part.csv").write_text("".join(whole.readlines()[:rows]))
+    kept = "layout,sram,interconnect,dram,host_dram,host_cpu,host_link"
+    settings = ["--set", "workload.trace=part.csv", "--set", "requirements.latency=1ms", "--keep", kept]
+    assert cli("report", "radar", *settings, "-o", "page.html").exit_code == 0
+    assert "stages and distribution" in (tmp_path / "page.html").read_text("utf-8")

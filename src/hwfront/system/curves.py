@@ -43,7 +43,9 @@ def of_given(scenario: Scenario, key: NumericKey, values: Iterable[float]) -> li
 
 
 def by_block(evaluation: Evaluation) -> list[Sample]:
-    """A stream in blocks from a 64th to 64 times its own."""
+    """A stream in blocks from a 64th to 64 times its own; none where a log sets their sizes."""
+    if "workload.block" in evaluation.scenario.unused:
+        return []
     key = numeric_key(evaluation.scenario, "workload.block", "key")
     return _of_design(evaluation, key, ((key.value or 0) * 2.0**power for power in range(-6, 7)))
 

@@ -31,13 +31,15 @@ def _headroom(subject: Subject) -> Fold | None:
 
 
 def _latency(subject: Subject) -> Fold | None:
-    if not subject.by_block:
+    if subject.evaluation.fleet or not subject.headroom:
         return None
     stages: Block = "A part is overloaded, so its queue grows without end and the latency is unbounded."
     if whole := subject.by_part.get("latency"):
         stages = tables.by_part(whole, "Stage")
     tail = latency.chart(subject.simulation) if subject.simulation else None
     spread = blocks.figure(tail, "Its distribution, as hwfront simulate gives it")
+    if not subject.by_block:
+        return Fold("Latency", [stages, spread], "stages and distribution")
     curve = blocks.figure(stream.by_block(subject), "The same design and rate, in other sizes of block")
     return Fold("Latency", [stages, spread, curve], "stages, distribution and block size")
 
