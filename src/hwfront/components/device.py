@@ -44,6 +44,7 @@ class Devices(Kind):
         """power = idle + (TDP − idle) × the load of its compute or its memory, whichever is higher
 
         Flows between its tiles stand for its memory's traffic. `custom` has no figures: the other slots give them.
+        A block queues for whichever of the memory and the host link holds it longer, and the other is a plain delay.
         """
         parts = [part for row in options.rows if isinstance(part := options.parts[row["part"]], Accelerator)]
         if not parts:
@@ -64,17 +65,19 @@ class Devices(Kind):
             Channel("its host link", max(site.traffic("in"), site.traffic("out")), link, payload),
             Channel("its fabric", site.traffic("both"), fabric, payload),
         )
-        moving = site.stream.block * (memory.load + links[0].load)
+        in_memory, on_link = site.stream.block * memory.load, site.stream.block * links[0].load
+        moving = Stage(
+            "its transfers",
+            site.jitter("link"),
+            fixed=np.minimum(in_memory, on_link),
+            service=np.maximum(in_memory, on_link),
+            channel=np.where(in_memory > on_link, MEMORY, HOST_LINK),
+        )
         tdp = known("tdp_w")
         idle = np.minimum(np.where(known("idle_w") > 0, known("idle_w"), c["device_idle_share"] * tdp), tdp)
         return OptionTable(
             channels=channels,
-            stages=(
-                transfer(ACCELERATOR, site, work, "compute", kind="compute"),
-                Stage(
-                    "its transfers", site.jitter("link"), 0.0, moving, MEMORY if site.traffic("tiles") else HOST_LINK
-                ),
-            ),
+            stages=(transfer(ACCELERATOR, site, work, "compute", kind="compute"), moving),
             joules=(tdp - idle) * np.maximum(work.load, memory.load),
             idle_w=idle,
             flat_out_w=tdp - idle,

@@ -143,8 +143,12 @@ class Stage:
     jitter: float
     fixed: Column = 0.0
     service: Column = 0.0
-    channel: int | None = None
-    """The index of the channel that it queues for. Packets queue for the fullest, and a plain delay for none."""
+    channel: int | Indices | None = None
+    """The index of the channel that it queues for. Packets queue for the fullest, and a plain delay for none.
+
+    The service must be time on that channel alone. A stage that took longer than its channel is busy would get negative
+    waits, and the search's bounds would be false.
+    """
     kind: StageKind = "transfer"
     rounds: Rounds = "once"
     """A collective pays its fixed delay 2·log₂(members) times."""

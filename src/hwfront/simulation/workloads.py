@@ -23,7 +23,7 @@ def _step(a: GraphAssessment, stop: Stop, draws: Draws) -> Step:
     if t.load > 0 and (stop.stage.kind == "packets" or a.copies(stop.slot) < a.layout.accelerators):
         delay += line.waits(draws.arrivals((t.service or t.fixed) / t.load), service if t.service else delay)
         return Step(None, False, service.tolist(), delay.tolist())
-    server = (stop.slot, stop.stage.channel) if t.service else None
+    server = (stop.slot, np.asarray(stop.stage.channel).item()) if t.service else None
     return Step(server, stop.stage.kind == "compute", service.tolist(), delay.tolist())
 
 

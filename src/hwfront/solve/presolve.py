@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-import moocore
 import numpy as np
 
 from hwfront.components.table import Mask
 from hwfront.solve.archive import Goal
+from hwfront.solve.dominance import is_nondominated
 from hwfront.solve.instance import RegionRelaxation, Terms
 from hwfront.solve.subproblem import Subproblem
 
@@ -27,7 +27,7 @@ def undominated(problem: Subproblem) -> Mask:
         elif len(block) == 1:
             keep[entries] = np.arange(block.shape[1]) == block.argmin()
         else:
-            keep[entries] = moocore.is_nondominated(block.T)
+            keep[entries] = is_nondominated(block.T)
     return keep
 
 
