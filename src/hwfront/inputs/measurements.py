@@ -1,13 +1,12 @@
 """Measured runs, from a CSV file or from the JSON that `vllm bench serve` saves."""
 
-import csv
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hwfront.inputs import files, names
+from hwfront.inputs import files, names, sheets
 from hwfront.inputs.errors import InputError, Mistake, suggest
 from hwfront.inputs.fields import Document, Number
 from hwfront.inputs.logs.text import BadLog, pieces
@@ -129,22 +128,17 @@ def _from_benchmark(path: Path, result: Document) -> Row:
 
 
 def _from_csv(path: Path, text: str) -> Iterator[Row]:
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(text.splitlines(keepends=True), delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        records = (record for record in reader if "".join(record).strip())
-        header = next(records, [])
-        known = [names.plain(name) for name in header if names.plain(name) in _COLUMN_OF]
-        if not known or len(set(known)) < len(known):
-            fix = "needs a header that names each column once, such as part,model,prompt,reply,users,tpot_ms"
+    sheet = sheets.read(text, str(path), lambda name: names.plain(name) in _COLUMN_OF)
+    known = [names.plain(name) for name in sheet.header if names.plain(name) in _COLUMN_OF]
+    if not known or len(set(known)) < len(known):
+        fix = "needs a header that names each column once, such as part,model,prompt,reply,users,tpot_ms"
+        raise InputError(Mistake("", fix, file=str(path)))
+    read_up_to = max(index for index, name in enumerate(sheet.header, 1) if names.plain(name) in _COLUMN_OF)
+    for line, record in sheet.rows:
+        if len(record) < read_up_to:
+            fix = f"line {line} has {len(record)} cells, and the header {len(sheet.header)}"
             raise InputError(Mistake("", fix, file=str(path)))
-        for record in records:
-            if len(record) != len(header):
-                fix = f"line {reader.line_num} has {len(record)} cells, and the header {len(header)}"
-                raise InputError(Mistake("", fix, file=str(path)))
-            yield Row(path, reader.line_num, _cells({k: v for k, v in zip(header, record, strict=True) if v.strip()}))
-    except csv.Error as error:
-        raise InputError(Mistake("", f"line {reader.line_num} is not CSV: {error}", file=str(path))) from None
+        yield Row(path, line, _cells({name: cell for name, cell in zip(sheet.header, record, strict=False) if cell}))
 
 
 def read(path: Path, defaults: Mapping[str, Any]) -> list[Row]:

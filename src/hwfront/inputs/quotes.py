@@ -1,18 +1,18 @@
 """A catalogue as a spreadsheet: the CSV that `catalog --csv` writes, with one figure a row."""
 
-import csv
-import io
 import json
 from collections.abc import Callable
 from pathlib import Path
 
-from hwfront.inputs import fields, files
+from hwfront.inputs import fields, files, sheets
 from hwfront.inputs.errors import InputError, Mistake
 from hwfront.inputs.fields import Document, Words
 from hwfront.inputs.parts import CATALOGUES
 
 COLUMNS = ("kind", "name", "figure", "value")
 MARKS = ("basis", "source")
+REMARKS = ("remark", "note", "comment")
+"""The headings of columns that are for people, and are not read."""
 
 
 def _typed(kind: str, figure: str, text: str) -> object:
@@ -42,24 +42,17 @@ def _text(path: Path) -> str:
 
 
 def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
-    """Each with its line."""
-    text, label = _text(path), str(path)
-    delimiter = max(",;\t", key=text.lstrip().partition("\n")[0].count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-    try:
-        lines = [(reader.line_num, [cell.strip() for cell in row]) for row in reader if "".join(row).strip()]
-    except csv.Error as error:
-        raise InputError(Mistake(f"line {reader.line_num}", f"is not CSV: {error}", file=label)) from None
-    header = [name.lower() for name in lines[0][1]] if lines else []
-    if any(header.count(name) != 1 for name in COLUMNS) or len(lines) < 2:
+    """Return each row's line number, and its cells by column."""
+    label = str(path)
+    sheet = sheets.read(_text(path), label, lambda name: name.lower() in COLUMNS)
+    header = [name.lower() for name in sheet.header]
+    if any(header.count(name) != 1 for name in COLUMNS) or not sheet.rows:
         fix = f"needs the columns {', '.join(COLUMNS)}, and a row for each figure, as `hwfront catalog --csv` writes"
         raise InputError(Mistake("", fix, file=label))
-    if unknown := [name for name in header if name not in ("", *COLUMNS, *MARKS)]:
-        raise InputError(Mistake("line 1", "is not a column of a catalogue; put notes under source", unknown[0], label))
-    for line, row in lines[1:]:
-        if any(row[len(header) :]):
-            raise InputError(Mistake(f"line {line}", "has more cells than the header; quote any comma", file=label))
-    return [(line, dict(zip(header, row, strict=False))) for line, row in lines[1:]]
+    if unknown := [name for name in header if name not in ("", *COLUMNS, *MARKS) and name.rstrip("s") not in REMARKS]:
+        fix = "is not a column of a catalogue; remove it, or head it `remarks` if it is not to be read"
+        raise InputError(Mistake(f"line {sheet.header_line}", fix, unknown[0], label))
+    return [(line, dict(zip(header, row, strict=False))) for line, row in sheet.rows]
 
 
 def read(path: Path, is_shipped: Callable[[tuple[str, ...], object], bool]) -> list[Document]:
