@@ -12,7 +12,7 @@ from typing import Any
 from hwfront.inputs import fields, units
 from hwfront.inputs.errors import InputError, listing
 from hwfront.model import wording
-from hwfront.model.evaluation import Evaluation, assess, evaluate_design
+from hwfront.model.evaluation import Evaluation, assess, evaluate_design, problem_of
 from hwfront.model.results import Result
 from hwfront.scenario.choices import Design, Span
 from hwfront.scenario.loading import load
@@ -20,7 +20,7 @@ from hwfront.scenario.objectives import Objective
 from hwfront.solve import causes, objectives
 from hwfront.solve.control import Control, Proof, Stopped
 from hwfront.solve.space import Space
-from hwfront.studies import bisection, relaxable
+from hwfront.studies import bisection, relaxable, widening
 from hwfront.studies.relaxable import Overrides, Relaxable
 
 PRECISION = 0.01
@@ -86,7 +86,10 @@ class _Inquiry:
         return self.known[name]
 
     def dropping(self, dropped: Sequence[Relaxable]) -> Design | None:
-        return self.design(relaxable.without(self.scenario, dropped))
+        """Return a feasible design of the request without these demands, if there is one."""
+        widening_only = [demand for demand in dropped if not demand.may_narrow]
+        tries = (relaxable.without(self.scenario, each) for each in (dropped, widening_only))
+        return next(filter(None, map(self.design, tries)), None)
 
     def conflict(
         self, candidates: list[Relaxable], dropped: list[Relaxable]
@@ -102,6 +105,14 @@ class _Inquiry:
             if len(members) == before:  # a second pass, as [search] may also widen a default range
                 return members, dropped
 
+    def data_at_fault(self, rest: list[Relaxable]) -> list[Relaxable]:
+        """Return the amounts of data that a conflict is about, if it would be the same at any rate."""
+        sizes = relaxable.burdens(self.scenario)
+        data, rates = [size for size in sizes if size.is_data], [size for size in sizes if size.key.endswith("rate")]
+        if not data or not self.dropping([*rest, *data]) or self.dropping([*rest, *rates]):
+            return []
+        return self.conflict(data, rest)[0]
+
     def ease(self, demand: Relaxable, others: Overrides) -> _Way | None:
         """The least change to one demand that makes the request feasible, given changes to `others`."""
         dropped = relaxable.without(load(self.scenario, others), [demand])
@@ -112,7 +123,8 @@ class _Inquiry:
         if demand.number:
             return self._ease_number(demand, others, dropped, design)
         if demand.key.startswith("search.") and not demand.kept:
-            return self._widen(demand, others, design) or _Way(f"drop {demand.key}", dropped)
+            verb = "drop" if dropped[demand.key] is None else "widen"
+            return self._widen(demand, others, design) or _Way(f"{verb} {demand.key}", dropped)
         if demand.kept:
             return _Way(f"let the search choose {demand.kept}", dropped)
         key, value = next(iter(dropped.items()))
@@ -130,7 +142,9 @@ class _Inquiry:
 
         if bounded:
             metric = bounded.searched[0] if bounded.searched else metric
-            reached = assess(load(self.scenario, others | dropped), design)[metric]
+            a = assess(load(self.scenario, others | dropped), design)
+            shared = [c.metric for c in problem_of(self.scenario).constraints if c.key == bounded.key]
+            reached = max(a[each] for each in shared) if demand.is_budget and demand.eases_upward else a[metric]
             good = min(max(units.rounded(min(reached, kind.high), 4, demand.eases_upward), kind.low), kind.high)
             bad = number.value
         else:
@@ -147,7 +161,7 @@ class _Inquiry:
     def _widen(self, demand: Relaxable, others: Overrides, design: Design) -> _Way | None:
         """Admit one more value to a searched field, or move the end of its span."""
         _, slot, name = demand.key.split(".")
-        chosen, value = self.scenario.search[slot][name], design.get(slot, {}).get(name)
+        chosen, value = widening.searched(self.space, slot, name), design.get(slot, {}).get(name)
         kind = fields.kinds(self.scenario.form.fields_of(slot))[name]
         ends = list(chosen.to_dict().values() if isinstance(chosen, Span) else chosen)
         if value is None or value in chosen:
@@ -155,7 +169,7 @@ class _Inquiry:
 
         def admitting(v: Any) -> Overrides:
             if isinstance(chosen, Span):
-                return {f"{demand.key}.{'max' if chosen.max and v > chosen.max else 'min'}": v}
+                return {f"{demand.key}.{'max' if chosen.max is not None and v > chosen.max else 'min'}": v}
             return {demand.key: [*chosen, v]}
 
         if isinstance(kind, fields.Number):
@@ -182,6 +196,10 @@ class _Inquiry:
             way = self.ease(demand, settled | relaxable.without(self.scenario, pending))
             ways.append(way or _Way(f"drop {demand.text}", demand.dropped))
             settled |= ways[-1].overrides
+        for way in [way for way in ways if way.overrides]:
+            if self.design(fewer := {key: value for key, value in settled.items() if key not in way.overrides}):
+                ways.remove(way)
+                settled = fewer
         return _Way(listing(way.message for way in ways), settled) if self.design(settled) else None
 
     def other_ways(self, members: list[Relaxable]) -> Iterator[_Way | None]:
@@ -190,6 +208,7 @@ class _Inquiry:
         for demand in (*relaxable.burdens(scenario)[-1:], *relaxable.ceiling(scenario)):
             if demand.key not in keys:
                 yield self.ease(demand, {})
+        yield self.combination(relaxable.default_counts(self.space))
         source, slow = (
             "" if scenario.load_key == "scale" else vars(scenario.workload).get("source", ""),
             bool(keys & {"requirements.latency", "limits.latency"}),
@@ -269,18 +288,23 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
     space = space.changed(at) if at else space
     inquiry, scenario = _Inquiry(space, control), space.scenario
     found: dict[str, Any] = {"reason": f"No design meets {wording.request(scenario)}.", "relaxations": []}
+    offered: list[Overrides] = []
 
     def add(way: _Way | None) -> None:
-        if way:
+        """Add a way out, unless it makes all the changes of an earlier one."""
+        if way and not any(earlier.items() <= way.overrides.items() for earlier in offered):
+            offered.append(way.overrides)
             whole = replace(way, overrides=(at or {}) | way.overrides)
             eased, hint = space.changed(way.overrides), inquiry.design(way.overrides)
             found["relaxations"].append(_relaxation(eased, whole, objective, hint, control))
 
     try:
-        candidates = relaxable.stated(scenario)
+        candidates = [*relaxable.restrictions(space), *relaxable.stated(scenario)]
         falls_short = any(space.shortfalls())  # then no budget is to blame, so those are the first to be let off
         members, rest = inquiry.conflict(sorted(candidates, key=lambda d: not (falls_short and d.is_budget)), [])
-        if not members:
+        if members:
+            members = [*members, *inquiry.data_at_fault(rest)]
+        else:
             members, rest = inquiry.conflict(relaxable.burdens(scenario), rest)
             rest = [demand for demand in rest if demand in candidates] if len(members) == 1 else rest
             candidates = [*relaxable.burdens(scenario), *candidates][::-1]
@@ -298,6 +322,6 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
             add(inquiry.combination(candidates))
         for way in inquiry.other_ways(members):
             add(way)
-    except Stopped:
+    except (Stopped, InputError):  # an eased request may be too large to search, and the verdict stands without it
         pass
     return found

@@ -10,6 +10,9 @@ from hwfront.model.constraints import Constraint
 from hwfront.model.evaluation import problem_of
 from hwfront.scenario.base import Scenario
 from hwfront.scenario.keys import NumericKey, numeric_key
+from hwfront.scenario.template import LAYOUT
+from hwfront.solve.space import Space
+from hwfront.studies import widening
 
 Overrides = dict[str, Any]
 CEILING = "requirements.ceiling"
@@ -27,6 +30,13 @@ class Relaxable:
     constraint: Constraint | None = None
     """If it bounds a metric that results report."""
     kept: str = ""
+    may_narrow: bool = False
+    """Whether dropping it also takes designs away, as freeing a kept slot does where that brings practical limits."""
+
+    @property
+    def is_data(self) -> bool:
+        """Whether it is an amount of data that some memory must hold."""
+        return self.key.rpartition(".")[2] in _DATA
 
     @property
     def is_budget(self) -> bool:
@@ -41,16 +51,34 @@ def without(scenario: Scenario, demands: Iterable[Relaxable]) -> Overrides:
     return overrides
 
 
-def _restrictions(scenario: Scenario) -> Iterator[Relaxable]:
+def _searched(space: Space, slot: str, name: str) -> Relaxable:
+    key, text = f"search.{slot}.{name}", f"{slot}.{name} held to {wording.choice(widening.searched(space, slot, name))}"
+    return Relaxable(key, text, {key: widening.lifted(space, slot, name)})
+
+
+def restrictions(space: Space) -> Iterator[Relaxable]:
+    """Yield each thing that [search] keeps or narrows."""
+    scenario = space.scenario
     for item in scenario.keep:
         slot, _, name = item.partition(".")
         values = scenario.design.get(slot, {})
         given = values.get(name) if name else scenario.describe(slot, values) if values else None
-        yield Relaxable("search.keep", f"{item} kept as given" + (f" ({given})" if given else ""), {}, kept=item)
+        kept = Relaxable("search.keep", f"{item} kept as given" + (f" ({given})" if given else ""), {}, kept=item)
+        yield replace(kept, may_narrow=widening.brings_limits(space, space.changed(without(scenario, [kept]))))
     for slot, chosen in scenario.search.items():
-        for name, choice in chosen.items():
-            key = f"search.{slot}.{name}"
-            yield Relaxable(key, f"{slot}.{name} held to {wording.choice(choice)}", {key: None})
+        yield from (_searched(space, slot, name) for name in chosen if slot in scenario.design or slot == "prefill")
+
+
+def default_counts(space: Space) -> list[Relaxable]:
+    """Return the counts that only a default holds down: those of the user's own components, and of a lone chip."""
+    scenario = space.scenario
+    counts = [(slot, "count") for slot in scenario.components if "count" in scenario.design[slot]]
+    counts += [(LAYOUT, "nodes")] if scenario.is_kept(LAYOUT, "nodes") else []
+    return [
+        _searched(space, slot, name)
+        for slot, name in counts
+        if name not in scenario.search.get(slot, {}) and {slot, f"{slot}.{name}"}.isdisjoint(scenario.keep)
+    ]
 
 
 def _of_constraints(scenario: Scenario) -> list[Relaxable]:
@@ -77,8 +105,8 @@ def ceiling(scenario: Scenario) -> list[Relaxable]:
 
 
 def stated(scenario: Scenario) -> list[Relaxable]:
-    """What the user asked for beyond the defaults. Those that a conflict should rather name come last."""
-    found = list(_restrictions(scenario))
+    """Return the user's rules, limits and budgets. Those that a conflict should rather name come last."""
+    found = []
     for each in _of_constraints(scenario):
         if each.key != CEILING:
             found.append(each)
@@ -87,6 +115,7 @@ def stated(scenario: Scenario) -> list[Relaxable]:
     return found
 
 
+_DATA = ("host_resident", "sharded", "resident")
 _BURDENS = {
     "technology.host_base_w": ("a host that draws {} at rest", 0),
     "design.sram.mb": ("{} MB of SRAM", 0.001),
@@ -109,7 +138,9 @@ def burdens(scenario: Scenario) -> list[Relaxable]:
     listed = vars(scenario).get("listed", ())
     own = {f"{w.key}.rate": (f"{w.name} at {{}}", 1e-6 if w.tasks else 1) for w in listed}
     for w in listed:
-        own |= {f"{w.key}.tasks.{t.name}.resident": (f"{{}} resident for {t.name}", 0) for t in w.tasks}
+        # A task keeps one byte, since its `memory` would be refused if it had no data at all.
+        own |= {f"{w.key}.tasks.{t.name}.resident": (f"{{}} resident for {t.name}", 1) for t in w.tasks}
+        own |= {f"{w.key}.{name}": (f"{_BURDENS[f'workload.{name}'][0]} for {w.name}", 0) for name in _DATA}
     for key, (text, least) in (_BURDENS | dict(sorted(own.items(), key=lambda item: item[0].endswith("rate")))).items():
         is_idle = key in ("workload.users", "workload.requests_per_s") and key != scenario.load_key
         least = max(least, vars(scenario.workload).get("prefix", 0) * (key == "workload.prompt"))

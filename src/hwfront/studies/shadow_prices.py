@@ -62,11 +62,7 @@ def binding_limits(
         gain = 1 - float(vector[0]) / score if vector is not None and score else 0.0
         return gain if gain > 10 * TOLERANCE else 0.0
 
-    limits = [
-        d
-        for d in relaxable.stated(scenario)
-        if not d.key.startswith("search.") and d.key not in ("requirements.ceiling", "limits.practical")
-    ]
+    limits = [d for d in relaxable.stated(scenario) if d.key not in ("requirements.ceiling", "limits.practical")]
     for demand in reversed([*relaxable.ceiling(scenario), *limits]):
         control.report("pricing the limits")
         eased = _eased(demand)
