@@ -1,5 +1,6 @@
 """The regions of the page, as HTML. Every figure is worked out and put into words here, never in the browser."""
 
+import traceback
 from functools import cache
 from typing import Any
 
@@ -156,6 +157,13 @@ def errors(error: InputError) -> list[Document]:
         {"key": each.key, "message": printable(str(Mistake(each.key, each.message, each.value, _file(each))))}
         for each in error.problems
     ]
+
+
+def fault(error: Exception) -> list[Document]:
+    """Print the traceback of a fault in hwfront to the server's terminal, and return what the page says of it."""
+    traceback.print_exception(error)
+    what = f"hwfront failed with {type(error).__name__}: {error}"
+    return errors(InputError(f"{what}. This is no verdict on the scenario; the server's terminal has the details."))
 
 
 def _file(mistake: Mistake) -> str:

@@ -83,6 +83,11 @@ def _failure(message: str) -> Document:
     return {"errors": regions.errors(InputError(message)), "done": True}
 
 
+def _last_line(message: str) -> bytes:
+    """Return the line that ends a job whose process gave no answer. It may follow half of another line."""
+    return f"\n{json.dumps(_failure(message))}\n".encode()
+
+
 class _Workers:
     """One process always stands ready, since starting one takes longer than most searches."""
 
@@ -122,8 +127,12 @@ class _Workers:
                     if not chunk:
                         break
                     yield chunk
+                if status := await process.wait():
+                    yield _last_line(
+                        f"The search ended with no answer (exit status {status}); it may need more memory."
+                    )
             except TimeoutError:
-                yield f"\n{json.dumps(_failure('This takes too long for the page; use the command line.'))}\n".encode()
+                yield _last_line("This takes too long for the page; use the command line.")
             finally:
                 mine.add_done_callback(self._end)
 
@@ -141,6 +150,8 @@ def application(site: Site) -> ASGIApp:
             found = {"errors": regions.errors(error)}
         except (TimeoutError, Stopped):
             found = _failure(f"This design takes more than {VIEW_SECONDS:g} s to evaluate; use the command line.")
+        except Exception as error:
+            found = {"errors": regions.fault(error)}
         return Response(json.dumps(found), media_type="application/json")
 
     async def page(_: Request) -> Response:

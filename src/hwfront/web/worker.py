@@ -53,6 +53,8 @@ def main() -> None:
             _send(jobs.JOBS[request.job](jobs.Job(site, request, _send)) | {"done": True})
     except InputError as error:
         _send({"errors": regions.errors(error), "done": True})
+    except Exception as error:
+        _send({"errors": regions.fault(error), "done": True})
 
 
 if __name__ == "__main__":
