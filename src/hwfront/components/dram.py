@@ -19,6 +19,7 @@ from hwfront.components.table import (
     Options,
     OptionTable,
     Site,
+    at_the_fabric,
     exceeds,
     number,
     transfer,
@@ -166,12 +167,12 @@ class DeviceDram(_Dram):
             flat_out_w=channel.capacity * (pj_per_bit + path_pj + site.constant("sram_pj_per_bit")) * JOULES_PER_BYTE,
             die_w=channel.capacity * (pj_per_bit * site.constant("dram_on_die_share") + path_pj) * JOULES_PER_BYTE,
             area=count * options.figure("phy_mm2") * (1 + site.constant("dram_path_area_factor")),
-            entering=max(reads, writes) / (count * options.figure("channels")) if site.has_platform else 0.0,
             edge=count * options.figure("edge_mm"),
             packaged_usd=_price(options),
             interposer_mm2=count * stacked * site.constant("interposer_mm2_per_stack"),
             holds=_holds(options, site),
             settings={"interposer": stacked.astype(float)},
+            **at_the_fabric(site, count * options.figure("channels")),
         )
 
     def notes(self, at: Installed) -> Iterator[Note]:

@@ -18,6 +18,7 @@ from hwfront.components.table import (
     Options,
     OptionTable,
     Site,
+    at_the_fabric,
     if_used,
     transfer,
 )
@@ -86,20 +87,27 @@ class HostLinks(Kind):
         raw = lanes * np.where(pcie, options.figure("gt_per_s") / 8, options.figure("module_gb_per_s")) * 1e9
         write_header = site.constant("pcie_write_header_bytes")
         header = np.where(pull, site.constant("pcie_completion_header_bytes"), write_header)
-        packet = np.minimum(np.where(pull, options["completion"], options["payload"]), site.message("in"))
-        ledger = _ledger(options, site, packet, header)
-        request = np.minimum(options["read_request"], site.message("in"))
         round_trip = options.figure("round_trip_us") * 1e-6
-        if np.isfinite(tags := np.where(pull, options.stated("tags", math.inf), math.inf)).any():
-            in_flight, needed = options["count"] * tags * request, raw * math.prod(ledger.values()) * round_trip
-            ledger["read tags"] = 1 / np.maximum(needed / in_flight, 1)
+
+        def inbound_in(message: float) -> Channel:
+            packet = np.minimum(np.where(pull, options["completion"], options["payload"]), message)
+            ledger = _ledger(options, site, packet, header)
+            if np.isfinite(tags := np.where(pull, options.stated("tags", math.inf), math.inf)).any():
+                in_flight = options["count"] * tags * np.minimum(options["read_request"], message)
+                ledger["read tags"] = 1 / np.maximum(raw * math.prod(ledger.values()) * round_trip / in_flight, 1)
+            return Channel("inbound", site.traffic("in"), raw, ledger)
+
+        inbound, limits = inbound_in(site.message("in")), {}
+        if site.has_platform:  # resident data is loaded in full packets, however small the blocks are
+            resident = site.accelerator_resident
+            limits["load_seconds"] = resident / inbound_in(math.inf).capacity if resident else 0.0
+        request = np.minimum(options["read_request"], site.message("in"))
         written = np.minimum(options["payload"], site.message("out"))
-        inbound = Channel("inbound", site.traffic("in"), raw, ledger)
         writes = Channel("outbound", site.traffic("out"), raw, _ledger(options, site, written, write_header))
 
         # Read requests take 24 encoded bytes of the outbound direction each.
         request_bytes = pull * site.traffic("in") * site.constant("pcie_read_request_bytes") / request
-        requests = Channel("read requests", request_bytes, raw, {"encoding": ledger["encoding"]})
+        requests = Channel("read requests", request_bytes, raw, {"encoding": inbound.ledger["encoding"]})
         outbound = requests
         if site.traffic("out"):
             outbound = replace(
@@ -115,9 +123,9 @@ class HostLinks(Kind):
             idle_w=lanes * options.figure("idle_w_per_lane"),
             area=lanes * options.figure("phy_mm2_per_lane"),
             edge=lanes * options.figure("edge_mm_per_lane"),
-            entering=max(site.traffic("in"), site.traffic("out")) / options["count"] if site.has_platform else 0.0,
-            limits={"load_seconds": site.stream.resident / inbound.capacity} if site.has_platform else {},
+            limits=limits,
             usd=lanes * options.figure("usd_per_lane"),
+            **at_the_fabric(site, options["count"]),
         )
 
     def notes(self, at: Installed) -> Iterator[Note]:

@@ -9,7 +9,17 @@ import numpy as np
 
 from hwfront.components.kind import Kind, Ranging
 from hwfront.components.practical_limits import Practice
-from hwfront.components.table import Channel, Column, Options, OptionTable, Site, exceeds, if_used, transfer
+from hwfront.components.table import (
+    Channel,
+    Column,
+    Options,
+    OptionTable,
+    Site,
+    at_the_fabric,
+    exceeds,
+    if_used,
+    transfer,
+)
 from hwfront.inputs.parts import Part, Port
 from hwfront.inputs.sections import Stream
 from hwfront.workloads.flows import Direction
@@ -83,7 +93,7 @@ class Egress(Kind):
             table,
             area=lanes * site.constant("port_lane_mm2") + count * rate * site.constant("port_mac_mm2_per_gb_per_s"),
             edge=lanes * site.constant("port_lane_edge_mm"),
-            entering=max(site.traffic("in"), site.traffic("out")) / count if site.has_platform else 0.0,
+            **at_the_fabric(site, count),
         )
 
     def default_part(self, parts: Mapping[str, Part], stream: Stream | None) -> str:

@@ -93,6 +93,8 @@ class Site:
     most_rack_w: float = math.inf
     array_bits: int | None = None
     """The width of the values in the accelerator's array, if it has one."""
+    accelerator_resident: float = 0.0
+    """The bytes that all workloads together keep on one accelerator."""
 
     def traffic(self, *directions: Direction) -> float:
         """Bytes through this component for each unit of work: in these directions, or all."""
@@ -184,6 +186,7 @@ class OptionTable:
     interposer_mm2: Column = 0.0
     entering: Column = 0.0
     """Bytes for each unit of work that one of its controllers puts on the on-chip fabric, or takes off it."""
+    leaving: Column = 0.0
     link_slowness: Column = 0.0
     """`slowness` of one link of the fabric."""
     feed: Column = 0.0
@@ -218,6 +221,13 @@ def transfer(
 ) -> Stage:
     """The stage in which a block passes the table's channel at `index`: S = block × demand / capacity."""
     return Stage(name, site.jitter(jitter), fixed, site.stream.block * channel.load, index, kind, rounds, outbound)
+
+
+def at_the_fabric(site: Site, controllers: Column) -> dict[str, Any]:
+    """Return a table's `entering` and `leaving` traffic, which only a platform's practical limits read."""
+    if not (site.has_platform and site.visit.crosses_fabric):
+        return {}
+    return {"entering": site.traffic("in") / controllers, "leaving": site.traffic("out") / controllers}
 
 
 def if_used(site: Site, *stages: Stage) -> tuple[Stage, ...]:

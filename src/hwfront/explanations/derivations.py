@@ -66,7 +66,8 @@ def max_rate(a: GraphAssessment) -> Iterator[Step]:
     whose = f" of {a.scenario.workloads[0].name}" * (len(a.scenario.workloads) > 1)
     yield Step("+", f"rate{whose}", a["rate"], a.scenario.rate_unit)
     yield Step("÷", f"load of {a.bottleneck}", a["utilisation"], "share")
-    yield Step("=", f"maximum rate{whose}", a["max_rate"], a.scenario.rate_unit)
+    together = "with every other workload scaled as much" if whose else ""
+    yield Step("=", f"maximum rate{whose}", a["max_rate"], a.scenario.rate_unit, together)
 
 
 def latency(a: GraphAssessment, workload: int | None = None) -> Iterator[Step]:
@@ -138,12 +139,17 @@ def power(a: GraphAssessment) -> Iterator[Step]:
 
 
 def full_load(a: GraphAssessment) -> Iterator[Step]:
-    yield from _watts(
-        a,
-        "full_w",
-        lambda slot: "at capacity" if a.of(slot, "flat_out_w") else "at the peak rate",
-    )
-    yield Step("=", "full load", a["full_load"], "watts")
+    """Each part's power in the mode in which the system draws most."""
+    mode = a.worst_mode("full_w")
+
+    def working(slot: str) -> str:
+        if not a.loading.is_working[mode, a.index(slot)]:
+            return "idle"
+        return "at capacity" if a.of(slot, "flat_out_w") else "at the peak rate"
+
+    yield from _watts(a, "full_w", working)
+    where = f"in mode {a.scenario.modes[mode].name}" if len(a.scenario.modes) > 1 else ""
+    yield Step("=", "full load", a["full_load"], "watts", where)
 
 
 def area(a: GraphAssessment) -> Iterator[Step]:

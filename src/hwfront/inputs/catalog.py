@@ -159,6 +159,26 @@ def _change_each(
         problems.append(Mistake(f"{kind}.{glob}", str(error)))
 
 
+def _as_applied(entries: Document) -> list[tuple[str, object]]:
+    """Return one kind's tables in the order in which they take effect: the globs, and then single parts."""
+    return sorted(entries.items(), key=lambda item: not names.is_glob(item[0]))
+
+
+def in_fixed_order(document: Document) -> list[Document]:
+    """Return a valid catalogue as a list of catalogues that means the same whatever the order of their keys.
+
+    Order matters where two globs may match one part, or a part is `like` another of the same document.
+    """
+    marks = {key: document[key] for key in ("basis", "source") if key in document}
+    rest, apart = dict(document), []
+    for kind in (kind for kind in document if kind in CATALOGUES):
+        entries, own = document[kind], set(map(names.plain, document[kind]))
+        is_chained = any(names.plain(entry.get("like", "")) in own for entry in entries.values())
+        if len(entries) > 1 and (is_chained or sum(map(names.is_glob, entries)) > 1):
+            apart += [marks | {kind: {name: entry}} for name, entry in _as_applied(rest.pop(kind))]
+    return [rest, *apart]
+
+
 def _add(catalog: Catalog, document: Document, label: str) -> list[Mistake]:
     """Lay one catalogue document over `catalog`, in place."""
     problems = [] if document else [Mistake("", "is empty; a catalogue has tables such as [dram.NAME] or [constants]")]
@@ -178,7 +198,7 @@ def _add(catalog: Catalog, document: Document, label: str) -> list[Mistake]:
         if len(known) + len(entries := fields.table(entries, kind, problems)) > MOST_PARTS:
             problems.append(Mistake(kind, f"has more than the {MOST_PARTS:,} parts that a kind may have"))
             continue
-        for name, entry in sorted(entries.items(), key=lambda item: not names.is_glob(item[0])):
+        for name, entry in _as_applied(entries):
             if (first := written.setdefault(names.plain(name), name)) != name:
                 fix = f"is the same part as {first}, since names ignore case, spaces and hyphens; rename one"
                 problems.append(Mistake(f"{kind}.{name}", fix))

@@ -6,6 +6,7 @@ from statistics import NormalDist
 
 from hwfront.components.table import OptionTable
 from hwfront.inputs.sections import Stream
+from hwfront.scenario import network_keys
 from hwfront.scenario.streaming import StreamScenario
 from hwfront.scenario.workloads import Workload
 from hwfront.workloads import networks
@@ -13,11 +14,14 @@ from hwfront.workloads.flows import Placement
 from hwfront.workloads.networks import NetworkVisit, Run, Traffic
 
 
-def traffic(scenario: StreamScenario, sram_bytes: float) -> tuple[Traffic, ...]:
-    """For each workload, its network's DRAM traffic. Streams that run networks share the SRAM equally."""
-    runs = [networks.run_of(workload.stream) for workload in scenario.workloads]
-    each = sram_bytes / max(sum(map(bool, runs)), 1)
-    return tuple(networks.traffic(run, each) if run else Traffic(0, 0) for run in runs) if any(runs) else ()
+def traffic(scenario: StreamScenario, sram_bytes: float) -> tuple[tuple[str, Traffic], ...]:
+    """Return the DRAM traffic of each network on the built-in accelerator, by its key.
+
+    The networks share the SRAM equally, and a task takes no more than the `buffer` that it states.
+    """
+    keys = scenario.networks_on_accelerator
+    rooms = {key: min(sram_bytes / len(keys), network_keys.buffer_of(scenario.stated, key)) for key in keys}
+    return tuple((key, networks.traffic(scenario.runs[key], room)) for key, room in rooms.items())
 
 
 def with_traffic(w: Stream, run: Run, moved: Traffic) -> Stream:

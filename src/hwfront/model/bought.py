@@ -32,9 +32,13 @@ def contracted(placement: Placement, inside: Collection[str]) -> Placement:
     flows += [Flow(flow.name, flow.amount, flow.route, "tiles") for flow in stored]
     flows = [replace(flow, route=tuple(dict.fromkeys(renamed(flow.route, inside)))) for flow in flows]
     engine = placement.visits.get(COMPUTE, Visit())
-    held = {name: sum(getattr(visit, name) for visit in visits) for name in ("resident", "sharded")}
-    whole = replace(engine if isinstance(engine, NetworkVisit) else Visit(), flows=tuple(flows), **held)
-    whole = replace(whole, operations=engine.operations)
+    whole = replace(
+        engine if isinstance(engine, NetworkVisit) else Visit(),
+        flows=tuple(flows),
+        operations=engine.operations,
+        resident=sum(visit.resident for visit in visits),
+        sharded=sum(visit.sharded for visit in visits),
+    )
     pairs = zip(renamed(placement.visits, inside), placement.visits.values(), strict=True)
     return replace(placement, visits=dict(pairs) | {ACCELERATOR: whole})
 

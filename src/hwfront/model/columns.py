@@ -26,7 +26,7 @@ AT_FULL_LOAD = ("full_w", "cards_full_w", "node_w", "one_card_w", "one_die_w")
 _PRICED = ("usd", "packaged_usd", "assembly_usd", "interposer_mm2")
 _PRACTICAL = ("link_slowness", "feed", "smallness")
 AT_REST = ("idle_w", "flat_out_w", "die_w", "area", "edge", *_PRICED, *_PRACTICAL)
-WITH_THE_WORK = ("joules", "die_joules", "area_per_rate", "edge_per_rate", "entering")
+WITH_THE_WORK = ("joules", "die_joules", "area_per_rate", "edge_per_rate", "entering", "leaving")
 """The figures of an OptionTable that grow with the work, where those AT_REST do not."""
 
 
@@ -47,24 +47,36 @@ def totals(columns: Columns) -> Columns:
 
 
 def placed(
-    f: Columns, on_host: Mask, in_node: Column, nodes: Column, most_nodes: float, mean_w: Array, peak: Columns
+    f: Columns,
+    on_host: Mask,
+    in_node: Column,
+    nodes: Column,
+    most_nodes: float,
+    is_working: Mask,
+    mean_w: Array,
+    peak: Columns,
 ) -> Columns:
     """The columns of options with the figures `f`, where a node has `in_node` copies of each.
 
     `peak` has each figure WITH_THE_WORK times the whole system's peak rate, with the modes as its first axis. For one
     layout, `nodes` equals `most_nodes`. Otherwise each column is a lower bound over a range of layouts: figures of the
     whole system grow with the count and take `nodes`, and figures of one copy shrink and take `most_nodes`.
+
+    `is_working` says, by mode, whether any running task uses the option. Only then does it count flat out:
+    full load = idle + max(flat out, peak rate × energy) in such a mode, and idle in the others.
     """
     count, most = in_node * nodes, in_node * most_nodes
-    full_w = count * f["idle_w"] + np.maximum(count * f["flat_out_w"], peak["joules"])
-    one_full_w = f["idle_w"] + np.maximum(f["flat_out_w"], peak["joules"] / most)
+    flat_out_w = np.where(is_working, f["flat_out_w"], 0.0)
+    die_w = np.where(is_working, f["die_w"], np.minimum(f["die_w"], f["idle_w"]))
+    full_w = count * f["idle_w"] + np.maximum(count * flat_out_w, peak["joules"])
+    one_full_w = f["idle_w"] + np.maximum(flat_out_w, peak["joules"] / most)
     area, edge = peak["area_per_rate"].max(axis=0), peak["edge_per_rate"].max(axis=0)
     by_mode = {
         "full_w": full_w,
         "cards_full_w": full_w * ~on_host,
         "node_w": one_full_w * in_node,
         "one_card_w": one_full_w * ~on_host,
-        "one_die_w": f["die_w"] + peak["die_joules"] / most,
+        "one_die_w": die_w + peak["die_joules"] / most,
     }
     return {
         "watts": count * f["idle_w"] + mean_w,
@@ -76,6 +88,6 @@ def placed(
         "all_edge": count * f["edge"] + edge,
         **{name: count * f[name] for name in _PRICED},
         **{f"one_{name}": f[name] for name in _PRICED[1:]},
-        "entry": speed(peak["entering"].max(axis=0) / most),
+        "entry": speed(np.maximum(peak["entering"], peak["leaving"]).max(axis=0) / most),
         **{name: f[name] for name in (*SETTINGS, *_PRACTICAL)},
     }

@@ -15,7 +15,7 @@ from hwfront.model import notes, replayed, wording
 from hwfront.model.assessment import Assessment, Component, fewest_dies
 from hwfront.model.columns import AT_FULL_LOAD, Columns, totals
 from hwfront.model.constraints import Constraint
-from hwfront.model.latency import Case
+from hwfront.model.latency import Case, name_for
 from hwfront.model.layout import Layout
 from hwfront.model.metrics import Values
 from hwfront.model.once import once
@@ -127,11 +127,15 @@ class GraphAssessment(Assessment):
     def index(self, slot: str) -> int:
         return int(self.matrix.rows[slot].start)
 
+    def worst_mode(self, column: str) -> int:
+        """Return the index of the mode that sets the system's figure for a column of power at full load."""
+        return int(np.argmax([self.formula(name) for name in self.problem.metrics.contenders(column)]))
+
     def of(self, slot: str, figure: str) -> float:
         """A column, a figure of the slot's table, or what it must hold. Otherwise the system's figure."""
         at = self.index(slot)
-        if figure in AT_FULL_LOAD and figure not in self.columns:  # in the mode that sets the system's figure
-            figure = max(self.problem.metrics.contenders(figure), key=self.formula)
+        if figure in AT_FULL_LOAD and figure not in self.columns:
+            figure = f"{figure} {self.worst_mode(figure)}"
         if figure in self.columns or figure in self.matrix.figures:
             return float((self.columns if figure in self.columns else self.matrix.figures)[figure][at])
         if figure == "resident":
@@ -261,6 +265,18 @@ class GraphAssessment(Assessment):
     def slowest_case(self, workload: int | None = None) -> Case:
         cases = (case for case in self.problem.cases if workload in (None, case.workload))
         return max(cases, key=lambda case: self.formula("latency" + case.suffix))
+
+    def nearest_its_budget(self) -> int:
+        """Return the index of the workload that takes most of its latency budget; if none has one, the slowest."""
+        scenario = self.scenario
+
+        def strain(index: int) -> tuple[float, float]:
+            workload = scenario.workloads[index]
+            budget = min(workload.requirements.latency or math.inf, scenario.limits.most("latency"))
+            latency = self[name_for(scenario, workload)]
+            return latency / budget if budget < math.inf else 0.0, latency
+
+        return max(range(len(scenario.workloads)), key=strain)
 
     def components(self) -> dict[str, Component]:
         found = {}

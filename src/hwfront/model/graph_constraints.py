@@ -8,8 +8,12 @@ from hwfront.components.kind import Kind
 from hwfront.inputs.units import counted, show
 from hwfront.model import bought, latency, practice, tolerance, wording
 from hwfront.model.constraints import SHARED, Constraint, Judged, Wish, array, budget, ceiling_on, rack_cooling, reticle
+from hwfront.scenario.metrics import METRICS
 from hwfront.scenario.streaming import StreamScenario
 from hwfront.scenario.template import LAYOUT
+
+LONGEST_BUDGET = 1e9
+"""Seconds. A budget of this length stands for none."""
 
 
 def _parts(scenario: StreamScenario) -> dict[str, Kind]:
@@ -54,25 +58,30 @@ def latency_budgets(scenario: StreamScenario) -> Iterator[Constraint]:
     """Each workload's latency at its percentile ≤ its budget"""
     for workload in scenario.workloads:
         if (most := workload.requirements.latency) is not None:
-            metric, spec = latency.name_for(scenario, workload), scenario.form.metrics["latency"]
+            metric, spec = latency.name_for(scenario, workload), METRICS["latency"]
             at = wording.percentile(scenario, workload.requirements)
             whose = f" for {workload.name}" * (
                 len(scenario.workloads) > 1 and workload.latency_key.startswith("workloads")
             )
             text = f"a latency budget of {spec.show(most, 4)} ({at}){whose}"
-            yield budget(workload.latency_key, metric, spec, most, f"{metric} ({at})", text)
+            constraint = budget(workload.latency_key, metric, spec, most, f"{metric} ({at})", text)
+            if workload.latency_key.startswith("workloads") and scenario.requirements.latency is not None:
+                constraint = replace(constraint, wish=Wish(text, lifted=LONGEST_BUDGET))  # or it would inherit one
+            yield constraint
 
 
 def memory_capacity(scenario: StreamScenario) -> Iterator[Constraint]:
     """resident + sharded / copies ≤ what a memory holds, in every mode"""
-    w = scenario.workload
-    keys = {"memory": "sharded" if w.sharded else "resident", "host memory": "host_resident"}
+    is_sharded = any(each.stream.sharded for each in scenario.workloads)
+    keys = {"memory": "sharded" if is_sharded else "resident", "host memory": "host_resident"}
     if any(each.stream.resident and each.stream.resident_in == "sram" for each in scenario.workloads):
         keys["buffer"] = "resident"
     for slot, kind in _parts(scenario).items():
         if kind.role in keys:
             message = f"{slot} has a capacity of {{1}}, and must hold {{0}}"
-            key = f"design.{slot}" if scenario.has_tasks else f"{scenario.workloads[0].key}.{keys[kind.role]}"
+            amounts = {each.key: getattr(each.stream, keys[kind.role]) for each in scenario.workloads}
+            largest = max(amounts, key=amounts.__getitem__)
+            key = f"design.{slot}" if scenario.has_tasks else f"{largest}.{keys[kind.role]}"
             yield Constraint(key, "resident", "holds", message, "bytes", slot=slot, label=f"data in {slot}")
 
 

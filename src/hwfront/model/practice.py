@@ -47,12 +47,12 @@ def host_fill(smallness: Array, staged_bytes: float, per_node: int) -> Array:
 def staged_bytes(scenario: StreamScenario) -> float:
     """The host memory that one accelerator calls for."""
     ratio = scenario.platform.host_memory_ratio if scenario.platform else 0.0
-    return ratio * sum(workload.stream.resident for workload in scenario.workloads)
+    return ratio * scenario.accelerator_resident
 
 
 def every_limit(scenario: StreamScenario) -> Iterator[tuple[Constraint, tuple[str, str]]]:
     """Each with the slot and the field that meet it."""
-    if not scenario.platform or scenario.has_tasks:
+    if not scenario.platform:
         return
 
     def limit(metric: str, most: float, message: str, is_logged: bool = True) -> Constraint:

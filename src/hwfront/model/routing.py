@@ -10,7 +10,7 @@ from hwfront.components.device import ACCELERATOR
 from hwfront.components.kind import Entry, Kind
 from hwfront.components.table import Options, OptionTable, Site
 from hwfront.inputs.fields import Document
-from hwfront.inputs.sections import Technology
+from hwfront.inputs.sections import Stream, Technology
 from hwfront.model import batching, bought
 from hwfront.model.layout import Layout
 from hwfront.scenario import buying, template
@@ -29,12 +29,14 @@ Uses = Mapping[str, Sequence[int]]
 
 @dataclass(frozen=True)
 class Build(Variant):
-    """A variant whose accelerator is bought, or runs networks."""
+    """A variant whose accelerator is bought, or whose SRAM sets how much DRAM traffic it has."""
 
     inside: tuple[str, ...] = ()
     """The slots that a bought part stands in for."""
-    traffic: tuple[Traffic, ...] = ()
-    """For each workload, what its network moves to and from a custom chip's DRAM."""
+    traffic: tuple[tuple[str, Traffic], ...] = ()
+    """What each network moves to and from a custom chip's DRAM, by the key of its stream or its task."""
+    refetched: tuple[tuple[str, Traffic], ...] = ()
+    """The DRAM traffic that an array's tiling adds for each byte processed, by the key of the stream."""
 
 
 @dataclass(frozen=True)
@@ -56,31 +58,58 @@ class Node:
     """One for each use; or, if there is none, one with no traffic."""
     has_silicon: bool = True
     """False beside a bought part, which has its own interfaces."""
+    is_own: bool = False
+    """Whether it is one of the scenario's [components]."""
 
     def table(self, options: Options, site: Site) -> OptionTable:
         table = self.kind.table(options, site)
         table = batching.delayed(table, site.visit) if isinstance(site.visit, NetworkVisit) else table
+        if self.is_own:  # the practical limits set one built-in slot against another
+            table = replace(table, link_slowness=0.0, feed=0.0, smallness=0.0)
         return table if self.has_silicon else replace(table, area=0.0, edge=0.0, area_per_rate=0.0, edge_per_rate=0.0)
 
 
-def _placed(scenario: StreamScenario, index: int, build: Build) -> tuple[Placement, list[Wire]]:
-    """A stream's one placement, and its wires."""
-    workload = scenario.workloads[index]
-    w, run = workload.stream, networks.run_of(workload.stream)
-    w = batching.with_traffic(w, run, build.traffic[index]) if run and build.traffic else w
-    placement, wires = template.placement(w, splices(scenario.components), build)
+def _placed(scenario: StreamScenario, workload: Workload, key: str, build: Build) -> tuple[Placement, list[Wire]]:
+    """Return the placement and the wires of a stream, or of a network that a task runs on the built-in accelerator."""
+    w = scenario.networks_on_accelerator.get(key, workload.stream)
+    run = networks.run_of(w)
+    w = batching.with_traffic(w, run, dict(build.traffic)[key]) if run and build.traffic else w
+    refetched = dict(build.refetched).get(key, (0.0, 0.0))
+    placement, wires = template.placement(w, splices(scenario.components), build, refetched)
     if run:
         operations, wait = run.flops * run.value_bytes / w.block, batching.gathering(scenario, workload, run.batch)
         placement = batching.running(placement, run, template.COMPUTE, template.DRAM, operations, wait)
     return placement, wires
 
 
-def _with_network(scenario: StreamScenario, workload: Workload, task: Task) -> Task:
-    if not (run := scenario.runs.get(f"{workload.key}.tasks.{task.name}")):
+def _with_network(scenario: StreamScenario, workload: Workload, task: Task, build: Build) -> Task:
+    """Return a task with its network noted. On the built-in accelerator it asks for just what a stream would."""
+    key = workload.key_of(task)
+    if not (run := scenario.runs.get(key)):
         return task
-    wait = batching.gathering(scenario, workload, run.batch)
-    each = (batching.running(p, run, p.place["on"], p.place["memory"], run.flops, wait) for p in task.placements)
-    return replace(task, placements=tuple(each))
+
+    def running(placement: Placement) -> Placement:
+        engine, memory, operations = placement.place["on"], placement.place["memory"], run.flops
+        if scenario.is_built_in(placement):
+            visits = _placed(scenario, workload, key, build)[0].visits
+            if not (scenario.networks_on_accelerator[key].link_in or scenario.networks_on_accelerator[key].output):
+                visits = {slot: visit for slot, visit in visits.items() if slot not in buying.HOST}
+            return replace(placement, visits=visits)
+        if engine == template.COMPUTE:  # its operations are 8-bit ones
+            visit, operations = placement.visits[engine], run.flops * run.value_bytes
+            visit = replace(visit, operations=visit.operations + operations - run.flops)
+            placement = replace(placement, visits={**placement.visits, engine: visit})
+        return batching.running(
+            placement, run, engine, memory, operations, batching.gathering(scenario, workload, run.batch)
+        )
+
+    return replace(task, placements=tuple(map(running, task.placements)))
+
+
+def _stream_of(scenario: StreamScenario, task: Task) -> Stream:
+    """Return the stream that says how a task's data moves."""
+    workload = scenario.workloads[task.workload]
+    return scenario.networks_on_accelerator.get(workload.key_of(task), workload.stream)
 
 
 def _technology(scenario: StreamScenario, slot: str, visit: Visit) -> Technology:
@@ -102,9 +131,9 @@ class Routing:
         dropped, inside = set(build.inside), build.inside
         for index, workload in enumerate(scenario.workloads):
             if workload.tasks:
-                self.tasks += [_with_network(scenario, workload, task) for task in workload.tasks]
+                self.tasks += [_with_network(scenario, workload, task, build) for task in workload.tasks]
                 continue
-            placement, wires = _placed(scenario, index, build)
+            placement, wires = _placed(scenario, workload, workload.key, build)
             self.tasks.append(Task(index, workload.name, (), (placement,)))
             self.wires += wires
             wired = template.spliced(template.wires(workload.stream), splices(scenario.components))
@@ -122,7 +151,13 @@ class Routing:
         ]
         self.nodes = {
             slot: Node(
-                slot, scenario.form.slots[slot], scenario.is_on_host(slot), [], [], not inside or slot == ACCELERATOR
+                slot,
+                scenario.form.slots[slot],
+                scenario.is_on_host(slot),
+                uses=[],
+                sites=[],
+                has_silicon=not inside or slot == ACCELERATOR,
+                is_own=slot in scenario.components,
             )
             for slot in dict.fromkeys([*visited, *idle])
             if slot in scenario.design
@@ -132,21 +167,22 @@ class Routing:
         """For each placement of each task: the index of its use of each node."""
         for node in self.nodes.values():
             own = scenario.components.get(node.name)
-            pairs = [(use.visit, scenario.workloads[self.tasks[use.task].workload]) for use in node.uses]
+            visits = [(use.visit, _stream_of(scenario, self.tasks[use.task])) for use in node.uses]
             node.sites.extend(
                 Site(
                     node.name,
                     visit,
-                    workload.stream,
-                    workload.requirements.jitter,
+                    w,
+                    scenario.requirements.jitter,
                     _technology(scenario, node.name, visit),
                     scenario.economics,
                     scenario.catalog.constants,
                     own.duplex if own else True,
                     scenario.limits.most("rack_power"),
                     variant.array_bits,
+                    scenario.accelerator_resident,
                 )
-                for visit, workload in pairs or [(Visit(), scenario.workloads[0])]
+                for visit, w in visits or [(Visit(), scenario.workloads[0].stream)]
             )
 
     def _add(self, task: int, placement: Placement) -> dict[str, int]:
@@ -201,11 +237,14 @@ def variant_of(scenario: StreamScenario, layout: Layout, compute: Entry, sram: E
         return Build(reach, inside=buying.CHIP + buying.HOST * (device.form == "module"))
     in_sram = template.holds_resident([each.stream for each in scenario.workloads], sram.get("mb", 0) * 1e6)
     variant = Variant(reach, array_bits=compute["bits"] if scenario.is_array else None, in_sram=in_sram)
-    w = scenario.workload
-    if scenario.is_array and template.DRAM in template.slots_of(w) and not networks.run_of(w):
-        variant = replace(variant, refetched=stream.refetched(w, sram["mb"] * 1e6, compute["bits"] / 8))
+    refetched = tuple(
+        (w.key, Traffic(*stream.refetched(w.stream, sram["mb"] * 1e6, compute["bits"] / 8)))
+        for w in scenario.workloads
+        if scenario.is_array and not w.tasks
+        if template.DRAM in template.slots_of(w.stream) and not networks.run_of(w.stream)
+    )
     traffic = batching.traffic(scenario, sram.get("mb", 0) * 1e6)
-    return Build(**vars(variant), traffic=traffic) if traffic else variant
+    return Build(**vars(variant), traffic=traffic, refetched=refetched) if traffic or refetched else variant
 
 
 def variant_in(scenario: StreamScenario, design: Design) -> Variant:

@@ -1,6 +1,7 @@
 """What some tasks ask of every option of some slots, and the loads and columns that this gives at their rates."""
 
 import math
+import operator
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -14,6 +15,8 @@ from hwfront.model.option_matrix import OptionMatrix
 from hwfront.model.problem import GraphProblem
 from hwfront.model.routing import Uses
 from hwfront.workloads.flows import Visit
+
+_with_the_work = operator.attrgetter(*WITH_THE_WORK)
 
 
 class Usage:
@@ -32,16 +35,15 @@ class Usage:
         channels = max(1, *(len(matrix.tables[slot][0].channels) for slot in uses))
         self.load = np.zeros((len(self.workloads), channels, self.size))
         """Shape (workloads, channels, options), for each unit of work a second."""
-        amounts = np.zeros((len(WITH_THE_WORK) + 3, len(self.workloads), self.size))
-        self.work, (self.resident, self.sharded, self.needs_it) = amounts[:-3], amounts[-3:]
+        amounts = np.zeros((len(WITH_THE_WORK) + 4, len(self.workloads), self.size))
+        self.work, (self.resident, self.sharded, self.needs_it, self.visited) = amounts[:-4], amounts[-4:]
         """Each has the shape (workloads, options), and `work` has one such for each figure WITH_THE_WORK."""
         for task, rows, table, visit in self.visits():
             w = matrix.routing.tasks[task].workload
             for index, channel in enumerate(table.channels):
                 self.load[w, index, rows] += channel.load
-            used = table.joules, table.die_joules, table.area_per_rate, table.edge_per_rate, table.entering
             held = visit.resident, visit.sharded, float(bool(visit.flows or visit.operations or visit.resident))
-            for index, value in enumerate((*used, *held)):
+            for index, value in enumerate((*_with_the_work(table), *held, 1.0)):
                 if type(value) is not float or value:
                     amounts[index, w, rows] += value
         self.needs_it *= matrix.is_absent[self.span]
@@ -83,6 +85,8 @@ class Loading:
         self.resident, self.sharded = running @ usage.resident, running @ usage.sharded
         self.is_missed: Mask = running @ usage.needs_it > 0
         """Whether a mode needs a slot whose count is 0. Shape (modes, options), as the two above have."""
+        self.is_working: Mask = running @ usage.visited > 0
+        """Whether a task that runs in a mode uses an option. Shape (modes, options)."""
         self.by_channel: Array = (self.peak_rates[:, :, None] * usage.load).sum(axis=1)
         """The load at peak if one copy carried it all. Shape (modes, channels, options)."""
         self.by_mode = np.where(self.is_missed, math.inf, self.by_channel.max(axis=1))
@@ -106,10 +110,13 @@ class Loading:
         to_hold = np.where(fits, self.sharded / np.maximum(spare, 1e-30), math.inf).max(axis=0)
         return np.asarray(np.maximum(to_hold, self.load / (ceiling * (1 + TOLERANCE))) / self.in_node)
 
-    def columns(self, nodes: Column, most_nodes: int) -> Columns:
-        """All but those of timing. Over a range of layouts they are lower bounds, as `columns.placed` explains."""
-        usage = self.usage
-        found = placed(usage.figures, usage.on_host, self.in_node, nodes, most_nodes, *self._work)
+    def columns(self, nodes: Column, most_nodes: int, always_working: bool = False) -> Columns:
+        """Return every column but those of timing. Over a range of layouts they are lower bounds.
+
+        With `always_working`, each option counts flat out in every mode, whether or not a task uses it.
+        """
+        usage, is_working = self.usage, self.is_working | always_working
+        found = placed(usage.figures, usage.on_host, self.in_node, nodes, most_nodes, is_working, *self._work)
         found["load"] = self.load / (self.in_node * most_nodes)
         if (needs := self.problem.scenario.requirements).confidence:
             chances = tolerance.hold_chance(found["load"], usage.ceilings(needs), usage.matrix.tolerances[usage.span])

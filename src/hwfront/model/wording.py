@@ -38,6 +38,13 @@ def percentile(scenario: Scenario, of: Requirements | None = None) -> str:
     return f"p{needs['percentile']:.10g}" + (", hard" if needs.get("deadline") == "hard" else "")
 
 
+def rate(scenario: Scenario, value: float, digits: int = 3) -> str:
+    """Show a rate of the first workload. Several workloads scale together, so theirs is a multiple such as `× 1.4`."""
+    if isinstance(scenario, StreamScenario) and len(scenario.workloads) > 1:
+        return f"× {show(value / scenario.workloads[0].rate, 'plain', digits)}"
+    return show(value, scenario.rate_unit, digits)
+
+
 def _work(scenario: Scenario) -> tuple[str, str]:
     """(verb, object)"""
     w = scenario.workload

@@ -8,7 +8,7 @@ from pathlib import Path
 from hwfront.components.array import ArrayCompute
 from hwfront.components.kind import Entry, Role
 from hwfront.inputs import files, layers
-from hwfront.inputs.catalog import Catalog
+from hwfront.inputs.catalog import Catalog, in_fixed_order
 from hwfront.inputs.errors import Mistake
 from hwfront.inputs.fields import Document
 from hwfront.inputs.layers import MISSING, Layer
@@ -239,7 +239,8 @@ class Scenario:
         if not isinstance(self.workload, Stream):
             document["workload"]["model"] = self.workload.model.to_dict()
         search = choices.to_document(self.search) | ({"keep": list(self.keep)} if self.keep else {})
-        catalogs = [{"source": Path(name).name} | each for layer in self.layers for name, each in layer.catalogs]
+        sourced = ({"source": Path(name).name} | each for layer in self.layers for name, each in layer.catalogs)
+        catalogs = [part for each in sourced for part in in_fixed_order(each)]
         document |= {
             "components": {name: own.to_dict() for name, own in self.components.items()} or None,
             "design": self.design if self.has_design else None,

@@ -9,7 +9,7 @@ from hwfront.inputs import catalog, fields
 from hwfront.inputs.fields import Document, InputTable
 from hwfront.inputs.llm_sections import ListPrices
 from hwfront.inputs.sections import Requirements, Stream
-from hwfront.scenario import buying, systems, task_keys, template
+from hwfront.scenario import buying, order, systems, task_keys, template
 from hwfront.scenario.forms import FORMS, Form
 from hwfront.scenario.limits import Switches
 from hwfront.scenario.loading import TOP_KEYS
@@ -78,6 +78,7 @@ def _of_kind(kind: str) -> Document:
         "options": _object({}, {"anyOf": [_object(_fields(each.option)) for each in KINDS.values() if each.option]}),
     }
     budgets = {name: value for name, value in _fields(Requirements).items() if name in systems.OWN_BUDGETS}
+    budgets["order"] = order.ORDER.json_schema()
     task = _object(
         _fields(NetworkTask) | _fields(task_keys.Work) | _fields(task_keys.Transfer) | {"from": TEXT, "to": TEXT}
     )

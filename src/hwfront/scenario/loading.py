@@ -14,6 +14,7 @@ from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.errors import InputError, Mistake
 from hwfront.inputs.fields import Document
 from hwfront.inputs.layers import MISSING, Layer
+from hwfront.inputs.parts import Platform
 from hwfront.inputs.sections import Stream
 from hwfront.scenario import (
     buying,
@@ -58,7 +59,7 @@ def _may_exist(key: str, form: Form, stated: Document) -> bool:
     section, *rest = key.split(".")
     if section in ("workloads", "modes") and rest:
         return layers.get(stated, f"{section}.{rest[0]}") is not MISSING and rest[1:] in (
-            [name] for name in systems.OWN_BUDGETS
+            [name] for name in (*systems.OWN_BUDGETS, "order")
         )
     if section in form.sections and rest:
         return rest[0] in form.sections[section].model_fields
@@ -139,11 +140,12 @@ def _reconcile(search: Choices, keep: tuple[str, ...], superseded: Superseded, p
     return result
 
 
-def _system(stated: Document, read: Document, problems: list[Mistake]) -> System:
+def _system(stated: Document, read: Document, platform: Platform | None, problems: list[Mistake]) -> System:
     """Adds its workloads and modes to `read`, and makes the first stream the `workload`."""
     scale, w = fields.read_value(systems.SCALE, stated.get("scale", 1), "scale", problems) or 1.0, read["workload"]
     if "workloads" in stated:
-        system = systems.of_workloads(stated, read["requirements"], scale, problems)
+        is_unified = bool(platform and platform.unified_memory)
+        system = systems.of_workloads(stated, read["requirements"], scale, is_unified, problems)
     else:
         w = w.model_copy(update={"rate": getattr(w, "rate", 1.0) * scale})
         system = systems.of_one_stream(stated, w, problems)
@@ -162,14 +164,17 @@ def _with_system(form: Form, system: System) -> Form:
     """With the user's components as slots. Where work is in items, so are the rate and the unit costs."""
     slots = {**form.slots, **{name: own.kind for name, own in system.components.items()}}
     tasks = [task for workload in system.workloads for task in workload.tasks]
+    if system.workloads and system.workloads[0].tasks:
+        form = replace(form, metrics={**form.metrics, **metrics.FOR_ITEMS})
+    if len(system.workloads) > 1:
+        form = replace(form, metrics=metrics.for_several(form.metrics, system.workloads[0].name))
     if not tasks:
         return replace(form, slots=slots)
     slots[template.DRAM] = KINDS[template.DRAM]
     if any(each.place for task in tasks for each in task.placements):
         slots[template.PLACEMENT] = Placing()
-    own = metrics.FOR_ITEMS if system.workloads[0].tasks else {}
     watch = [*form.watch, *(f"{name}.present" for name, own in system.components.items() if own.kind.role != "link")]
-    return replace(form, slots=slots, metrics={**form.metrics, **own}, watch=tuple(watch))
+    return replace(form, slots=slots, watch=tuple(watch))
 
 
 def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenario:
@@ -220,7 +225,7 @@ def resolve(stack: tuple[Layer, ...], catalog: Catalog | None = None) -> Scenari
     if kind == "stream":
         if log:  # the formula is then for evenly spaced blocks, and the replay adds the bursts
             read["requirements"] = read["requirements"].model_copy(update={"arrival_cv": 0.0})
-        system, read["runs"] = _system(work, read, problems), runs
+        system, read["runs"] = _system(work, read, setting.platform, problems), runs
         components, stream, form = system.components, read["workload"], _with_system(form, system)
         parts |= {name: catalog.parts.get(own.kind.catalogue, own.options) for name, own in components.items()}
         used = [template.LAYOUT, template.PACKAGE, template.COOLING, *setting.slots, *system.slots, *components]

@@ -62,6 +62,12 @@ FOR_ITEMS = {
 """In place of those, where the first workload is one of tasks."""
 
 
+def for_several(among: Mapping[str, MetricSpec], first: str) -> dict[str, MetricSpec]:
+    """Return the metrics of a system of several workloads, with labels that say whose each figure is."""
+    labels = {"latency": "slowest latency", "max_rate": f"most {first}, all scaled"}
+    return {name: replace(metric, label=labels.get(name, metric.label)) for name, metric in among.items()}
+
+
 def _for_tokens(rate: MetricSpec, *own: MetricSpec) -> dict[str, MetricSpec]:
     per_token = [replace(METRICS[name], suffix="/Mtok") for name in ("unit_cost", "unit_energy")]
     return {name: metric for name, metric in METRICS.items() if name != "accelerator_price"} | {

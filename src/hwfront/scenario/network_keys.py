@@ -1,5 +1,6 @@
 """The keys that make a stream or a task run a network, and the figures that they stand for."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -111,6 +112,36 @@ def _as_task(table: Document, run: Run, buffer: float, key: str, problems: list[
     return rest | {name: _own(table, name, key, problems) + amount for name, amount in added.items()}
 
 
+def buffer_of(stated: Document, key: str) -> float:
+    """Return the bytes of SRAM that the task at a key states as its `buffer`, or infinity."""
+    buffer = layers.get(stated, f"{key}.buffer")
+    return math.inf if buffer is layers.MISSING else SIZE.read(buffer)
+
+
+def task_as_stream(table: Document, run: Run, item: Stream, from_host: bool, to_host: bool) -> Stream:
+    """Return the stream that does a task's work on the built-in accelerator, with a block of 1 for an item.
+
+    The network's input and output pass between the accelerator and its host, or else between it and its DRAM.
+    """
+    ops, reads, writes, resident = (_own(table, name, "", []) for name in ("ops", "reads", "writes", "resident"))
+    inputs, outputs = run.network.input_bytes, run.network.output_values * run.value_bytes
+    figures: Document = {
+        "model": run,
+        "source": "host",
+        "sink": "host",
+        "unified_memory": item.unified_memory if from_host or to_host else None,
+        "link_in": inputs if from_host else 0.0,
+        "link_out": outputs if to_host else 0.0,
+        "dram_read": reads if from_host else reads + inputs,
+        "dram_write": writes if to_host else writes + outputs,
+        "tile_traffic": 0.0,
+        "ops_per_byte": 0.0,
+        "ops_per_block": ops + run.flops * run.value_bytes,
+        "resident": resident + run.least_memory,
+    }
+    return NetworkStream.model_construct(**vars(item) | figures)
+
+
 def _copied(value: Any) -> Any:
     return {key: _copied(item) for key, item in value.items()} if isinstance(value, dict) else value
 
@@ -149,8 +180,8 @@ def stream_table(table: Document) -> type[Stream]:
 
 
 def with_networks(form: Form, runs: Runs) -> Form:
-    """With the keys and the kinds for streams that run networks."""
-    if all(".tasks." in key for key in runs):
+    """Return a form with the keys and the kinds for the networks that may run on the built-in accelerator."""
+    if not runs:
         return form
     slots = {**form.slots, SRAM: NetworkSram()}
     slots |= {COMPUTE: NetworkArray()} if isinstance(slots[COMPUTE], ArrayCompute) else {}

@@ -1,7 +1,7 @@
 """Reading [components]: the components that a user adds to the graph."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from hwfront.components import KINDS
@@ -102,14 +102,29 @@ def _read_options(entry: Document, kind: Kind, per: str, key: str, problems: lis
     return options
 
 
+def _after_their_ends(stated: Document) -> Iterator[str]:
+    """Yield the components' names as written, but each after the components that its `between` names."""
+
+    def ends(name: str) -> list[str]:
+        between = stated[name].get("between") if isinstance(stated[name], dict) else None
+        return [names.plain(str(end)) for end in between] if isinstance(between, list) else []
+
+    waiting = list(stated)
+    while waiting:
+        unread = set(map(names.plain, waiting))
+        name = next((name for name in waiting if unread.isdisjoint(ends(name))), waiting[0])
+        waiting.remove(name)
+        yield name
+
+
 def read_components(
     document: object, wires: Sequence[Wire], lead: Stream, problems: list[Mistake]
 ) -> dict[str, OwnComponent]:
-    """`wires` are the built-in ones. A component may be spliced beside an earlier one, and linked to any."""
+    """`wires` are the built-in ones. A component may be spliced beside any other, and linked to any."""
     stated, present, result = fields.table(document, "components", problems), list(wires), dict[str, OwnComponent]()
     known = list(dict.fromkeys([*(slot for wire in wires for slot in wire), *stated]))
-    for name, value in stated.items():
-        key = f"components.{name}"
+    for name in _after_their_ends(stated):
+        key, value = f"components.{name}", stated[name]
         if name in RESERVED or not NAME.fullmatch(name):
             problems.append(Mistake(key, "needs a name of letters, digits, _ and - that no slot has"))
             continue

@@ -10,12 +10,14 @@ from hwfront.inputs.errors import InputError, Mistake, listing
 from hwfront.inputs.fields import Document
 from hwfront.inputs.parts import Accelerator
 from hwfront.inputs.sections import Requirements, Stream
-from hwfront.scenario import buying, network_keys, template
+from hwfront.scenario import buying, network_keys, order, template
 from hwfront.scenario.base import Scenario, Unused
 from hwfront.scenario.network_keys import Runs
+from hwfront.scenario.own_components import splices
 from hwfront.scenario.template import Wire
 from hwfront.scenario.workloads import Mode, Workload
 from hwfront.workloads import device_speed, networks
+from hwfront.workloads.flows import Placement
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +35,24 @@ class StreamScenario(Scenario):
     runs: Runs = field(default_factory=dict, repr=False)
     """The networks of its streams and tasks."""
 
+    def is_built_in(self, placement: Placement) -> bool:
+        """Return whether a task there runs on `compute` out of `dram`, over the wires that a stream takes."""
+        usual = {*buying.CHIP, *splices(self.components)}
+        return placement.place == {"on": template.COMPUTE, "memory": template.DRAM} and placement.visits.keys() <= usual
+
     @cached_property
-    def streams_networks(self) -> bool:
-        return any(networks.run_of(workload.stream) for workload in self.workloads)
+    def networks_on_accelerator(self) -> dict[str, Stream]:
+        """Each network that may run on the built-in accelerator, as a stream, by the key of its stream or its task."""
+        found = {w.key: w.stream for w in self.workloads if networks.run_of(w.stream)}
+        for w in self.workloads:
+            is_fed = w.stream.source == "host" and all(task.placements[0].place for task in w.tasks)
+            followed = {name for task in w.tasks for name in task.after}
+            for task in w.tasks:
+                if (key := w.key_of(task)) in self.runs and any(map(self.is_built_in, task.placements)):
+                    ends = is_fed and not task.after, is_fed and task.name not in followed
+                    table = layers.get(self.stated, key)
+                    found[key] = network_keys.task_as_stream(table, self.runs[key], w.stream, *ends)
+        return found
 
     def misfit(self, part: Accelerator) -> str:
         """Why a bought part cannot do this work; empty if it can."""
@@ -74,6 +91,19 @@ class StreamScenario(Scenario):
     def has_tasks(self) -> bool:
         return any(workload.tasks for workload in self.workloads)
 
+    @cached_property
+    def accelerator_resident(self) -> float:
+        """The bytes that stay on one accelerator in the mode that needs most, wherever the tasks are placed."""
+
+        def on_accelerator(placement: Placement) -> float:
+            return sum(visit.resident for slot, visit in placement.visits.items() if not self.is_on_host(slot))
+
+        by_workload = {
+            w.name: w.stream.resident + sum(min(map(on_accelerator, task.placements)) for task in w.tasks)
+            for w in self.workloads
+        }
+        return max(sum(by_workload[name] for name in mode.workloads) for mode in self.modes)
+
     @property
     def load_key(self) -> str:
         return "scale" if self.has_workloads else "workload.rate"
@@ -91,9 +121,9 @@ class StreamScenario(Scenario):
         document = super(StreamScenario, plain).to_dict()
         if self.has_workloads:
             document.pop("workload")
-            document |= files.plain_copy(
-                {k: self.stated[k] for k in ("workloads", "modes") if k in self.stated}, self.name
-            )
+            document["workloads"] = files.plain_copy(order.written_out(self.stated["workloads"]), self.name)
+            if "modes" in self.stated:
+                document["modes"] = files.plain_copy(self.stated["modes"], self.name)
         elif self.scale != 1:
             document["workload"]["rate"] /= self.scale
         if self.runs:

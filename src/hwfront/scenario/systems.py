@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import networkx as nx
@@ -12,7 +12,7 @@ from hwfront.inputs import fields, names, units
 from hwfront.inputs.errors import Mistake, listing
 from hwfront.inputs.fields import ITEMS, Document, InputTable, Number
 from hwfront.inputs.sections import ReadApart, Requirements, Stream
-from hwfront.scenario import network_keys, template
+from hwfront.scenario import hosts, network_keys, order, template
 from hwfront.scenario.own_components import OwnComponent, read_components, splices
 from hwfront.scenario.task_keys import read_placement, read_tasks
 from hwfront.scenario.template import Wire
@@ -133,10 +133,15 @@ def of_one_stream(stated: Document, w: Stream, problems: list[Mistake]) -> Syste
     return System(components, (), read_modes({}, ["workload"], problems), (), list(template.slots_of(w)))
 
 
-def of_workloads(stated: Document, needs: Requirements, scale: float, problems: list[Mistake]) -> System:
-    """For a scenario with [workloads]. A built-in slot is in use if something links to it or may flow through it."""
+def of_workloads(
+    stated: Document, needs: Requirements, scale: float, is_unified: bool, problems: list[Mistake]
+) -> System:
+    """For a scenario with [workloads]. A built-in slot is in use if something links to it or may flow through it.
+
+    `is_unified` says whether the platform's host shares the accelerator's DRAM.
+    """
     listed = fields.table(stated["workloads"], "workloads", problems)
-    tables = {name: fields.table(table, f"workloads.{name}", problems) for name, table in listed.items()}
+    tables = order.in_order({n: fields.table(t, f"workloads.{n}", problems) for n, t in listed.items()}, problems)
     work = {name: {k: v for k, v in table.items() if k not in OWN_BUDGETS} for name, table in tables.items()}
     item, is_alone = Stream.model_validate(ITEM), len(tables) == 1 and "modes" not in stated
     streams = {n: _read_stream(t, f"workloads.{n}", is_alone, problems) for n, t in work.items() if "tasks" not in t}
@@ -169,12 +174,14 @@ def of_workloads(stated: Document, needs: Requirements, scale: float, problems: 
             rate = getattr(fields.read_table(Tasks, work[name], key, problems), "rate", 1.0) * scale
             every = read_tasks(table["tasks"], index, network, f"{key}.tasks", problems)
             workloads.append(Workload(name, key, rate, item.model_copy(update={"rate": rate}), *budgets, every))
-    used = {slot for w in workloads for task in w.tasks for each in task.placements for slot in each.visits}
+    tasks = [task for w in workloads for task in w.tasks]
+    host = hosts.of_tasks(tasks, list(streams.values()), components, is_unified)
+    workloads = [replace(w, stream=host.item(w.stream)) if w.tasks else w for w in workloads]
+    used = {*host.slots, *(slot for task in tasks for each in task.placements for slot in each.visits)}
     used |= {slot for own in components.values() for slot in (*own.links, *(own.between or ()))}
     used |= {slot for w in streams.values() for slot in template.slots_of(w)}
-    return System(
-        components, tuple(workloads), modes, tuple(network.graph.edges), [s for s in template.BUILT_IN if s in used]
-    )
+    slots = [slot for slot in template.BUILT_IN if slot in used]
+    return System(components, tuple(workloads), modes, (*network.graph.edges, *host.wires), slots)
 
 
 def placement_of(document: object, system: System, problems: list[Mistake]) -> Document:

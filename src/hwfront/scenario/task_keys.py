@@ -11,6 +11,7 @@ from hwfront.inputs import fields, names
 from hwfront.inputs.errors import Mistake, listing
 from hwfront.inputs.fields import SIZE, Document, InputTable, Number
 from hwfront.inputs.sections import ReadApart
+from hwfront.scenario import order
 from hwfront.scenario.template import DRAM, FABRIC, PACKAGE
 from hwfront.workloads import tasks
 from hwfront.workloads.flows import Placement, Task
@@ -118,10 +119,12 @@ class _Reader:
         return found
 
 
-def _with_package(placement: Placement) -> Placement:
-    """What crosses the fabric crosses between dies too."""
+def _over_the_fabric(placement: Placement) -> Placement:
+    """Note whether a placement's data crosses the built-in fabric. If it does, it crosses between dies too."""
     visits = placement.visits
-    return replace(placement, visits={**visits, PACKAGE: visits[FABRIC]}) if FABRIC in visits else placement
+    if FABRIC in visits:
+        return replace(placement, visits={**visits, PACKAGE: visits[FABRIC]})
+    return replace(placement, visits={slot: replace(visit, crosses_fabric=False) for slot, visit in visits.items()})
 
 
 def read_tasks(
@@ -130,7 +133,7 @@ def read_tasks(
     stated, found = fields.table(document, key, problems), list[Task]()
     if not stated:
         problems.append(Mistake(key, 'needs a task, such as detect = { on = "npu", ops = "8 Gop" }'))
-    for name, value in stated.items():
+    for name, value in order.with_after(stated).items():
         table, reader = (
             fields.table(value, f"{key}.{name}", problems),
             _Reader(network, name, f"{key}.{name}", problems),
@@ -146,8 +149,8 @@ def read_tasks(
         except ValueError as error:
             placements = []
             problems.append(Mistake(reader.key, str(error)))
-        after = reader.named("after", table.get("after", [task.name for task in found[-1:]]), list(stated), "task")
-        found.append(Task(workload, name, tuple(after), tuple(map(_with_package, placements))))
+        after = reader.named("after", table.get("after", []), list(stated), "task")
+        found.append(Task(workload, name, tuple(after), tuple(map(_over_the_fabric, placements))))
     for cycle in itertools.islice(nx.simple_cycles(tasks.order({task.name: task.after for task in found})), 1):
         fix = "change `after`; without it, a task follows the one written before it"
         problems.append(Mistake(key, f"these tasks form a cycle: {' → '.join([*cycle, cycle[0]])}; {fix}"))

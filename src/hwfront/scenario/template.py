@@ -59,8 +59,6 @@ class Variant:
 
     reach: Literal["alone", "domains", "one domain"] = "domains"
     """Whether the accelerators have no fabric, form several domains, or are all in one."""
-    refetched: tuple[float, float] = (0.0, 0.0)
-    """The DRAM reads and writes that an array's tiling adds, for each byte processed."""
     array_bits: int | None = None
     in_sram: bool = False
     """Whether the SRAM holds the resident data that may be in either memory."""
@@ -154,10 +152,15 @@ def spliced(present: Sequence[Wire], splices: Mapping[str, Wire]) -> list[Wire]:
     return result
 
 
-def placement(w: Stream, splices: Mapping[str, Wire], variant: Variant) -> tuple[Placement, list[Wire]]:
-    """What a stream asks of each slot, and its wires. With all accelerators in one domain, none needs the network."""
+def placement(
+    w: Stream, splices: Mapping[str, Wire], variant: Variant, refetched: tuple[float, float]
+) -> tuple[Placement, list[Wire]]:
+    """Return what a stream asks of each slot, and its wires. Accelerators that are all in one domain need no network.
+
+    `refetched` are the DRAM reads and writes that an array's tiling adds, for each byte processed.
+    """
     tree: nx.Graph[str] = nx.Graph(spliced(wires(w, variant.in_sram), splices))
-    reads, writes = variant.refetched
+    reads, writes = refetched
     wanted: list[tuple[str, float, str, str, Direction]] = [
         ("input", w.link_in, _host_memory(w, w.stage_in) if w.source == "host" else "ingress", COMPUTE, "in"),
         ("DRAM reads", w.dram_read + w.staged + reads, DRAM, COMPUTE, "in"),

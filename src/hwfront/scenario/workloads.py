@@ -32,6 +32,10 @@ class Workload:
     def items_per_s(self) -> float:
         return self.rate / self.stream.block
 
+    def key_of(self, task: Task) -> str:
+        """Return the dotted key of a task's table. A stream's one task has no table but the workload's."""
+        return f"{self.key}.tasks.{task.name}" if self.tasks else self.key
+
 
 @dataclass(frozen=True, eq=False)
 class Mode:

@@ -26,6 +26,7 @@ from hwfront.solve import devices, layouts
 from hwfront.solve.domains import Domains
 from hwfront.solve.layouts import Chain, Region
 from hwfront.solve.subproblem import ColumnSet
+from hwfront.workloads import networks
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,7 +139,7 @@ class CandidateMatrix:
 def _by_tiling(scenario: StreamScenario, options: dict[str, Options]) -> Iterator[dict[str, Options]]:
     """The options in groups that share a variant. An array's width and the SRAM's size set the DRAM traffic."""
     may_move = SRAM in options and any(each.stream.resident_in == "either" for each in scenario.workloads)
-    if not scenario.is_array and not may_move and not scenario.streams_networks:
+    if not scenario.is_array and not may_move and not scenario.networks_on_accelerator:
         yield options
         return
     compute, sram = options[COMPUTE], options[SRAM]
@@ -163,6 +164,12 @@ def _groups(scenario: StreamScenario, options: dict[str, Options]) -> Iterator[d
         )
 
 
+def _maps_one_way(scenario: StreamScenario) -> bool:
+    """Return whether all work maps onto an array as the first stream's does. Only then can arrays be ranked by it."""
+    streams = [scenario.workload, *(w.stream for w in scenario.workloads), *scenario.networks_on_accelerator.values()]
+    return len({(networks.run_of(w), *w.matmul.values()) for w in streams}) == 1
+
+
 class Candidates:
     def __init__(self, scenario: StreamScenario, thin: bool = True, needs: Collection[str] = ()) -> None:
         """`thin` lets each kind leave out the options that another beats in every column, unless a rule names it.
@@ -170,7 +177,7 @@ class Candidates:
         `needs` are the metrics that a search minimises. A bought part that lacks a figure for one is `left_out`.
         """
         self.domains, self.needs = Domains(scenario), tuple(needs)
-        thin = thin and not (scenario.streams_networks and len(scenario.workloads) > 1)
+        thin = thin and _maps_one_way(scenario)
         problem, kinds = self.domains.problem, scenario.form.slots
         every = {s: self.domains.options(s) for s in scenario.design if kinds[s].role not in ("layout", "plan")}
         self.left_out: dict[str, str] = {}

@@ -49,11 +49,11 @@ def comes_in(scenario: StreamScenario, name: str, per_node: int) -> bool:
 
 
 def not_searched(scenario: StreamScenario, options: Mapping[str, Options]) -> Iterator[str]:
-    if scenario.streams_networks and ACCELERATOR not in options:
+    if scenario.networks_on_accelerator and ACCELERATOR not in options:
         yield 'bought parts, which accelerator = { part = ["*", "custom"] } in [search] adds'
     elif (
         buying.slots(scenario.form) and ACCELERATOR not in scenario.search and not scenario.is_kept(ACCELERATOR, "part")
     ):
         yield "bought parts" if buying.may_build(scenario) else "a custom accelerator"
-    if batches := [f"{key}.batch" for key in scenario.runs if ".tasks." not in key]:
+    if batches := [f"{key}.batch" for key in scenario.networks_on_accelerator]:
         yield f"other values of {listing(batches)}, which a sweep can try"

@@ -3,12 +3,13 @@
 The subproblem's columns count only the uses that are certain. A slot whose uses depend on the placement is *coupled*.
 Each tangent gets a variable for each coupled slot, for what the other uses add there, with two kinds of lower bound:
 
-- Energy and a task's own delay add up over uses, which gives a bound that is linear in the placement.
+- Energy and a task's own delay add up over uses, which gives a bound that is linear in the placement. It includes
+  the step in full load that the first use in a mode brings.
 - No column falls when a use is added. So the columns under one set of uses bound those under any larger set.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,7 +26,7 @@ from hwfront.solve.subproblem import Subproblem
 from hwfront.solve.tangents import Tangents, tangents_at
 
 ADDITIVE = frozenset(("watts", "working_w", *AT_FULL_LOAD, "delay", "excess", "own_wait_excess"))
-"""Columns to which a set of uses adds at least the sum of what each adds alone."""
+"""Columns to which a set of uses adds at least the sum of what each adds alone to a slot that is already working."""
 FEW_CLASSES = 6
 CAPACITY_SCALE = 1e7
 Loads = dict[tuple[str, tuple[int, ...]], SlotLoad]
@@ -43,6 +44,8 @@ class Coupled:
     certain: tuple[int, ...]
     literals: dict[int, int]
     """For each other use, the Boolean that says whether it is made."""
+    working: dict[int, int] = field(default_factory=dict)
+    """For some modes, a Boolean that is true if one of those uses is made by a task that runs in the mode."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,8 @@ class Plane:
     variables: dict[str, int] = field(default_factory=dict)
     additive: dict[str, dict[int, Array]] = field(default_factory=dict)
     """By slot and use, what that use alone adds to each option."""
+    steps: dict[str, dict[int, Array]] = field(default_factory=dict)
+    """By slot and mode, what the first use in that mode adds to each option by making it count flat out."""
     posted: set[tuple[str, tuple[int, ...]]] = field(default_factory=set)
 
 
@@ -165,20 +170,51 @@ class PlacementModel(Formulation):
             np.append(others, variable), np.append(self.whole_numbers(added, figure), -1.0), less, only_if
         )
 
+    def _runs_in(self, mode: int, slot: Coupled, use: int) -> bool:
+        task = self.routing.tasks[self.routing.nodes[slot.name].uses[use].task]
+        return bool(self.relaxed.instance.problem.rates[mode, task.workload])
+
+    def _working(self, slot: Coupled, mode: int) -> int:
+        if mode not in slot.working:
+            slot.working[mode] = int(self.model.variables(1)[0])
+            for use, literal in slot.literals.items():
+                if self._runs_in(mode, slot, use):
+                    self.model.any_of([-literal - 1, slot.working[mode]])
+        return slot.working[mode]
+
+    def _post_steps(self, plane: Plane, slot: Coupled, slopes: Mapping[str, float]) -> list[int]:
+        """Return a variable for the step in the slot's full load in each mode in which no use is certain."""
+        certain, steps = self._load(slot, slot.certain), plane.steps.setdefault(slot.name, {})
+        for name, slope in slopes.items():
+            if stem(name) in AT_FULL_LOAD and (step := (certain.flat_out[name] - certain[name])[slot.rows]).any():
+                mode = int(name.partition(" ")[2] or 0)
+                steps[mode] = steps.get(mode, 0.0) + slope * step
+        variables: list[int] = self.model.variables(len(steps), 2**48).tolist()
+        for variable, (mode, step) in zip(variables, steps.items(), strict=True):
+            self._at_least(variable, self.chosen[slot.entries], step, plane.figure, [self._working(slot, mode)])
+        return variables
+
     def _post_additive(self, plane: Plane, slot: Coupled) -> None:
         names, idle = self.problem.evaluator.names, self._load(slot, [])
         slopes = {names[c]: plane.tangent.slopes[0, c] for c in plane.columns if stem(names[c]) in ADDITIVE}
-        found = plane.additive[slot.name] = {}
+        variable, found = plane.variables[slot.name], plane.additive.setdefault(slot.name, {})
+        if steps := self._post_steps(plane, slot, slopes):
+            rest = int(self.model.variables(1, 2**52)[0])
+            self.model.at_most(np.array([*steps, rest, variable]), np.array([*[1.0] * len(steps), 1.0, -1.0]), 0)
+            variable = rest
+        before = {name: idle.flat_out[name] if stem(name) in AT_FULL_LOAD else idle[name] for name in slopes}
         for use in slot.literals:
             if slopes and (plane.case is None or self.routing.nodes[slot.name].uses[use].task in plane.case.path):
                 load = self._load(slot, [use])
-                added = sum((slope * (load[name] - idle[name]) for name, slope in slopes.items()), np.zeros(1))
+                added = sum(
+                    (slope * (load[name] - before[name]).clip(0) for name, slope in slopes.items()), np.zeros(1)
+                )
                 if (allowed := load.allowed[slot.rows]).any() and (added := added[slot.rows])[allowed].any():
                     found[use] = np.maximum(np.where(allowed, added, np.nan), 0.0)
         if not found:
             return
         shares, uses = np.array(list(found.values())), np.array([slot.literals[use] for use in found])
-        variable, options, least = plane.variables[slot.name], self.chosen[slot.entries], np.nanmin(shares, axis=1)
+        options, least = self.chosen[slot.entries], np.nanmin(shares, axis=1)
         self._at_least(variable, uses, least, plane.figure)
         parts = [row.get("part") for row in self.relaxed.choices.matrix.options[slot.name].rows]
         labels = np.unique([str(parts[row]) for row in slot.rows], return_inverse=True)[1]
@@ -226,8 +262,8 @@ class PlacementModel(Formulation):
         if plane.case is None:
             yield uses
             return
-        tasks, rates = [use.task for use in self.routing.nodes[slot.name].uses], self.relaxed.instance.problem.rates
-        running = [use for use in uses if rates[plane.case.mode, self.routing.tasks[tasks[use]].workload]]
+        tasks = [use.task for use in self.routing.nodes[slot.name].uses]
+        running = [use for use in uses if self._runs_in(plane.case.mode, slot, use)]
         own = [use for use in running if tasks[use] in plane.case.path]
         if own or any(tasks[use] in plane.case.path for use in slot.certain):
             yield own
@@ -239,6 +275,8 @@ class PlacementModel(Formulation):
         index = np.full(len(slot.rows), slot.index)
         base = plane.tangent.added(self.problem.matrix[:, slot.entries], index)[0]
         known = np.nansum([added[pick] for use, added in plane.additive[slot.name].items() if use in uses])
+        for mode, step in plane.steps[slot.name].items():
+            known += step[pick] if any(self._runs_in(mode, slot, use) for use in uses) else 0.0
         for subset in self._subsets(plane, slot, uses):
             if subset and (key := (slot.name, tuple(sorted(subset)))) not in plane.posted:
                 matrix = self._matrix(slot, subset, plane.columns)

@@ -24,6 +24,12 @@ class SlotLoad:
         self.columns: Columns = self.loading.columns(nodes, nodes)
 
     @cached_property
+    def flat_out(self) -> Columns:
+        """The columns if the slot worked in every mode, so that its full load always counted its capacity."""
+        nodes = self.relaxed.layout.nodes
+        return self.loading.columns(nodes, nodes, always_working=True)
+
+    @cached_property
     def _timing(self) -> Timing:
         return Timing(self.loading, self.relaxed.layout, self.relaxed.layout.nodes, self.allowed)
 

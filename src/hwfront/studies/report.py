@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from hwfront.explanations import assumptions, breakdown, margins, racks, roofline
+from hwfront.explanations import assumptions, breakdown, derivations, margins, racks, roofline
 from hwfront.explanations.assumptions import Assumption
 from hwfront.explanations.breakdown import Breakdown
 from hwfront.explanations.chip.inside import Chip, describe
@@ -12,7 +12,9 @@ from hwfront.explanations.explanation import Explanation, explain
 from hwfront.explanations.margins import Headroom, Margin
 from hwfront.explanations.racks import Elevation
 from hwfront.explanations.roofline import DesignRoofline
+from hwfront.explanations.steps import Step
 from hwfront.model.evaluation import Evaluation, evaluate_design, evaluate_given
+from hwfront.model.graph_assessment import GraphAssessment
 from hwfront.scenario import loading
 from hwfront.scenario.base import Scenario
 from hwfront.scenario.keys import numeric_key
@@ -57,6 +59,10 @@ class Subject:
     roofline: DesignRoofline | None = None
     sizing: Sizing | None = None
     chip: Chip | None = None
+    nearest_its_budget: str | None = None
+    """Of several workloads: the one whose latency the report leads with."""
+    _latency: list[Step] = field(default_factory=list)
+    """The sum behind the latency that the report leads with."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -83,7 +89,11 @@ def _subject(origin: Literal["given", "best"], evaluation: Evaluation, is_brief:
     """A brief one replays no log at other loads."""
     explanation = explain(evaluation, None)
     names = [name for name in BY_PART if not (name == "latency" and evaluation.serving)]  # that sum is a product
-    parts = {name: breakdown.of(explanation.sums[name]) for name in names if name in explanation.sums}
+    sums, nearest, a = dict(explanation.sums), None, evaluation._terms
+    if isinstance(a, GraphAssessment) and len(a.scenario.workloads) > 1:
+        index = a.nearest_its_budget()
+        sums["latency"], nearest = list(derivations.latency(a, index)), a.scenario.workloads[index].name
+    parts = {name: breakdown.of(sums[name]) for name in names if name in sums}
     return Subject(
         origin=origin,
         evaluation=evaluation,
@@ -93,6 +103,8 @@ def _subject(origin: Literal["given", "best"], evaluation: Evaluation, is_brief:
         racks=racks.of(evaluation),
         assumptions=assumptions.of(evaluation),
         most_load=curves.most_load(evaluation) if evaluation.serving and not (is_brief and evaluation.replay) else None,
+        nearest_its_budget=nearest,
+        _latency=sums.get("latency", []),
     )
 
 

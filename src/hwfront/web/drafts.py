@@ -18,7 +18,7 @@ from hwfront.inputs import files, layers
 from hwfront.inputs.errors import InputError, Mistake, suggest
 from hwfront.inputs.fields import Document
 from hwfront.inputs.layers import Layer
-from hwfront.scenario import loading
+from hwfront.scenario import loading, order
 from hwfront.scenario.base import Scenario
 from hwfront.scenario.mixes import MixScenario
 from hwfront.views import scenario_file
@@ -36,6 +36,23 @@ def difference(old: Document, new: Document) -> Document:
             both_tables = isinstance(value, dict) and isinstance(old.get(key), dict)
             changes[key] = difference(old[key], value) if both_tables else value
     return changes
+
+
+def _with_its_order(old: Document, new: Document) -> Document:
+    """Return `new`, with `after` and `order` written out where its tasks or its workloads are not those of `old`.
+
+    A difference between two documents keeps no order, and neither does the page's address.
+    """
+    listed, before = new.get("workloads"), old.get("workloads", {})
+    if not isinstance(listed, dict) or not all(isinstance(table, dict) for table in listed.values()):
+        return new
+    workloads = dict(listed)
+    for name, table in listed.items():
+        tasks = table.get("tasks")
+        if isinstance(tasks, dict) and list(tasks) != list(before.get(name, {}).get("tasks", ())):
+            workloads[name] = table | {"tasks": order.with_after(tasks)}
+    is_mix = any(table.get("kind", "stream") != "stream" for table in listed.values())
+    return new | {"workloads": workloads if is_mix or list(listed) == list(before) else order.with_order(workloads)}
 
 
 def _nested(path: Sequence[str], value: Any) -> Document:
@@ -88,7 +105,8 @@ class Draft:
         return f"{text}\n{added}" if added.startswith("[") else added + text
 
     def rewritten(self, document: Document) -> "Draft":
-        return replace(self, changes=difference(self.original, files.plain_copy(document, LABEL)))
+        document = _with_its_order(self.original, files.plain_copy(document, LABEL))
+        return replace(self, changes=difference(self.original, document))
 
     def with_toml(self, text: str) -> "Draft":
         document = files.parse(text.encode(errors="replace"), "the TOML")

@@ -28,6 +28,8 @@ class Visit:
     """Bytes that each copy of the component holds, whatever the rate."""
     sharded: float = 0.0
     """Bytes that all its copies hold between them."""
+    crosses_fabric: bool = True
+    """False if its flows reach the component by a link of their own, and not over the built-in on-chip fabric."""
 
     def traffic(self, *directions: Direction) -> float:
         """Bytes in these directions, or in all."""

@@ -1,7 +1,7 @@
 """What `hwfront chip` answers."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hwfront.components import dram
 from hwfront.components.practical_limits import Practice
@@ -14,6 +14,7 @@ from hwfront.model.evaluation import Evaluation
 from hwfront.model.graph_assessment import GraphAssessment
 from hwfront.model.results import Result
 from hwfront.scenario.choices import Design
+from hwfront.workloads.flows import Visit
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,9 @@ def _chiplets(a: GraphAssessment) -> Chiplets:
 
 
 def _controller(a: GraphAssessment) -> ControllerFigures:
-    found = dram.device_controller(a.matrix.options["dram"], a.site("dram"))
+    """Describe the memory controller under the traffic of all the tasks that use it, in the DRAM's fullest mode."""
+    flows = [replace(flow, amount=flow.amount * rate) for use, _, rate in a.at_peak("dram") for flow in use.visit.flows]
+    found = dram.device_controller(a.matrix.options["dram"], replace(a.site("dram"), visit=Visit(tuple(flows))))
     return ControllerFigures(
         in_use=a.scenario.technology.memory_controller,
         efficiency=number(found.efficiency),
@@ -148,5 +151,5 @@ def describe(evaluation: Evaluation) -> Chip:
         voltages=array.voltages(subject) if figures else [],
         chiplets=chiplets,
         cheapest_dies=cheapest.dies if cheapest else None,
-        controller=_controller(a) if "dram" in a.design else None,
+        controller=_controller(a) if a.design.get("dram", {}).get("count") else None,
     )

@@ -58,4 +58,4 @@ def of(evaluation: Evaluation) -> Subject:
         raise InputError(
             a.scenario.problem("design.accelerator.part", 'is bought, so its inside is unknown; use "custom"')
         )
-    return Subject(a, a.scenario.workload.matmul, a.design["compute"].get("bits", 8) / 8)
+    return Subject(a, a.scenario.workload.matmul, a.design.get("compute", {}).get("bits", 8) / 8)

@@ -157,7 +157,8 @@ def chip(scenario: FleetScenario, stream: StreamScenario, picks: Mapping[str, Pi
     names = (*AT_REST, *WITH_THE_WORK, *SETTINGS)
     least = {name: np.array([pick.low(name) for pick in picks.values()]) for name in names}
     peak = {name: (least[name] * rate)[None] for name in WITH_THE_WORK}
-    columns = placed(least, np.zeros(1, dtype=bool), 1.0, 1.0, 1.0, peak["joules"][0], peak)
+    on_host, is_working = np.zeros(1, dtype=bool), np.ones((1, 1, 1), dtype=bool)
+    columns = placed(least, on_host, 1.0, 1.0, 1.0, is_working, peak["joules"][0], peak)
     problem, ones = graph_problem(stream), np.ones_like(rate)
     values = Values(problem.metrics, problem.given(Layout(1, 1, 1)) | totals(columns))
     inside = {name: values[name] for name in ("one_die", "logic", "build_usd")}

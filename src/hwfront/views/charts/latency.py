@@ -2,7 +2,9 @@
 
 from hwfront.inputs.units import show
 from hwfront.model import wording
-from hwfront.simulation.latency import Simulation
+from hwfront.scenario import streaming
+from hwfront.scenario.workloads import Workload
+from hwfront.simulation.latency import Simulation, WorkloadRun
 from hwfront.views.charts import axes
 from hwfront.views.drawing.chart import Chart, Mark, Panel, Rule, Series
 
@@ -14,6 +16,16 @@ def _beyond(percentile: float) -> float:
     return (100 - percentile) / 100
 
 
+def _charted(result: Simulation) -> WorkloadRun | None:
+    """Return the run that a simulation of several gives the distribution of, which is the slowest."""
+    return next((run for run in result.workloads or () if run.latency_s == result.latency_s), None)
+
+
+def _workload(result: Simulation) -> Workload:
+    run = _charted(result)
+    return next(w for w in streaming.only(result.scenario, "a chart").workloads if not run or w.name == run.workload)
+
+
 def _at_percentile(result: Simulation, latency: float) -> list[Series]:
     name, level = f"p{result.percentile:.7g}", _beyond(result.percentile)
     series, (low, high) = [], result.latency_interval_s
@@ -23,7 +35,8 @@ def _at_percentile(result: Simulation, latency: float) -> list[Series]:
         words += f" ({show(low, 'seconds')} to {show(high, 'seconds')})"
     series.append(Series(words, [Mark(latency, level)], "blue", "circle", joined=False))
     if formula := result.formula.latency_s:
-        words = f"the formula's {wording.percentile(result.scenario)}: {show(formula, 'seconds')}"
+        words = f"the formula's {wording.percentile(result.scenario, _workload(result).requirements)}: "
+        words += show(formula, "seconds")
         series.append(Series(words, [Mark(formula, level)], "ink", "diamond", joined=False))
     return series
 
@@ -32,7 +45,9 @@ def chart(result: Simulation) -> Chart | None:
     if result.latency_s is None:
         return None
     curve = [Mark(each.latency_s, _beyond(each.percentile)) for each in result.distribution]
-    series = [Series(f"{result.blocks:,} simulated blocks", curve), *_at_percentile(result, result.latency_s)]
+    run = _charted(result)
+    name = f"{run.items:,} simulated items of {run.workload}" if run else f"{result.blocks:,} simulated blocks"
+    series = [Series(name, curve), *_at_percentile(result, result.latency_s)]
     level = Rule(_beyond(result.percentile), f"p{result.percentile:.7g}", "quiet")
     rules, notes = [], ["The bar and brackets give the 95 % interval."] * (result.latency_interval_s[1] is not None)
     if budget := result.budget_s:

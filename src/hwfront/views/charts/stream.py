@@ -12,23 +12,26 @@ from hwfront.views.drawing.scales import Axis
 
 
 def headroom(subject: Subject) -> Chart:
-    rate, unit = subject.evaluation._terms["rate"], subject.evaluation.scenario.rate_unit
-    start = min(rate, *(part.at_ceiling for part in subject.headroom)) / 3
+    """Chart the rate at which each part fills. Several workloads scale together, so theirs is a multiple."""
+    scenario, rate = subject.evaluation.scenario, subject.evaluation._terms["rate"]
+    whose = next(iter(subject.evaluation.workloads or ["the whole system"]))
+    axis, one = axes.of(f"Rate of {whose}", scenario.rate_unit, log=True, tight=True), 1.0
+    if subject.nearest_its_budget:
+        axis, one = axes.of("Multiple of every workload's rate", "plain", log=True, tight=True), rate
+    start = min(rate, *(part.at_ceiling for part in subject.headroom)) / 3 / one
     strips = [
         Strip(
-            f"{part.slot}: {show(part.at_ceiling, unit)}, full at {show(part.full, unit)}",
-            [Span(start, part.at_ceiling, "blue"), Span(part.at_ceiling, part.full, "pale")],
+            f"{part.slot}: {wording.rate(scenario, part.at_ceiling)}, full at {wording.rate(scenario, part.full)}",
+            [Span(start, part.at_ceiling / one, "blue"), Span(part.at_ceiling / one, part.full / one, "pale")],
             height=9,
         )
         for part in subject.headroom
     ]
     return Chart(
         "The rate that each part can carry",
-        axes.of(
-            f"Rate of {next(iter(subject.evaluation.workloads or ['the whole system']))}", unit, log=True, tight=True
-        ),
+        axis,
         strips=strips,
-        rules=[Rule(rate, f"required: {show(rate, unit, 4)}")],
+        rules=[Rule(rate / one, f"required: {wording.rate(scenario, rate, 4)}")],
     )
 
 

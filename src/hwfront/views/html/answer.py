@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from hwfront.explanations.steps import Step
 from hwfront.inputs.units import show
 from hwfront.model import wording
 from hwfront.model.evaluation import Evaluation
+from hwfront.scenario import streaming
 from hwfront.studies.conflicts import SearchResult
 from hwfront.studies.report import Subject
 from hwfront.views.charts import axes
@@ -58,25 +60,46 @@ def _remarks(subject: Subject) -> dict[str, list[str]]:
             **power,
             "run_cost": [f"at {designs.metric(e, 'cost')}"],
         }
-    whose, timing = "", [wording.percentile(e.scenario), *_budget(e, "latency")]
-    if e.workloads:
-        first = vars(e.scenario)["listed"][0]
-        whose, budget = f"of {first.name}, " * (len(e.workloads) > 1), e.workloads[first.name].budget_s
-        timing = [whose + wording.percentile(e.scenario, first.requirements)]
-        timing += [f"budget {show(budget, 'seconds')}"] if budget else []
+    name = subject.nearest_its_budget
+    workload = next(w for w in streaming.only(e.scenario, "a latency").workloads if name in (None, w.name))
+    whose, together = (f"of {name}, ", "of every workload together, ") if name else ("", "")
+    timing = [whose + wording.percentile(e.scenario, workload.requirements)]
+    if budget := workload.requirements.latency:
+        timing.append(f"budget {show(budget, 'seconds')}")
     return load | {
-        "max_rate": [f"{whose}where {e.bottleneck} is full"],
+        "max_rate": [f"{together}where {e.bottleneck} is full"],
         "latency": timing,
         **power,
         "cost": [f"capital {designs.metric(e, 'capital')}", *filter(None, [designs.one_off_words(e)])],
     }
 
 
+def of_several(subject: Subject) -> dict[str, tuple[str, str, list[Step]]]:
+    """Return the label, the value and the sum of each metric that a system of several workloads shows in its own way.
+
+    Its latency is that of the workload nearest its budget, and its maximum rate is a multiple of every rate.
+    """
+    if not subject.nearest_its_budget:
+        return {}
+    e, latency = subject.evaluation, subject._latency
+    times = [
+        Step("+", "every workload's rate", 1.0, "plain"),
+        Step("÷", f"load of {e.bottleneck}", e._terms["utilisation"], "share"),
+        Step("=", "maximum rate, as a multiple", e._terms["max_rate"] / e._terms["rate"], "plain"),
+    ]
+    return {
+        "max_rate": ("Maximum rate", designs.most_rate(e), times),
+        "latency": ("Latency", axes.quantity(latency[-1].value, "seconds"), latency),
+    }
+
+
 def headlines(subject: Subject) -> list[Headline]:
-    e, found = subject.evaluation, []
+    e, own, found = subject.evaluation, of_several(subject), []
     for name, remarks in _remarks(subject).items():
         label = "Most loaded part" if name == "utilisation" else axes.capital(e.scenario.form.metrics[name].label)
-        if steps := subject.explanation.sums.get("load" if name == "utilisation" else name):
+        if name in own:
+            found.append(Headline(name, *own[name][:2], remarks, [tables.worked(own[name][2])]))
+        elif steps := subject.explanation.sums.get("load" if name == "utilisation" else name):
             found.append(Headline(name, label, designs.metric(e, name), remarks, [tables.worked(steps)]))
         else:
             why: list[Block] = [f"{note.message}." for note in e.notes if note.topic in ("price", "power")]

@@ -12,7 +12,7 @@ from hwfront.inputs.units import scaled, show
 from hwfront.model.evaluation import Evaluation
 from hwfront.studies.report import Subject
 from hwfront.views.charts import axes
-from hwfront.views.html import tables
+from hwfront.views.html import answer, tables
 from hwfront.views.html.blocks import Cell, Row, Table
 from hwfront.views.text import designs
 
@@ -95,6 +95,9 @@ def of(subject: Subject) -> Sheet:
     e = subject.evaluation
     names = [name for name in tables.main_figures(e) if name != "utilisation"]
     results = [(axes.capital(e.scenario.form.metrics[name].label), designs.metric(e, name)) for name in names]
+    for name, (label, value, _) in answer.of_several(subject).items():
+        whose = subject.nearest_its_budget if name == "latency" else "every workload together"
+        results[names.index(name)] = (f"{label} of {whose}", value)
     if e.fleet and "accelerators" in names:
         results[names.index("accelerators")] = ("Accelerators", designs.accelerators(e))
     if e.serving:

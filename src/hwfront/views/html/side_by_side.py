@@ -48,7 +48,8 @@ def _metric(name: str, e: Evaluation) -> Reading:
     if not (spec := e.scenario.form.metrics.get(name)):
         return Reading("")
     unit = e.scenario.load_key if name == "max_rate" and e.serving else ""
-    return Reading(designs.metric(e, name, 4), float(e._terms[name]), f"{spec.label} {spec.dimension} {unit}")
+    words = designs.most_rate(e) if name == "max_rate" and e.workloads else designs.metric(e, name, 4)
+    return Reading(words, float(e._terms[name]), f"{spec.label} {spec.dimension} {unit}")
 
 
 def _passes_up_to(e: Evaluation) -> Reading:

@@ -141,7 +141,7 @@ def page(page: Page, result: Chip) -> None:
         _array(page, result, result.array)
         _multiply(page, result, result.multiply)
         _heat(page, result, result.heat)
-    else:
+    elif "compute" in result.design:
         page.gap()
         page.say(
             "Its compute is given as TOPS. For mapping, voltage and heat, give it as an array: ",

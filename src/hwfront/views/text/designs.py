@@ -25,6 +25,11 @@ def metric(evaluation: Evaluation, name: str, digits: int = 3) -> str:
     return evaluation._shown(name, digits)
 
 
+def most_rate(e: Evaluation) -> str:
+    """Show the rate at which a graph's fullest part is full, as a multiple of every rate if there are several."""
+    return "unbounded" if e.metrics["max_rate"] is None else wording.rate(e.scenario, e.metrics["max_rate"])
+
+
 def _by_key(scenario: Scenario, key: str) -> MetricSpec:
     return by_key(scenario.form.metrics, key)
 
@@ -211,8 +216,7 @@ def _speeds(e: Evaluation) -> list[tuple[str, str, str]]:
         ]
     mean = value_of(e.scenario, "mean_latency_s", e.metrics["mean_latency_s"])
     if e.workloads and len(e.workloads) > 1:
-        times = figure(1 / e.metrics["utilisation"]) if e.metrics["utilisation"] else "0"
-        return [("maximum rate", f"× {times}", f"of every workload together, where {e.bottleneck} is full")]
+        return [("maximum rate", most_rate(e), f"of every workload together, where {e.bottleneck} is full")]
     most = show(e.metrics["max_items_per_s"], "items")
     judged = wording.percentile(e.scenario, vars(e.scenario)["listed"][0].requirements) if e.workloads else judged
     return [

@@ -67,7 +67,8 @@ def rows(result: Formulated) -> list[dict[str, Any]]:
 
 def as_graphml(result: Formulated) -> str:
     graph = result.graph
-    graph.name = printable(graph.name)
+    for attributes in (graph.graph, *graph.nodes.values(), *graph.edges.values()):
+        attributes.update({key: printable(text) for key, text in attributes.items()})
     return "\n".join(nx.generate_graphml(graph)) + "\n"
 
 

@@ -3,8 +3,7 @@
 import io
 from collections.abc import Sequence
 
-from rich.cells import cell_len
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -15,11 +14,17 @@ GOOD, BAD, CAUTION, QUIET = "bold green", "bold red", "yellow", "dim"
 Cell = str | tuple[str, str]
 """Text, or text and its style."""
 GAP = 2
+LEAST_WRAPPED = 12
+"""The width that a column which wraps is given before the other columns of words must wrap too."""
 
 
 def _text(cell: Cell) -> Text:
     words, style = (cell, "") if isinstance(cell, str) else cell
     return Text(printable(words), style)
+
+
+def _widths(rows: Sequence[Sequence[Cell]]) -> list[int]:
+    return [max(_text(cell).cell_len for cell in column) + GAP for column in zip(*rows, strict=True)]
 
 
 def bar(share: float, ceiling: float, width: int = 20) -> Cell:
@@ -72,35 +77,45 @@ class Page:
         self._console.print(Padding(grid, (0, 0, 0, GAP), expand=False))
 
     def table(self, align: str, rows: Sequence[Sequence[Cell]], header: Sequence[str] | None = None) -> None:
-        """`align` has a letter for each column: l or r, or w for one that wraps."""
-        table = Table(box=None, show_header=header is not None, header_style=QUIET, padding=(0, 0, 0, GAP))
-        widths = [
-            max(_text(cell).cell_len for cell in column)
-            for column in zip(header or [""] * len(align), *rows, strict=True)
-        ]
-        crowded = sum(
-            width + GAP for width, letter in zip(widths, align, strict=True) if letter != "w"
-        ) > self.width - 12 * align.count("w")
-        for letter, title in zip(align, header or [""] * len(align), strict=True):
-            fixed = letter == "r" or (letter == "l" and not crowded)
-            table.add_column(_text(title), justify="right" if letter == "r" else "left", no_wrap=fixed, overflow="fold")
-        for row in rows:
-            table.add_row(*map(_text, row))
-        if rows:
-            self._console.print(table)
+        """Print a table. `align` has a letter for each column: l or r, or w for one that wraps.
+
+        A table of figures that is wider than the page comes in several parts, so that no figure is cut.
+        """
+        is_of_figures = header is not None and "w" not in align
+        for index, columns in enumerate(self._parts(rows, header or ()) if is_of_figures else [range(len(align))]):
+            if index:
+                self.gap()
+            self._columns(align, rows, header, columns)
 
     def wide_table(
         self, align: str, rows: Sequence[Sequence[str]], header: Sequence[str], most: int | None = None
     ) -> None:
-        """As many tables as it takes to fit the width, or the `most` that are wanted, each with the first column."""
-        widths = [max(map(cell_len, column)) + GAP for column in zip(header, *rows, strict=True)]
-        groups = [[0]]
-        for index in range(1, len(header)):
-            if len(groups[-1]) > 1 and sum(widths[i] for i in (*groups[-1], index)) > self.width:
-                groups.append([0])
-            groups[-1].append(index)
-        for group in groups[:most]:
+        """Print a table after a blank line: in as many parts as fit the width, or only the first `most` of them."""
+        for columns in self._parts(rows, header)[:most]:
             self.gap()
-            self.table(
-                "".join(align[i] for i in group), [[row[i] for i in group] for row in rows], [header[i] for i in group]
-            )
+            self._columns(align, rows, header, columns)
+
+    def _parts(self, rows: Sequence[Sequence[Cell]], header: Sequence[str]) -> list[Sequence[int]]:
+        """Group a table's columns into parts that fit the width. Each part repeats the first column."""
+        widths, parts = _widths([header, *rows]), [[0]]
+        for index in range(1, len(header)):
+            if len(parts[-1]) > 1 and sum(widths[i] for i in (*parts[-1], index)) > self.width:
+                parts.append([0])
+            parts[-1].append(index)
+        return [*parts]
+
+    def _columns(
+        self, align: str, rows: Sequence[Sequence[Cell]], header: Sequence[str] | None, columns: Sequence[int]
+    ) -> None:
+        table = Table(box=None, show_header=header is not None, header_style=QUIET, padding=(0, 0, 0, GAP))
+        titles = header or [""] * len(align)
+        widths = _widths([titles, *rows])
+        is_crowded = sum(LEAST_WRAPPED if align[i] == "w" else widths[i] for i in columns) > self.width
+        for i in columns:
+            is_fixed = align[i] == "r" or (align[i] == "l" and not is_crowded)
+            justify: JustifyMethod = "right" if align[i] == "r" else "left"
+            table.add_column(_text(titles[i]), justify=justify, no_wrap=is_fixed, overflow="fold")
+        for row in rows:
+            table.add_row(*(_text(row[i]) for i in columns))
+        if rows:
+            self._console.print(table)

@@ -77,7 +77,7 @@ def page(page: Page, result: Simulation) -> None:
         page.item(("!", CAUTION), note)
     if result.overloaded:
         page.gap()
-        most = f"At most {show(result.throughput, result.scenario.rate_unit)} gets through {result.bottleneck}"
+        most = f"At most {wording.rate(result.scenario, result.throughput)} gets through {result.bottleneck}"
         page.say(f"{most}. Its queue grows without end, so there is no latency to measure.")
     elif result.workloads:
         _together(page, result, result.workloads)

@@ -52,7 +52,7 @@ def explanation_page(page: Page, result: Explanation) -> None:
         rows = [
             [
                 link.slot,
-                show(link.max_rate, result.scenario.rate_unit),
+                wording.rate(result.scenario, link.max_rate),
                 f"◀ fixing it buys {percent(link.gain_if_fixed)}, then {link.next} binds" if link.next else "",
             ]
             for link in result.weakest
