@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test quick lint
 
 demo: $(VENV)/installed
 	$(BIN)/hwfront frontier telescope-correlator
 
-test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -rs -n auto
+test quick: $(VENV)/installed-dev
+	$(BIN)/python -m compileall -q src
+	$(BIN)/pytest -q -rs -n auto --dist worksteal $(SELECTION)
+
+quick: SELECTION := -m "not slow"
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

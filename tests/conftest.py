@@ -1,50 +1,59 @@
 import csv
-import sys
+import gc
+import html
+import os
+import re
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
 from hwfront.cli.main import main
-from hwfront.inputs import files
 from hwfront.solve import proof
+from hwfront.solve.control import Control
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parents[1]
-READ = files.read
+CHECK = Control.check
+SLOW_FILES = {
+    "test_agreement.py",
+    "test_answers.py",
+    "test_assistant.py",
+    "test_batch.py",
+    "test_brute_force.py",
+    "test_bursts.py",
+    "test_chip.py",
+    "test_conflicts.py",
+    "test_docs.py",
+    "test_fleet_search.py",
+    "test_fleets.py",
+    "test_input_as_written.py",
+    "test_properties.py",
+    "test_report.py",
+    "test_report_browser.py",
+    "test_search.py",
+    "test_search_exactness.py",
+    "test_serve_browser.py",
+    "test_systems.py",
+    "test_verdicts.py",
+}
+"""The files that `make quick` leaves out. They drive a browser, start processes or enumerate spaces."""
 
 
-def read_without_platform(path):
-    """Most tests work the base model's figures out by hand, so they see the shipped scenarios without platforms."""
-    document = READ(path)
-    if path.parent == ROOT / "scenarios" and "extends" not in document:
-        document.pop("platform", None)
-        for key in ("source_ports", "source_speed"):
-            document.get("workload", {}).pop(key, None)
-    return document
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.name in SLOW_FILES:
+            item.add_marker("slow")
 
 
-files.read = read_without_platform
-
-
-def forget_examples():
-    """The assistant keeps the examples that it has read, with or without their platforms."""
-    for name, module in list(sys.modules.items()):
-        for value in vars(module).values() if name.startswith("hwfront.assistant.") else ():
-            if hasattr(value, "cache_clear") and value.__module__ == name:
-                value.cache_clear()
-
-
-@pytest.fixture
-def as_shipped(monkeypatch):
-    """The shipped scenarios as a user gets them, which is also how a subprocess sees them."""
-    monkeypatch.setattr(files, "read", READ)
-    forget_examples()
-    yield
-    forget_examples()
+def pytest_collection_finish():
+    """Spare the garbage collector the imported modules, which takes a sixth off the suite's time."""
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture
@@ -72,6 +81,31 @@ def without_warm_start(monkeypatch):
     """Leaves CP-SAT to find every design itself, with no budget to run out of."""
     monkeypatch.setattr(proof, "WARM_START", 1)
     monkeypatch.setattr(proof, "BUDGET", 100.0)
+
+
+def stop_after(monkeypatch, checks):
+    """Give each request a time limit that comes at a set point of its search, whatever the machine's speed."""
+    made = WeakKeyDictionary()
+
+    def check(control):
+        made[control] = made.get(control, 0) + 1
+        if made[control] > checks:
+            control.stopped = control.stopped or "time limit"
+        CHECK(control)
+
+    monkeypatch.setattr(Control, "check", check)
+    monkeypatch.setattr(Control, "limit_if_unlimited", lambda *_: None)
+
+
+def seeds(usual):
+    """Return a seeded test's usual seeds, or the range that HWFRONT_SEEDS gives as FIRST:END."""
+    stated = os.environ.get("HWFRONT_SEEDS")
+    return range(*map(int, stated.split(":"))) if stated else usual
+
+
+def words_of(page):
+    """Return the text of some HTML, with single spaces."""
+    return " ".join(html.unescape(re.sub(r"<(script|style).*?</\1>|<[^>]*>", " ", page, flags=re.DOTALL)).split())
 
 
 def read_csv(path):

@@ -9,6 +9,7 @@ import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
+import frozen
 import pytest
 from conftest import read_csv
 
@@ -29,7 +30,7 @@ def rows():
 
 @pytest.fixture(scope="module")
 def swept():
-    result = hwfront.sweep("edge-decode", **SWEEP)
+    result = hwfront.sweep(frozen.EDGE_DECODE, **SWEEP)
     assert result.breakpoints
     return result.to_dict()
 
@@ -102,7 +103,7 @@ def test_processes_and_any_executor_give_the_same_answers(rows, swept):
     assert hwfront.batch(NAMES, GRID, jobs=2).rows == rows
     with ThreadPoolExecutor(3) as pool:
         assert hwfront.batch(NAMES, GRID, executor=pool).rows == rows
-        assert hwfront.sweep("edge-decode", **SWEEP, executor=pool).to_dict() == swept
+        assert hwfront.sweep(frozen.EDGE_DECODE, **SWEEP, executor=pool).to_dict() == swept
 
 
 def test_a_dask_cluster_gives_the_same_answers_though_a_worker_dies(rows, swept, cli, tmp_path):
@@ -121,7 +122,7 @@ def test_a_dask_cluster_gives_the_same_answers_though_a_worker_dies(rows, swept,
         try:
             wait_for(lambda: len(scheduler.workers) == 2)
             span = ["--start", SWEEP["start"], "--stop", SWEEP["stop"], "--points", "4", "--keep", "layout"]
-            assert json.loads(cli("sweep", "edge-decode", *span, "--scheduler", address, "--json").stdout) == swept
+            assert json.loads(cli("sweep", frozen.EDGE_DECODE, *span, "--scheduler", address, "--json").stdout) == swept
             with ThreadPoolExecutor(1) as thread:
                 killed = thread.submit(kill_one_at_work)
                 result = hwfront.batch(NAMES, GRID, scheduler=address)
@@ -171,7 +172,6 @@ def test_a_sweep_that_loses_a_point_does_not_claim_to_be_complete():
     assert (result.status, result.stopped, result.points[0].status) == ("partial", "worker lost", "unknown")
 
 
-@pytest.mark.usefixtures("as_shipped")
 def test_resuming_after_a_kill_loses_and_repeats_nothing(cli, tmp_path, answered):
     command = ["batch", "radar", "--grid", f"workload.rate={[n * 10**9 for n in range(1, 25)]}", "-o"]
     path = tmp_path / "out.csv"
@@ -225,7 +225,18 @@ def test_a_sweep_resumes_from_its_saved_points(cli, tmp_path, monkeypatch, swept
         return answer
 
     monkeypatch.setattr(points, "_search", counted)
-    command = ["sweep", "edge-decode", "--start", "60 GB/s", "--stop", "240 GB/s", "--points", "4", "--keep", "layout"]
+    command = [
+        "sweep",
+        frozen.EDGE_DECODE,
+        "--start",
+        "60 GB/s",
+        "--stop",
+        "240 GB/s",
+        "--points",
+        "4",
+        "--keep",
+        "layout",
+    ]
     assert cli(*command, "-o", "out.json").exit_code == 130 and len(searched) == 3
     assert cli(*command, "-o", "out.json", "--resume").exit_code == 0 and len(set(searched)) == len(searched) > 4
     assert json.loads((tmp_path / "out.json").read_text()) == swept and os.listdir(tmp_path) == ["out.json"]

@@ -2,6 +2,7 @@
 
 import importlib
 
+import frozen
 import numpy as np
 import pytest
 from conftest import ROOT
@@ -32,7 +33,8 @@ def test_the_vectorised_model_is_evaluate(rivals, name):
             nodes = chain.counts[near.clip(max=len(chain.counts) - 1)]
             for figures, broken, picks, count in zip(*model.judge(chain, rows, nodes), rows.T, nodes, strict=True):
                 judged = evaluate_design(scenario, model.design(chain, picks, count))
-                assert judged.feasible == (broken == 0)
+                is_practical = not any("is practical, so raise" in note.message for note in judged.notes)
+                assert (judged.feasible and is_practical) == (broken == 0)
                 assert figures[0] == pytest.approx(judged.metrics["power_w"], rel=1e-9)
                 verdicts.add(judged.feasible)
     assert verdicts == {True, False}
@@ -40,7 +42,7 @@ def test_the_vectorised_model_is_evaluate(rivals, name):
 
 def test_enumeration_confirms_our_front_and_bounds_greedy_screening(rivals):
     model, greedy = rivals("model"), rivals("greedy")
-    held = model.Model(greedy.held(hwfront.load("smartnic")))
+    held = model.Model(greedy.held(hwfront.load(frozen.SMARTNIC)))
     exact, count = rivals("enumeration").front(held, 1e6)
     points = hwfront.frontier(held.scenario).points
     ours = np.array([[p.metrics[key] for key in ("power_w", "area_mm2", "cost_usd_per_year")] for p in points])

@@ -3,6 +3,7 @@
 import itertools
 import json
 
+import frozen
 import numpy as np
 import pytest
 import simpy_models
@@ -123,11 +124,11 @@ STREAM_CHOICES = {
 )
 def test_a_streams_search_equals_enumeration(log, more, objective, solver):
     overrides = {key: log if value is True else value for key, value in more.items()}
-    assert_equals_enumeration(hwfront.load("radar", overrides), STREAM_CHOICES, objective, solver)
+    assert_equals_enumeration(hwfront.load(frozen.RADAR, overrides), STREAM_CHOICES, objective, solver)
 
 
 def test_a_streams_replay_is_no_less_than_simpys(log):
-    scenario = hwfront.load("radar", {"workload.trace": log, "requirements.latency": "150 us"})
+    scenario = hwfront.load(frozen.RADAR, {"workload.trace": log, "requirements.latency": "150 us"})
     best = hwfront.optimise(scenario, "cost").best
     stages, requests = hwfront.simulate(scenario, design=best.design).stages, scenario.log
     times, sizes = requests.times / best.replay.speed_up, requests.sizes / requests.sizes.mean()
@@ -137,18 +138,18 @@ def test_a_streams_replay_is_no_less_than_simpys(log):
 
 def test_an_even_log_is_evenly_spaced_blocks(tmp_path):
     (tmp_path / "even.csv").write_text("time_s,bytes\n" + "".join(f"{i},262144\n" for i in range(200)))
-    (tmp_path / "mine.toml").write_text('extends = "radar"\n[workload]\ntrace = "even.csv"')
-    even = hwfront.load("radar", {"requirements.arrival_cv": 0, "workload.block": 262144})
+    (tmp_path / "mine.toml").write_text(f"extends = '{frozen.RADAR}'\n[workload]\ntrace = 'even.csv'")
+    even = hwfront.load(frozen.RADAR, {"requirements.arrival_cv": 0, "workload.block": 262144})
     assert hwfront.evaluate(tmp_path / "mine.toml").metrics == approx(hwfront.evaluate(even).metrics, rel=1e-6)
 
 
 def test_a_spell_builds_a_backlog_as_a_fluid():
     def evaluated(seconds):
         return hwfront.evaluate(
-            hwfront.load("radar", {"workload.spell_multiple": 5, "workload.spell_duration": seconds})
+            hwfront.load(frozen.RADAR, {"workload.spell_multiple": 5, "workload.spell_duration": seconds})
         )
 
-    peak = hwfront.load("radar").requirements.peak_to_average
+    peak = hwfront.load(frozen.RADAR).requirements.peak_to_average
     assert evaluated(10).metrics["latency_s"] == approx(
         (5 * evaluated(10).metrics["utilisation"] / peak - 1) * 10, rel=0.01
     )
@@ -165,16 +166,20 @@ def test_a_spell_in_a_fleet_is_near_its_replay(tmp_path):
 
 
 def test_a_confident_design_holds_that_often():
-    plain, sure = (hwfront.optimise(hwfront.load("radar", {"requirements.confidence": c})).best for c in (None, 0.95))
-    chances = [hwfront.tolerances("radar", samples=0, design=best.design).hold_chance for best in (plain, sure)]
+    plain, sure = (
+        hwfront.optimise(hwfront.load(frozen.RADAR, {"requirements.confidence": c})).best for c in (None, 0.95)
+    )
+    chances = [hwfront.tolerances(frozen.RADAR, samples=0, design=best.design).hold_chance for best in (plain, sure)]
     assert chances[0] < 0.95 <= chances[1]
     failed = hwfront.evaluate(sure.scenario, plain.design)
     assert [violation.limit for violation in failed.violations] == ["requirements.confidence"]
 
 
-@pytest.mark.parametrize("name", ["radar", "llama-70b-serving"])
+@pytest.mark.parametrize("name", [frozen.RADAR, "llama-70b-serving"])
 def test_a_result_with_a_log_runs_again_and_explains_itself(cli, log, name):
-    narrow = ["--set", "requirements.latency=200us"] if name == "radar" else ["--set", "search.accelerator.part=b200"]
+    narrow = (
+        ["--set", "requirements.latency=200us"] if name == frozen.RADAR else ["--set", "search.accelerator.part=b200"]
+    )
     run = cli("optimise", name, "--set", f"workload.trace={log}", *narrow, "-o", "best.toml")
     assert run.exit_code == 0 and "of the replay" in (again := cli("evaluate", "best.toml")).stdout
     assert again.exit_code == 0 and "warning" not in again.stderr
@@ -231,12 +236,12 @@ def test_a_search_that_is_stopped_at_once_offers_the_given_design(log):
 def test_a_log_too_short_for_intervals_is_not_simulated(tmp_path):
     (path := tmp_path / "short.csv").write_text("time_s,bytes\n0,100000\n1,100000\n3,100000\n")
     with pytest.raises(hwfront.InputError, match="has 3 requests"):
-        hwfront.simulate(hwfront.load("radar", {"workload.trace": str(path)}))
+        hwfront.simulate(hwfront.load(frozen.RADAR, {"workload.trace": str(path)}))
 
 
 def test_resuming_sees_that_a_log_has_other_bursts(tmp_path):
     path, saving = tmp_path / "log.csv", {"run": "evaluate", "output": tmp_path / "out.csv", "resume": True}
-    scenario, rows = {"extends": "radar", "workload": {"trace": str(path)}}, []
+    scenario, rows = {"extends": frozen.RADAR, "workload": {"trace": str(path)}}, []
     for times in ((0, 1, 2, 3), (0, 0.001, 0.002, 3)):
         path.write_text("time_s,bytes\n" + "".join(f"{time},262144\n" for time in times))
         rows += hwfront.batch(scenario, **saving).rows
@@ -249,5 +254,5 @@ def test_a_stream_with_a_log_has_a_report(cli, log, tmp_path, rows):
         (tmp_path / "part.csv").write_text("".join(whole.readlines()[:rows]))
     kept = "layout,sram,interconnect,dram,host_dram,host_cpu,host_link"
     settings = ["--set", "workload.trace=part.csv", "--set", "requirements.latency=1ms", "--keep", kept]
-    assert cli("report", "radar", *settings, "-o", "page.html").exit_code == 0
+    assert cli("report", frozen.RADAR, *settings, "-o", "page.html").exit_code == 0
     assert "stages and distribution" in (tmp_path / "page.html").read_text("utf-8")

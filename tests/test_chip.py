@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 
+import frozen
 import numpy as np
 import pytest
 from pytest import approx
@@ -14,7 +15,7 @@ from hwfront.model.evaluation import evaluate_design
 
 
 def rack(overrides=None, **compute):
-    return hwfront.chip(hwfront.load("chiplet-rack", overrides), {"compute": compute})
+    return hwfront.chip(hwfront.load(frozen.CHIPLET_RACK, overrides), {"compute": compute})
 
 
 def test_the_chiplet_rack():
@@ -36,7 +37,7 @@ def test_an_array_by_hand():
 
 @pytest.mark.parametrize("volts", [0.5, 0.62, 0.75, 0.77, 0.8])
 def test_the_junction_is_where_iteration_ends(volts):
-    a = hwfront.evaluate("chiplet-rack", {"compute": {"volts": volts}})._terms
+    a = hwfront.evaluate(frozen.CHIPLET_RACK, {"compute": {"volts": volts}})._terms
     junction = 40.0
     for _ in range(3000):
         leakage = a["die_area"] * 0.02 * (volts / 0.75) ** 3 * 2 ** ((junction - 85) / 25)
@@ -68,29 +69,29 @@ def test_the_highest_voltage_is_the_last_under_the_limit():
 )
 @pytest.mark.parametrize("command", ["chip", "evaluate", "explain"])
 def test_what_cannot_work_is_said_plainly(cli, command, setting, status, words):
-    run = cli(command, "chiplet-rack", "--set", setting)
-    assert run.exit_code == status == cli(command, "chiplet-rack", "--set", setting, "--json").exit_code
+    run = cli(command, frozen.CHIPLET_RACK, "--set", setting)
+    assert run.exit_code == status == cli(command, frozen.CHIPLET_RACK, "--set", setting, "--json").exit_code
     assert (command, status) == ("explain", 3) or words in " ".join(run.output.split())
 
 
 def test_a_search_with_no_tile_says_so():
-    result = hwfront.optimise(hwfront.load("chiplet-rack", {"search.sram.mb": 0.002}, keep=["compute", "layout"]))
+    result = hwfront.optimise(hwfront.load(frozen.CHIPLET_RACK, {"search.sram.mb": 0.002}, keep=["compute", "layout"]))
     assert result.conflict == ["search.sram.mb"] and "smallest tile" in result.reason
 
 
 def test_a_change_of_form_drops_the_other():
-    back = hwfront.load("chiplet-rack", {"design.compute.tops": 5000, "design.package.dies": None})
-    assert hwfront.evaluate(back).metrics == hwfront.evaluate("rack-inference").metrics and not back.warnings
-    assert hwfront.load(hwfront.load("chiplet-rack").to_dict()).design == hwfront.load("chiplet-rack").design
+    back = hwfront.load(frozen.CHIPLET_RACK, {"design.compute.tops": 5000, "design.package.dies": None})
+    assert hwfront.evaluate(back).metrics == hwfront.evaluate(frozen.RACK_INFERENCE).metrics and not back.warnings
+    assert hwfront.load(hwfront.load(frozen.CHIPLET_RACK).to_dict()).design == hwfront.load(frozen.CHIPLET_RACK).design
     assert hwfront.load(back, {"design.compute.volts": 0.6}).design["compute"]["cores"] == 64
-    assert "not used" in hwfront.load("chiplet-rack", {"technology.pj_per_op": 1}).warnings[0]
+    assert "not used" in hwfront.load(frozen.CHIPLET_RACK, {"technology.pj_per_op": 1}).warnings[0]
     with pytest.raises(hwfront.InputError, match="applies to an array"):
-        hwfront.load("radar", {"limits.junction": 80})
+        hwfront.load(frozen.RADAR, {"limits.junction": 80})
 
 
 def test_a_small_sram_sends_more_to_dram():
     def demand(mb):
-        scenario = hwfront.load("chiplet-rack", {"workload.ops_per_byte": 2000, "design.sram.mb": mb})
+        scenario = hwfront.load(frozen.CHIPLET_RACK, {"workload.ops_per_byte": 2000, "design.sram.mb": mb})
         return hwfront.evaluate(scenario).components["dram"].demand / (396e12 / 72)
 
     assert demand(50) == approx(1.02)
@@ -109,7 +110,7 @@ def test_the_best_number_of_dies_depends_on_the_volume():
 
 
 def test_the_controller_sets_the_efficiency_when_it_is_on():
-    off = hwfront.load("chiplet-rack")
+    off = hwfront.load(frozen.CHIPLET_RACK)
     on = hwfront.load(off, {"technology.memory_controller": True, "technology.controller_queue": 6})
     unused, controller = hwfront.chip(off).controller, hwfront.chip(on).controller
     assert (unused.binds, unused.in_use, controller.binds, controller.in_use) == ("bus", False, "queue", True)
@@ -136,9 +137,10 @@ def test_a_small_batch_pays_for_fill_and_drain():
 
 
 def test_the_fewest_cores_just_carry_the_load():
-    cores = hwfront.size("chiplet-rack").slots["compute"][0].design["cores"]
+    cores = hwfront.size(frozen.CHIPLET_RACK).slots["compute"][0].design["cores"]
     loads = [
-        hwfront.evaluate("chiplet-rack", {"compute": {"cores": n}}).components["compute"] for n in (cores, cores - 1)
+        hwfront.evaluate(frozen.CHIPLET_RACK, {"compute": {"cores": n}}).components["compute"]
+        for n in (cores, cores - 1)
     ]
     assert loads[0].utilisation <= 0.8 < loads[1].utilisation
 
@@ -189,7 +191,9 @@ def test_a_streams_search_equals_enumeration(seed):
         "cooling.part": ["rear-door", "liquid"],
         "layout.nodes": [36, 54],
     }
-    assert_equals_enumeration(hwfront.load("chiplet-rack", overrides), choices, ["power", "cost", "junction", "area"])
+    assert_equals_enumeration(
+        hwfront.load(frozen.CHIPLET_RACK, overrides), choices, ["power", "cost", "junction", "area"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -229,7 +233,7 @@ def test_an_llms_search_equals_enumeration(name, overrides, plan, objectives):
 
 
 def test_a_comparison_tells_an_unbounded_figure_from_an_unknown_one():
-    runaway = hwfront.load("chiplet-rack", {"design.compute.volts": 0.9})
-    assert hwfront.compare("chiplet-rack", runaway).metrics["power_w"].better == "a"
+    runaway = hwfront.load(frozen.CHIPLET_RACK, {"design.compute.volts": 0.9})
+    assert hwfront.compare(frozen.CHIPLET_RACK, runaway).metrics["power_w"].better == "a"
     bought = hwfront.load("decode-chip", {"design.accelerator.part": "h100-sxm"})
     assert hwfront.compare("decode-chip", bought).metrics["junction_c"].better is None

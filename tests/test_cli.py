@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 
+import frozen
 import pytest
 
 import hwfront
@@ -52,7 +53,7 @@ def test_json_is_the_functions_result(cli):
 
 
 def test_the_verdict_comes_first_and_the_bottleneck_is_marked(cli):
-    lines = cli("evaluate", "terabyte-stream").stdout.splitlines()
+    lines = cli("evaluate", frozen.TERABYTE_STREAM).stdout.splitlines()
     assert lines[0].startswith("FAIL") and [line.split()[0] for line in lines if "bottleneck" in line] == ["host_link"]
 
 

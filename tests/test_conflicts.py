@@ -3,7 +3,10 @@
 import random
 import shlex
 
+import frozen
 import pytest
+from conftest import seeds
+from mixed_spaces import brute_force
 
 import hwfront
 from hwfront.inputs import layers
@@ -80,8 +83,8 @@ def test_two_independent_conflicts_get_a_combination():
     [
         (["trading-feed"], ["latency budget of 5 µs", "fixed delay of 5 µs", "requirements.latency"]),
         (["detector-trigger"], ["latency budget of 10 µs", "ports on the card"]),
-        (["terabyte-stream", "--keep", "layout"], ["layout kept as given", "host_dram", "614 %", "search.keep"]),
-        (["radar", "--set", "workload.resident=2 TB"], ["must hold 2 TB", "holds 550 GB", "workload.resident"]),
+        ([frozen.TERABYTE_STREAM, "--keep", "layout"], ["layout kept as given", "host_dram", "614 %", "search.keep"]),
+        ([frozen.RADAR, "--set", "workload.resident=2 TB"], ["must hold 2 TB", "holds 550 GB", "workload.resident"]),
         (
             ["decode-server", "--set", "search.scale_up.part=UALink", "--set", "limits.availability=shipping"],
             ["no scale_up"],
@@ -113,3 +116,70 @@ def test_maximise_looks_above_a_start_that_fails():
     scenario = hwfront.load("radar", {"design.sram.mb": 8, "requirements.ceiling": 0.01, "limits.accelerators": 1})
     assert hwfront.optimise(scenario).status == "infeasible"
     assert hwfront.optimise(scenario, maximise="requirements.ceiling").maximum.value == 1
+
+
+def port_and_memory(**task):
+    """4 GB/s comes in through ports of 1 GB/s, so five stay under the ceiling. Each memory holds 1 GB."""
+    memory = {"kind": "memory", "options": {"x": {"capacity": "100 GB/s", "holds": "1 GB"}}}
+    components = {
+        "port": {"links": ["ram"], "options": {"x": {"capacity": "1 GB/s"}}},
+        "ram": memory,
+        "cpu": {"kind": "engine", "links": ["ram"], "options": {"x": {"tops": 1}}},
+    }
+    tasks = {
+        "in": {"from": "port", "to": "ram", "bytes": "40 MB"},
+        "t": {"on": "cpu", "ops": 1e9, "memory": "ram"} | task,
+    }
+    return {"components": components, "workloads": {"w": {"rate": 100, "tasks": tasks}}}
+
+
+@pytest.mark.parametrize("task", [{"resident": "3 GB", "reads": "1 MB"}, {"resident": "3 GB"}])
+def test_data_that_does_not_fit_is_blamed_and_not_the_rate(task):
+    search = {"port": {"count": {"min": 1, "max": 16}}, "ram": {"count": 1}}
+    result = hwfront.optimise(port_and_memory(**task) | {"search": search})
+    assert result.conflict == ["workloads.w.tasks.t.resident", "search.ram.count"]
+    ways = [{"workloads.w.tasks.t.resident": "1 GB"}, {"search.ram.count": [1, 3]}]
+    assert [way.overrides for way in result.relaxations] == ways and "must hold 3 GB" in result.reason
+
+
+@pytest.mark.parametrize(
+    ("search", "conflict"), [({}, "workloads.w.rate"), ({"port": {"count": {"max": 2}}}, "search.port.count")]
+)
+def test_a_way_out_widens_a_count_whether_or_not_it_was_stated(search, conflict):
+    result = hwfront.optimise(port_and_memory(reads="1 MB") | {"search": search})
+    assert result.conflict == [conflict]
+    assert {"search.port.count.max": 5} in [way.overrides for way in result.relaxations]
+
+
+def test_a_search_key_that_widens_the_space_does_not_put_the_blame_on_another_limit():
+    """Without `search.accelerator.part` there is no custom chip, and no one bought part is fast enough."""
+    search = {"process.part": "7 nm", "sram.mb": 32, "compute.tops": [400, 1600], "dram.part": "LPDDR5X-8533"}
+    search["accelerator.part"] = ["jetson-orin-nx-16gb", "custom"]
+    changes = {"workload.rate": "20000 fps"} | {f"search.{key}": value for key, value in search.items()}
+    result = hwfront.optimise(hwfront.load("smart-camera", changes))
+    assert result.conflict == ["limits.power"]
+    assert [list(way.overrides) for way in result.relaxations] == [["limits.power"], ["workload.rate"]]
+
+
+def test_a_workloads_own_budget_is_lifted_and_not_replaced_by_the_common_one():
+    document = port_and_memory(reads="1 MB") | {"search": {"port": {"count": 16}}}
+    result = hwfront.optimise(hwfront.load(document, {"requirements.latency": "1 us", "workloads.w.latency": "2 us"}))
+    assert result.conflict == ["workloads.w.latency"]
+
+
+@pytest.mark.parametrize("seed", seeds([18, 27, 58]))
+def test_no_one_change_outside_a_conflict_of_mixed_features_resolves_it(seed):
+    """A conflict holds whatever else is lifted. And each way out needs every change that it makes."""
+    space, passing = brute_force(seed)
+    if passing:
+        pytest.skip("this seed has no conflict")
+    result = hwfront.optimise(space.document, "cost")
+    budgets = [f"workloads.{name}.latency" for name, each in space.document["workloads"].items() if "latency" in each]
+    others = [*budgets, *(f"{table}.{name}" for table in ("limits", "rules") for name in space.document.get(table, ()))]
+    others = [key for key in (*others, *(f"search.{key}" for key in space.listed)) if key not in result.conflict]
+    assert result.conflict and result.relaxations
+    assert not any(is_possible(space.document, {key: None}) for key in others if key != "search.process.part")
+    for way in result.relaxations:
+        assert is_possible(space.document, way.overrides)
+        for key in way.overrides:
+            assert not is_possible(space.document, {k: v for k, v in way.overrides.items() if k != key})

@@ -14,7 +14,6 @@ from conftest import ROOT
 
 import hwfront
 
-pytestmark = pytest.mark.usefixtures("as_shipped")
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 

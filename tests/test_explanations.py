@@ -3,6 +3,7 @@
 import json
 import math
 
+import frozen
 import pytest
 from test_search import STREAMS
 
@@ -81,7 +82,7 @@ def test_each_minimum_is_enough_and_less_is_not(name):
 
 
 def test_impractical_sizes_are_hidden_until_asked_for():
-    shown, everything = hwfront.size("terabyte-stream"), hwfront.size("terabyte-stream", impractical=True)
+    shown, everything = hwfront.size(frozen.TERABYTE_STREAM), hwfront.size(frozen.TERABYTE_STREAM, impractical=True)
     assert len(everything.slots["dram"]) == 52 == len(shown.slots["dram"]) + shown.hidden["dram"]
     assert {m.practicality for m in shown.slots["dram"]} == {"practical", "stretch"}
     lpddr = next(m for m in everything.slots["dram"] if m.design["part"] == "LPDDR4-3200")
@@ -101,23 +102,23 @@ def test_each_dram_type_is_followed_while_it_is_practical():
 @pytest.mark.parametrize(
     ("topic", "name", "overrides"),
     [
-        ("read tags", "radar", {"design.host_link.read_request": 64, "workload.rate": "50 GB/s"}),
+        ("read tags", frozen.RADAR, {"design.host_link.read_request": 64, "workload.rate": "50 GB/s"}),
         ("AXI transactions", "compression", {"workload.dram_read": 30}),
-        ("DRAM concurrency", "radar", {"workload.dram_read": 8}),
-        ("SRAM for latency", "radar", {"design.sram.mb": 0.004}),
-        ("bulk data", "radar", {"design.interconnect.part": "APB"}),
-        ("masters", "radar", {"design.interconnect.part": "AXI5"}),
-        ("pad limit", "radar", {"design.dram.count": 12}),
-        ("reticle", "radar", {"design.compute.tops": 3000}),
-        ("capacity", "radar", {"workload.resident": "9 GB"}),
-        ("domain", "decode-server", {"design.layout.domain": 512}),
-        ("rack power", "rack-inference", {"design.cooling.part": "air"}),
-        ("host CPU", "radar", {"workload.block": "4 kB"}),
-        ("host memory", "radar", {"workload.source": "network"}),
-        ("data movement", "radar", {"workload.dram_read": 400}),
-        ("ECC", "radar", {"design.dram.ecc": True}),
-        ("practical limits", "radar", {"design.dram.count": 13}),
-        ("availability", "radar", {"design.dram.part": "LPDDR6-14400"}),
+        ("DRAM concurrency", frozen.RADAR, {"workload.dram_read": 8}),
+        ("SRAM for latency", frozen.RADAR, {"design.sram.mb": 0.004}),
+        ("bulk data", frozen.RADAR, {"design.interconnect.part": "APB"}),
+        ("masters", frozen.RADAR, {"design.interconnect.part": "AXI5"}),
+        ("pad limit", frozen.RADAR, {"design.dram.count": 12}),
+        ("reticle", frozen.RADAR, {"design.compute.tops": 3000}),
+        ("capacity", frozen.RADAR, {"workload.resident": "9 GB"}),
+        ("domain", frozen.DECODE_SERVER, {"design.layout.domain": 512}),
+        ("rack power", frozen.RACK_INFERENCE, {"design.cooling.part": "air"}),
+        ("host CPU", frozen.RADAR, {"workload.block": "4 kB"}),
+        ("host memory", frozen.RADAR, {"workload.source": "network"}),
+        ("data movement", frozen.RADAR, {"workload.dram_read": 400}),
+        ("ECC", frozen.RADAR, {"design.dram.ecc": True}),
+        ("practical limits", frozen.RADAR, {"design.dram.count": 13}),
+        ("availability", frozen.RADAR, {"design.dram.part": "LPDDR6-14400"}),
     ],
 )
 def test_a_note_appears_only_with_its_problem(topic, name, overrides):

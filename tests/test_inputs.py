@@ -113,7 +113,7 @@ def test_parts_are_found_as_people_type_them(spelling):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le"])
-def test_files_as_windows_saves_them(tmp_path, encoding, as_shipped):
+def test_files_as_windows_saves_them(tmp_path, encoding):
     path = tmp_path / "mön dossier.toml"
     path.write_bytes(hwfront.examples("starter").examples[0].text.replace("\n", "\r\n").encode(encoding))
     assert hwfront.load(path).to_dict() == hwfront.load("starter").to_dict()

@@ -4,6 +4,7 @@ import itertools
 import math
 from dataclasses import replace
 
+import frozen
 import numpy as np
 import pytest
 from conftest import read_csv
@@ -16,6 +17,8 @@ from hwfront.model import queueing
 from hwfront.model.evaluation import assess
 from hwfront.model.timing import Timing
 
+WITHOUT_A_PLATFORM = {"platform": None, "workload.source_ports": None, "workload.source_speed": None}
+
 
 def evaluate(name, **overrides):
     return hwfront.evaluate(hwfront.load(name, {key.replace("__", "."): value for key, value in overrides.items()}))
@@ -25,7 +28,7 @@ def test_the_explorers_results_are_reproduced(reference):
     rows = read_csv(reference / "explorer" / "expected.csv")
     assert len(rows) == 20
     for row in rows:
-        result = hwfront.evaluate(row["scenario"])
+        result = hwfront.evaluate(reference / "explorer" / "scenarios" / f"{row['scenario']}.toml")
         m, tolerance = result.metrics, 0.001 if result.design["package"]["dies"] == 1 else 0.03
         assert result.bottleneck == row["bottleneck"]
         # The explorer fills every packet, and trading-feed's blocks of 1,024 bytes do not.
@@ -42,7 +45,7 @@ def test_the_trimmed_scenarios_say_what_the_complete_ones_do(reference):
     paths = sorted((reference / "explorer" / "scenarios").glob("*.toml"))
     assert len(paths) == 28
     for path in paths:
-        complete, trimmed = hwfront.load(path), hwfront.load(path.stem)
+        complete, trimmed = hwfront.load(path), hwfront.load(path.stem, WITHOUT_A_PLATFORM)
         assert not complete.warnings
         for section in ("workload", "requirements", "technology", "design"):
             assert complete.to_dict()[section] == trimmed.to_dict()[section]
@@ -79,15 +82,15 @@ def test_published_validation_figures_are_met():
 )
 def test_what_a_terabyte_a_second_needs(slot, part, count):
     def load(n):
-        return hwfront.evaluate("terabyte-stream", {slot: {"part": part, "count": n}}).components[slot].utilisation
+        return hwfront.evaluate(frozen.TERABYTE_STREAM, {slot: {"part": part, "count": n}}).components[slot].utilisation
 
     assert load(count) <= 0.8 < load(count - 1)
-    minima = hwfront.size("terabyte-stream", impractical=True).slots[slot]
+    minima = hwfront.size(frozen.TERABYTE_STREAM, impractical=True).slots[slot]
     assert next(m.design["count"] for m in minima if m.design["part"] == part) == count
 
 
 def test_cost_by_hand():
-    m = hwfront.evaluate("radar").metrics
+    m = hwfront.evaluate(frozen.RADAR).metrics
     die = m["die_area_mm2"]
     silicon = 17000 / ((math.pi * 150**2 / die - math.pi * 300 / math.sqrt(2 * die)) * math.exp(-0.0005 * die))
     dram = 4 * 2 * 10 * math.sqrt(20000 / 14000)
@@ -101,25 +104,25 @@ def test_cost_by_hand():
 
 
 def test_full_load_by_hand():
-    e = evaluate("radar", requirements__peak_to_average=1)
+    e = evaluate(frozen.RADAR, requirements__peak_to_average=1)
     usable = 4 * 20e9 * 4 * 0.82 * 0.94
     more = 50 * 0.6 - e.components["compute"].power_w + usable * 8e-12 * 7.58 + 4 * 0.4 - e.components["dram"].power_w
     assert e.metrics["full_load_w"] == pytest.approx(e.metrics["power_w"] + more * 1.08 / 0.95)
 
 
 def test_racks_take_whole_nodes_and_whole_domains():
-    m = hwfront.evaluate("training-cluster").metrics
+    m = hwfront.evaluate(frozen.TRAINING_CLUSTER).metrics
     node = m["full_load_w"] / 128
     assert m["racks"] == math.ceil(128 / (40e3 // node)) and m["rack_power_w"] == pytest.approx(40e3 // node * node)
-    assert evaluate("training-cluster", limits__rack_power=1.5 * node).metrics["racks"] == 128
-    assert [v.limit for v in evaluate("rack-inference", design__cooling__part="air").violations] == [
+    assert evaluate(frozen.TRAINING_CLUSTER, limits__rack_power=1.5 * node).metrics["racks"] == 128
+    assert [v.limit for v in evaluate(frozen.RACK_INFERENCE, design__cooling__part="air").violations] == [
         "design.cooling.part"
     ]
 
 
 def test_a_host_pools_its_accelerators_bursts():
-    steady = evaluate("decode-server").components
-    bursty = evaluate("decode-server", requirements__peak_to_average=2).components
+    steady = evaluate(frozen.DECODE_SERVER).components
+    bursty = evaluate(frozen.DECODE_SERVER, requirements__peak_to_average=2).components
     assert bursty["dram"].utilisation == pytest.approx(2 * steady["dram"].utilisation)
     factor = 1 + math.sqrt(0.3 + 0.7 / 8)
     assert bursty["host_cpu"].utilisation == pytest.approx(factor * steady["host_cpu"].utilisation)
@@ -127,24 +130,28 @@ def test_a_host_pools_its_accelerators_bursts():
 
 def test_a_load_equal_to_the_ceiling_passes():
     at = {"design__compute__tops": 50 * 500 / 600 / 0.8}  # 50 GB/s × 500 operations, at 60 % of peak
-    assert evaluate("telescope-correlator", **at).feasible
-    assert not evaluate("telescope-correlator", **at, workload__rate=50.001e9).feasible
+    assert evaluate(frozen.TELESCOPE_CORRELATOR, **at).feasible
+    assert not evaluate(frozen.TELESCOPE_CORRELATOR, **at, workload__rate=50.001e9).feasible
 
 
 @pytest.mark.parametrize(
     ("name", "overrides", "limit"),
     [
-        ("radar", {"workload__resident": "9 GB"}, "workload.resident"),
-        ("radar", {"workload__resident": "7.6 GB", "design__dram__ecc": True}, "workload.resident"),
-        ("radar", {"workload__host_resident": "1 TB"}, "workload.host_resident"),
-        ("radar", {"requirements__latency": "10 us"}, "requirements.latency"),
-        ("radar", {"limits__power": {"min": 100}}, "limits.power"),
-        ("radar", {"design__host_link__part": "PCIe-7.0", "limits__availability": "shipping"}, "limits.availability"),
-        ("decode-server", {"design__layout__per_node": 12}, "workload.peer_group"),
-        ("decode-server", {"design__layout__domain": 4}, "design.layout.domain"),
-        ("decode-server", {"design__layout__domain": 512}, "design.layout.domain"),
-        ("decode-server", {"design__package__dies": 1}, "design.package.dies"),
-        ("decode-server", {"limits__reticle": True}, "limits.reticle"),
+        (frozen.RADAR, {"workload__resident": "9 GB"}, "workload.resident"),
+        (frozen.RADAR, {"workload__resident": "7.6 GB", "design__dram__ecc": True}, "workload.resident"),
+        (frozen.RADAR, {"workload__host_resident": "1 TB"}, "workload.host_resident"),
+        (frozen.RADAR, {"requirements__latency": "10 us"}, "requirements.latency"),
+        (frozen.RADAR, {"limits__power": {"min": 100}}, "limits.power"),
+        (
+            frozen.RADAR,
+            {"design__host_link__part": "PCIe-7.0", "limits__availability": "shipping"},
+            "limits.availability",
+        ),
+        (frozen.DECODE_SERVER, {"design__layout__per_node": 12}, "workload.peer_group"),
+        (frozen.DECODE_SERVER, {"design__layout__domain": 4}, "design.layout.domain"),
+        (frozen.DECODE_SERVER, {"design__layout__domain": 512}, "design.layout.domain"),
+        (frozen.DECODE_SERVER, {"design__package__dies": 1}, "design.package.dies"),
+        (frozen.DECODE_SERVER, {"limits__reticle": True}, "limits.reticle"),
     ],
 )
 def test_each_check_rejects_what_it_should(name, overrides, limit):
@@ -198,7 +205,9 @@ def test_waits_never_fall_as_load_rises(c, s, percentile):
         assert (np.diff(values) >= -1e-9 * values[1:]).all()
 
 
-@pytest.mark.parametrize("name", ["radar", "ssd-scan", "tls-offload", "training-cluster", "detector-trigger-on-card"])
+@pytest.mark.parametrize(
+    "name", [frozen.RADAR, frozen.SSD_SCAN, frozen.TLS_OFFLOAD, frozen.TRAINING_CLUSTER, "detector-trigger-on-card"]
+)
 @pytest.mark.parametrize("arrival_cv", [0, 0.3, 1, 3])
 def test_a_range_of_layouts_bounds_the_latency_terms_of_each(name, arrival_cv):
     scenario = hwfront.load(name, {"requirements.arrival_cv": arrival_cv, "requirements.jitter": "high"})

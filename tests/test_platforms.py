@@ -11,7 +11,6 @@ from hwfront.solve.control import Control
 from hwfront.studies import real_chips
 from hwfront.studies.optimise import best_design
 
-pytestmark = pytest.mark.usefixtures("as_shipped")
 PLAIN = {"workload": {"rate": "2 GB/s", "ops_per_byte": 500, "resident": "1 GB"}}
 STREAMS = ("radar", "line-scan", "prefill-card", "decode-server", "smartnic", "phone-camera-soc", "edge-decode")
 

@@ -4,7 +4,6 @@ HWFRONT_SEEDS=100:600 runs other seeds.
 """
 
 import json
-import os
 import random
 import re
 from pathlib import Path
@@ -12,30 +11,31 @@ from pathlib import Path
 import click
 import extremes
 import pytest
-from conftest import without_warm_start
+from conftest import seeds, stop_after, without_warm_start
 
 import hwfront
 from hwfront.cli.main import main
 from hwfront.inputs.fields import Number
 from hwfront.views import render
 
-SEEDS = range(*map(int, os.environ.get("HWFRONT_SEEDS", "0:6").split(":")))
-SOON = ["--time-limit", "0.25"]
+SEEDS = seeds(range(6))
+DEPTH = 25
+"""The steps after which each search is stopped, so that a slow machine reaches the same code as a fast one."""
 ON_SCENARIOS = {
     "check": [[]],
     "evaluate": [["--all-notes"]],
     "explain": [[]],
     "roofline": [[]],
     "compare": [["radar"], ["S"]],
-    "size": [["--all", *SOON], ["--sweep", "--points", "3", *SOON]],
-    "optimise": [SOON, ["--objective", "balanced", *SOON], ["--maximise", "KEY", *SOON]],
-    "frontier": [SOON, ["--objectives", "cost,latency", *SOON]],
-    "sweep": [["--points", "2", *SOON], ["--over", "KEY", "--points", "2", *SOON]],
-    "simulate": [["--blocks", "2000", *SOON]],
+    "size": [["--all"], ["--sweep", "--points", "3"]],
+    "optimise": [[], ["--objective", "balanced"], ["--maximise", "KEY"]],
+    "frontier": [[], ["--objectives", "cost,latency"]],
+    "sweep": [["--points", "2"], ["--over", "KEY", "--points", "2"]],
+    "simulate": [["--blocks", "2000"]],
     "chip": [[]],
-    "tolerances": [["--samples", "2", *SOON]],
-    "batch": [["--run", "evaluate"], SOON],
-    "report": [["-o", "out.html", *SOON], ["--sheet", "-o", "out.html", *SOON]],
+    "tolerances": [["--samples", "2"]],
+    "batch": [["--run", "evaluate"], []],
+    "report": [["-o", "out.html"], ["--sheet", "-o", "out.html"]],
 }
 """Each command's ways to run. S stands for the scenario again, and KEY for any numeric key of it."""
 ON_OTHER_INPUT = {
@@ -103,6 +103,7 @@ def survives(cli, monkeypatch, tmp_path):
         return outcome.exit_code
 
     monkeypatch.setattr(render, "render", in_every_format)
+    stop_after(monkeypatch, DEPTH)
     return run
 
 
@@ -164,8 +165,8 @@ def other_files():
         (config, ["model", "f.json"]),
         (shape, ["model", "f.json"]),
         (parts, ["catalog", "dram", "--catalog", "f.json"]),
-        ({"name": "mine", "weights": {"cost": 1, "power": 2}}, ["optimise", "radar", "--objective", "f.json", *SOON]),
-        ({"schema": 1, "priority": ["cost", "area"]}, ["optimise", "radar", "--objective", "f.json", *SOON]),
+        ({"name": "mine", "weights": {"cost": 1, "power": 2}}, ["optimise", "radar", "--objective", "f.json"]),
+        ({"schema": 1, "priority": ["cost", "area"]}, ["optimise", "radar", "--objective", "f.json"]),
         ({key: front[key] for key in points.keys() - {"over"}}, ["compare", "f.json#1", "radar"]),
         (points, ["compare", "f.json#1", "radar"]),
     ]

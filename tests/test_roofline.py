@@ -2,6 +2,7 @@
 
 import json
 
+import frozen
 import pytest
 from pytest import approx
 
@@ -45,19 +46,19 @@ def test_a_part_of_ones_own_and_a_measured_time():
 
 def test_a_design_under_its_roofs():
     """rack-inference: 200 operations and 1.02 DRAM bytes for each byte, on 8 stacks of 1,024 GB/s."""
-    point = roofline("rack-inference").point
+    point = roofline(frozen.RACK_INFERENCE).point
     dram, usable = point.roofs["dram"], 8 * 1024e9 * 0.92 * (1 - 0.1 * 2 * 0.02 / 1.02)
     assert (point.operations_per_s, point.compute_capacity) == approx((200 * 396e12 / 72, 2500e12))
     assert (dram.intensity, dram.ridge, point.attainable) == approx((200 / 1.02, 2500e12 / usable, usable * 200 / 1.02))
     assert point.binds == "dram" and not point.roofs["host_link"].binds
-    assert roofline("radar").point.binds == "host_link"
+    assert roofline(frozen.RADAR).point.binds == "host_link"
 
 
 @pytest.mark.parametrize("changes", [[], ["workload.ops_per_byte=0"], ["workload.link_in=0", "workload.link_out=0"]])
-@pytest.mark.parametrize("name", ["radar", "detector-trigger-on-card"])
+@pytest.mark.parametrize("name", [frozen.RADAR, "detector-trigger-on-card"])
 def test_a_design_in_every_format(cli, name, changes):
     arguments = ["roofline", name, *(f"--set={change}" for change in changes)]
-    assert cli(*arguments).stdout.startswith(f"Predicted: {name} is bound by")
+    assert cli(*arguments).stdout.startswith(f"Predicted: {hwfront.load(name).name} is bound by")
     printed = json.loads(cli(*arguments, "--json").stdout)
     parts = hwfront.evaluate(printed["scenario"]).components
     assert all(roof["utilisation"] == approx(parts[s].utilisation) for s, roof in printed["point"]["roofs"].items())

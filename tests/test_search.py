@@ -1,9 +1,10 @@
 """What `optimise`, `frontier` and `sweep` promise on whole scenarios."""
 
-import itertools
 import json
 
+import frozen
 import pytest
+from conftest import stop_after
 
 import hwfront
 from hwfront.solve.control import Control
@@ -12,6 +13,8 @@ from hwfront.studies.optimise import verified
 
 STREAMS = [e.name for e in hwfront.examples().examples if hwfront.load(e.name).workload.kind == "stream"]
 IMPOSSIBLE = {"trading-feed", "detector-trigger"}
+NOT_BY_CP_SAT = {"chiplet-rack", "edge-decode", "speech-cards"}
+"""CP-SAT proves the default front of every other shipped stream."""
 
 
 def best(name, objective="cost", solver="cp-sat", **overrides):
@@ -25,6 +28,7 @@ def best(name, objective="cost", solver="cp-sat", **overrides):
 def test_a_front_is_proven_repeatable_and_passes_evaluate(name):
     front, given = hwfront.frontier(name), hwfront.evaluate(name)
     assert front.status == "complete" and not front.scenario.warnings
+    assert name in NOT_BY_CP_SAT or (front.proof.solver == "cp-sat" and front.proof.solves > 0)
     for point in front.points[:: 1 + len(front.points) // 8]:
         again = hwfront.evaluate(front.scenario, design=point.design)
         assert again.feasible and again.metrics == point.metrics and again.design == point.design
@@ -32,7 +36,9 @@ def test_a_front_is_proven_repeatable_and_passes_evaluate(name):
         key = front.scenario.form.metrics[objective].key
         least = front.points[front.extremes[objective]].metrics[key]
         assert least == pytest.approx(min(point.metrics[key] for point in front.points), rel=1e-9)
-        assert not given.feasible or least <= given.metrics[key]
+        if given.feasible and least > given.metrics[key]:  # then it must be past a practical limit, and be named
+            assert "practical limits" in [note.topic for note in given.notes]
+            assert front.not_searched[0].startswith("the given design")
     saved = json.loads(json.dumps(front.to_dict(), allow_nan=False))
     assert hwfront.load(saved).to_dict() == saved["scenario"]
     if name in STREAMS[::4]:
@@ -50,31 +56,31 @@ def test_a_front_is_proven_repeatable_and_passes_evaluate(name):
     ],
 )
 def test_loosening_a_limit_never_worsens_the_optimum(key, values):
-    costs = [best("radar", **{key: value}).metrics["cost_usd_per_year"] for value in values]
+    costs = [best(frozen.RADAR, **{key: value}).metrics["cost_usd_per_year"] for value in values]
     assert costs == sorted(costs, reverse=True) and costs[0] > costs[-1]
 
 
 def test_default_ranges_widen_to_admit_the_given_design():
     wide = {"design__dram": {"part": "LPDDR6-14400", "count": 40}, "workload__resident": "150 GB"}
     assert (
-        best("radar", "power", **wide, search__dram__part="LPDDR*").design["dram"]["count"] == 35
+        best(frozen.RADAR, "power", **wide, search__dram__part="LPDDR*").design["dram"]["count"] == 35
     )  # 150 GB in 4 GiB units
-    assert best("radar", **wide, search__dram__part="LPDDR*", search__dram__count={"max": 16}) is None
+    assert best(frozen.RADAR, **wide, search__dram__part="LPDDR*", search__dram__count={"max": 16}) is None
 
 
 def test_a_default_search_stays_practical():
-    design = best("terabyte-stream", workload__rate="30 TB/s").design
+    design = best(frozen.TERABYTE_STREAM, workload__rate="30 TB/s").design
     per_node, link = design["layout"]["per_node"], design["host_link"]
     assert per_node * link["lanes"] * link["count"] <= 160 and design["host_cpu"]["cores"] >= 2 * per_node
     assert per_node <= design["host_dram"]["count"] <= 12 and not design["host_dram"]["part"].startswith("DDR6")
     assert design["interconnect"]["part"] not in ("APB", "AXI4-Stream") and link["part"] != "UCIe"
-    assert best("radar", "power", limits__on_package=True).design["host_link"]["part"] == "UCIe"
-    assert best("radar", search__host_dram__part="DDR6-8800").design["host_dram"]["part"] == "DDR6-8800"
+    assert best(frozen.RADAR, "power", limits__on_package=True).design["host_link"]["part"] == "UCIe"
+    assert best(frozen.RADAR, search__host_dram__part="DDR6-8800").design["host_dram"]["part"] == "DDR6-8800"
     assert best("prefill-card", limits__reticle=True, requirements__latency=None).design["package"]["dies"] == 1
 
 
 def test_ties_go_to_the_smallest_parts(solver):
-    design = best("telescope-correlator", "area", solver).design
+    design = best(frozen.TELESCOPE_CORRELATOR, "area", solver).design
     assert design["sram"]["banks"] == 4 and design["host_cpu"]["cores"] == 2 and design["host_link"]["count"] == 1
 
 
@@ -86,8 +92,8 @@ def test_only_the_rate_is_needed():
 
 def test_an_objective_that_falls_for_ever_asks_for_a_limit():
     with pytest.raises(hwfront.InputError, match="add a limit"):
-        hwfront.optimise("radar", "latency")
-    result = hwfront.optimise(hwfront.load("radar", {"limits.accelerators": 1}), "max_rate")
+        hwfront.optimise(frozen.RADAR, "latency")
+    result = hwfront.optimise(hwfront.load(frozen.RADAR, {"limits.accelerators": 1}), "max_rate")
     assert result.status == "optimal" and "host_link.count" in result.edges
 
 
@@ -97,17 +103,6 @@ def test_objective_files(tmp_path):
     assert first["accelerators"] == hwfront.size("terabyte-stream").fewest_accelerators
     assert first == best("terabyte-stream", "power", limits__accelerators=first["accelerators"]).metrics
     assert hwfront.optimise("radar", {"weights": {"cost": 3}}).best.design == best("radar").design
-
-
-def stop_after(monkeypatch, checks):
-    """A time limit that comes at a set point of the search, whatever the machine's speed."""
-    calls = itertools.count()
-
-    def is_over(self):
-        self.stopped = self.stopped or ("time limit" if next(calls) >= checks else None)
-        return self.stopped is not None
-
-    monkeypatch.setattr(Control, "is_over", is_over)
 
 
 def test_a_stopped_search_claims_no_proof(monkeypatch, cli):
@@ -127,12 +122,14 @@ def test_a_stopped_search_claims_no_proof(monkeypatch, cli):
 
 
 def test_each_breakpoint_is_real():
-    result = hwfront.sweep("radar", start="1 GB/s", stop="10 GB/s", points=4, watch=["dram.type", "host_link.part"])
+    result = hwfront.sweep(
+        frozen.RADAR, start="1 GB/s", stop="10 GB/s", points=4, watch=["dram.type", "host_link.part"]
+    )
     assert len(result.breakpoints) > 3 and any(len(band.values) > 1 and band.margin < 0.02 for band in result.bands)
     for point in result.to_dict()["breakpoints"]:
         assert 1 < point["high"] / point["low"] <= 1.005
         for end, side in (("low", "from"), ("high", "to")):
-            part = best("radar", "power", workload__rate=point[end]).design[point["field"].split(".")[0]]["part"]
+            part = best(frozen.RADAR, "power", workload__rate=point[end]).design[point["field"].split(".")[0]]["part"]
             assert point[side] == (part.split("-")[0] if point["field"] == "dram.type" else part)
 
 
@@ -160,13 +157,16 @@ def test_a_sweep_takes_any_numeric_key():
 
 
 def test_the_most_within_a_limit():
-    scenario = hwfront.load("radar", {"limits.power": "75 W"})
+    scenario = hwfront.load(frozen.RADAR, {"limits.power": "75 W"})
     result = hwfront.optimise(scenario, maximise="workload.rate")
     most = result.maximum
     assert result.best.metrics["power_w"] <= 75 and result.scenario.workload.rate == most.value
     assert most.infeasible_at / most.value <= 1.005
-    assert not best("radar", limits__power=75, workload__rate=most.infeasible_at)
-    assert hwfront.optimise(hwfront.load("radar", {"limits.power": 30}), maximise="workload.rate").maximum.value < 32e9
+    assert not best(frozen.RADAR, limits__power=75, workload__rate=most.infeasible_at)
+    assert (
+        hwfront.optimise(hwfront.load(frozen.RADAR, {"limits.power": 30}), maximise="workload.rate").maximum.value
+        < 32e9
+    )
 
 
 def test_a_binding_limit_is_priced():

@@ -16,7 +16,7 @@ from hwfront.solve.spaces import space_of
 from hwfront.solve.tangents import tangents_at
 from hwfront.studies.optimise import verified
 
-SEEDS = {0: 2, 1: 4, 3: 0, 4: 1, 5: 3, 7: 2, 8: 1, 9: 1, 10: 4, 11: 10, 12: 3, 13: 4, 14: 2, 18: 2, 23: 2}
+SEEDS = {0: 2, 1: 4, 3: 0, 4: 1, 5: 3, 7: 2, 8: 1, 9: 1, 10: 4, 11: 9, 12: 3, 14: 2, 18: 2, 23: 2, 37: 3}
 """Each with the points on its front. Between them they have every base scenario and every kind of limit and rule."""
 LEFT_NOTHING = {7}
 """Seeds for whose usual front presolve leaves CP-SAT nothing to solve. For all others it must be called."""

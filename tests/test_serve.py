@@ -5,6 +5,7 @@ import re
 import tomllib
 import urllib.error
 
+import psutil
 import pytest
 from live import DIRECT, post, serving
 from reports import SCENARIOS, report
@@ -12,7 +13,7 @@ from reports import SCENARIOS, report
 import hwfront
 from hwfront.studies import curves, selection
 from hwfront.views.render import render
-from hwfront.web import jobs, regions
+from hwfront.web import jobs, regions, worker
 from hwfront.web.drafts import Site
 from hwfront.web.messages import JobRequest, ViewRequest
 
@@ -129,3 +130,20 @@ def test_no_file_outside_the_folder_is_read(site):
         assert "not a shipped scenario" in json.dumps(post(address, "view", {"state": {"example": path}}))
     searched = post(address, "job", {"state": {"changes": {"catalog": "link.toml"}}, "job": "optimise"})
     assert "outside the working folder" in json.dumps(searched)
+
+
+def test_a_fault_in_a_search_is_told_to_the_page(monkeypatch, capsys):
+    monkeypatch.setitem(jobs.JOBS, "optimise", lambda job: {}["compute"])
+    (error,) = worker.answer(SITE, JobRequest(state={}, job="optimise"))["errors"]
+    assert "hwfront failed with KeyError: 'compute'" in error["message"] and "Traceback" in capsys.readouterr().err
+
+
+def test_a_search_whose_process_is_killed_ends_with_a_word(site):
+    """The system does this to a process that runs out of memory."""
+    body = json.dumps({"state": {"example": "llama-70b-two-pools"}, "job": "report"}).encode()
+    with DIRECT.open(site[0] + "job", body, timeout=60) as response:
+        assert "doing" in json.loads(response.readline())
+        workers = [each for each in psutil.Process().children(recursive=True) if "hwfront.web.worker" in each.cmdline()]
+        max(workers, key=lambda each: each.nice()).kill()  # a worker lowers its priority once it has a job
+        last = json.loads(response.read().splitlines()[-1])
+    assert last["done"] and "ended with no answer" in last["errors"][0]["message"]

@@ -14,7 +14,7 @@ from test_report_browser import pytestmark as needs_chromium
 
 import hwfront
 
-pytestmark = [needs_chromium, pytest.mark.usefixtures("as_shipped")]  # as the server's own process sees them
+pytestmark = needs_chromium
 
 STREAM = {"search": NARROW | {"dram": {"part": ["LPDDR5X-8533", "GDDR*", "HBM*"]}}}
 MINE = 'extends = "radar"\nname = "mine"\n'

@@ -5,6 +5,7 @@ import io
 import json
 import math
 
+import frozen
 import numpy as np
 import pytest
 import simpy_models
@@ -78,7 +79,7 @@ def test_the_draws_have_the_stated_distributions():
     assert np.corrcoef(np.log(first), np.log(second))[0, 1] == pytest.approx(0.3, abs=0.015)
 
 
-@pytest.mark.parametrize(("name", "per_node"), [("radar", 1), ("ssd-scan", 2), ("tls-offload", 1)])
+@pytest.mark.parametrize(("name", "per_node"), [(frozen.RADAR, 1), (frozen.SSD_SCAN, 2), (frozen.TLS_OFFLOAD, 1)])
 def test_block_for_block_with_simpy(name, per_node, monkeypatch):
     overrides = {"requirements.arrival_cv": 1.5, "requirements.jitter": "high", "design.layout.per_node": per_node}
     scenario, drawn = hwfront.load(name, overrides), []
@@ -111,33 +112,33 @@ def test_block_for_block_with_simpy(name, per_node, monkeypatch):
 
 
 def test_a_seed_repeats_exactly():
-    first, again, other = (hwfront.simulate("ssd-scan", blocks=5000, seed=seed).to_dict() for seed in (7, 7, 8))
+    first, again, other = (hwfront.simulate(frozen.SSD_SCAN, blocks=5000, seed=seed).to_dict() for seed in (7, 7, 8))
     assert first == again and first["latency_s"] != other["latency_s"]
 
 
 def test_the_stages_add_up_to_the_mean_and_the_quantiles_rise():
-    result = hwfront.simulate("tls-offload", blocks=50_000)
+    result = hwfront.simulate(frozen.TLS_OFFLOAD, blocks=50_000)
     assert sum(s.fixed_s + s.service_s + s.wait_s for s in result.stages) == pytest.approx(
         result.mean_latency_s, rel=0.005
     )
     curve = {round(q.percentile, 9): q.latency_s for q in result.distribution}
     assert list(curve) == sorted(curve) and list(curve.values()) == sorted(curve.values()) and max(curve) < 99.99
     assert [curve[p.percentile] for p in result.percentiles] == pytest.approx([p.latency_s for p in result.percentiles])
-    metrics = hwfront.evaluate("tls-offload").metrics
+    metrics = hwfront.evaluate(frozen.TLS_OFFLOAD).metrics
     assert vars(result.formula) == {key: metrics[key] for key in ("mean_latency_s", "latency_s")}
 
 
 def test_an_overloaded_design_has_no_latency(cli):
-    run = cli("simulate", "terabyte-stream", "--json")
+    run = cli("simulate", frozen.TERABYTE_STREAM, "--json")
     found = json.loads(run.stdout, parse_constant=pytest.fail)
     assert run.exit_code == 3 and found["overloaded"] and found["bottleneck"] == "host_link"
     assert found["latency_s"] is found["mean_latency_s"] is None and found["latency_interval_s"] == [None, None]
-    assert found["throughput"] == pytest.approx(hwfront.evaluate("terabyte-stream").metrics["max_rate"])
-    assert cli("simulate", "terabyte-stream").stdout.startswith("OVERLOADED")
+    assert found["throughput"] == pytest.approx(hwfront.evaluate(frozen.TERABYTE_STREAM).metrics["max_rate"])
+    assert cli("simulate", frozen.TERABYTE_STREAM).stdout.startswith("OVERLOADED")
 
 
 def test_a_part_without_a_queue_can_be_overloaded_too():
-    result = hwfront.simulate(hwfront.load("radar", {"workload.host_time_per_block": "1 ms"}))
+    result = hwfront.simulate(hwfront.load(frozen.RADAR, {"workload.host_time_per_block": "1 ms"}))
     assert result.overloaded and result.bottleneck == "host_cpu"
 
 
@@ -145,7 +146,7 @@ def test_the_run_judges_the_budget():
     """Simulated, p99.9 is 15.3 µs. The formula's figure for a hard deadline is 16.7 µs."""
 
     def judged(budget, count=50_000, key="requirements.latency"):
-        return hwfront.simulate(hwfront.load("radar", {key: budget}), blocks=count)
+        return hwfront.simulate(hwfront.load(frozen.RADAR, {key: budget}), blocks=count)
 
     assert judged("16 us").feasible and "`evaluate`" in judged("16 us").notes[0]
     assert not judged("16 us", 500).feasible and "too short to see p99.9" in judged("16 us", 500).notes[0]
@@ -161,19 +162,19 @@ def test_a_run_too_short_for_a_nearly_full_queue_says_so():
 
 
 def test_the_command(cli):
-    text, as_csv = (cli("simulate", "ssd-scan", "--blocks", "2e4", *more) for more in ((), ("--csv",)))
+    text, as_csv = (cli("simulate", frozen.SSD_SCAN, "--blocks", "2e4", *more) for more in ((), ("--csv",)))
     assert text.exit_code == 0 and text.stdout.startswith("PASS") and max(map(len, text.stdout.splitlines())) <= 80
     rows = {row["name"]: row for row in csv.DictReader(io.StringIO(as_csv.stdout))}
-    assert float(rows["p99"]["latency_s"]) == hwfront.simulate("ssd-scan", 20_000).latency_s and "DRAM" in rows
+    assert float(rows["p99"]["latency_s"]) == hwfront.simulate(frozen.SSD_SCAN, 20_000).latency_s and "DRAM" in rows
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (["llama-70b-serving"], "blocks of a stream"),
-        (["radar", "--blocks", "1e9"], "from 100 to 10,000,000"),
-        (["radar", "--seed", "-1"], "seed = "),
-        (["radar", "--unset", "design"], "design: is missing"),
+        ([frozen.RADAR, "--blocks", "1e9"], "from 100 to 10,000,000"),
+        ([frozen.RADAR, "--seed", "-1"], "seed = "),
+        ([frozen.RADAR, "--unset", "design"], "design: is missing"),
     ],
 )
 def test_bad_input(cli, arguments, message):

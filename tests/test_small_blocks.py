@@ -1,5 +1,6 @@
 """The physics of a stream's details, against arithmetic: packets, ports, densities, overlap and resident data."""
 
+import frozen
 import pytest
 
 import hwfront
@@ -156,7 +157,7 @@ def test_the_catalogue_comes_back_from_a_spreadsheet(cli, tmp_path):
     sheet.write_text(text, "utf-8-sig")
     assert hwfront.catalog(catalog=sheet).catalog == hwfront.catalog().catalog
     sheet.write_text(text.replace("ingress,400GbE,usd,2800.0", "ingress,400GbE,usd,800"), "utf-8")
-    before, after = (hwfront.evaluate("radar", catalog=each).metrics["capital_usd"] for each in (None, sheet))
+    before, after = (hwfront.evaluate(frozen.RADAR, catalog=each).metrics["capital_usd"] for each in (None, sheet))
     assert before - after == pytest.approx(2000)
 
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 
+import frozen
 import numpy as np
 import pytest
 from scipy import stats
@@ -19,11 +20,11 @@ CERTAIN = {"capacity_tolerance": dict.fromkeys(SLOTS, 0), "price_tolerance": 0, 
 
 def test_one_part_near_its_ceiling_by_hand():
     """Compute is at 69.4 % ± 30 %. It passes 80 % when it has less than 0.868 of its capacity: 0.168 of the 0.6."""
-    compute = hwfront.tolerances("telescope-correlator", samples=0).components["compute"]
+    compute = hwfront.tolerances(frozen.TELESCOPE_CORRELATOR, samples=0).components["compute"]
     assert compute.hold_chance == pytest.approx(1 - (0.694444 / 0.8 - 0.7) / 0.6, rel=1e-5)
 
 
-@pytest.mark.parametrize("name", ["ssd-scan", "telescope-correlator", "terabyte-stream"])
+@pytest.mark.parametrize("name", [frozen.SSD_SCAN, frozen.TELESCOPE_CORRELATOR, frozen.TERABYTE_STREAM])
 def test_the_chances_equal_those_of_sampling(name):
     result = hwfront.tolerances(name, samples=0)
     parts = result.components.values()
@@ -39,7 +40,7 @@ def test_certain_parts_that_tie_share_the_chance():
     assert weakest_chances(np.array([0.5, 0.5, 0.2, 0.0]), np.zeros(4)).tolist() == [0.5, 0.5, 0, 0]
 
 
-@pytest.mark.parametrize("name", ["training-cluster", "radar"])
+@pytest.mark.parametrize("name", [frozen.TRAINING_CLUSTER, frozen.RADAR])
 def test_a_drawn_catalogue_spans_each_slots_tolerance(name):
     own = {"between": ["interconnect", "sram"], "options": {"one": {"capacity": "1 TB/s"}}}
     scenario, generator = hwfront.load(name, {"components.cipher": own}), np.random.default_rng(1)
@@ -58,7 +59,7 @@ def twins(**constants):
     parts = {name: {"like": "GDDR6-20000", "type": name, "usd_per_gb": price} for name, price in (("A", 10), ("B", 12))}
     overrides = {"search.keep": ["layout", "compute", "sram", "interconnect", "host_link", "host_dram", "host_cpu"]}
     catalog = {"dram": parts, "constants": CERTAIN | constants}
-    return hwfront.load("radar", overrides | {"search.dram.part": ["A", "B"]}, catalog=catalog)
+    return hwfront.load(frozen.RADAR, overrides | {"search.dram.part": ["A", "B"]}, catalog=catalog)
 
 
 def test_how_often_the_cheaper_of_two_types_stays_cheaper():
@@ -71,7 +72,7 @@ def test_how_often_the_cheaper_of_two_types_stays_cheaper():
 
 def test_a_seed_repeats_and_samples_without_a_design_are_counted():
     scenario = hwfront.load(
-        "decode-server", {"search.keep": ["layout"], "search.dram": {"part": "HBM3-5200", "count": 5}}
+        frozen.DECODE_SERVER, {"search.keep": ["layout"], "search.dram": {"part": "HBM3-5200", "count": 5}}
     )
     first, again = (hwfront.tolerances(scenario, samples=8, seed=3) for _ in range(2))
     assert first.to_dict() == again.to_dict() and {w.type for w in first.dram.winners} == {"HBM3", None}
@@ -84,7 +85,7 @@ def test_a_shares_interval_is_wilsons(hits, count):
 
 
 def test_without_a_design_it_is_the_optimum():
-    scenario = hwfront.load("radar", {"design": None})
+    scenario = hwfront.load(frozen.RADAR, {"design": None})
     result = hwfront.tolerances(scenario, "cost", samples=0)
     assert result.optimised and result.design == hwfront.optimise(scenario, "cost").best.design
 
@@ -92,11 +93,11 @@ def test_without_a_design_it_is_the_optimum():
 @pytest.mark.parametrize(
     ("arguments", "status", "words"),
     [
-        (["radar", "--keep", "dram"], 0, "keeps its DRAM"),
+        ([frozen.RADAR, "--keep", "dram"], 0, "keeps its DRAM"),
         (["trading-feed"], 3, "stays under its ceiling 0 %"),
-        (["radar", "--time-limit", "1ns"], 4, "stopped before any DRAM type"),
+        ([frozen.RADAR, "--time-limit", "1ns"], 4, "stopped before any DRAM type"),
         (["llama-70b-serving", "--keep", "accelerator", "--samples", "2"], 0, "keeps its accelerator"),
-        (["radar", "--samples", "-1"], 2, "samples = "),
+        ([frozen.RADAR, "--samples", "-1"], 2, "samples = "),
         (["trading-feed", "--unset", "design", "--set", "limits.power=1"], 2, "no design meets the requirements"),
     ],
 )
@@ -106,5 +107,7 @@ def test_where_there_is_no_answer_it_says_why(cli, arguments, status, words):
 
 
 def test_json_and_csv_agree(cli):
-    as_json, as_csv = (cli("tolerances", "ssd-scan", "--samples", "0", form).stdout for form in ("--json", "--csv"))
+    as_json, as_csv = (
+        cli("tolerances", frozen.SSD_SCAN, "--samples", "0", form).stdout for form in ("--json", "--csv")
+    )
     assert float(next(csv.DictReader(io.StringIO(as_csv)))["hold_chance"]) == json.loads(as_json)["hold_chance"]

@@ -2,6 +2,7 @@
 
 import random
 
+import frozen
 import numpy as np
 import pytest
 from spaces import vectors
@@ -107,7 +108,9 @@ def test_the_most_of_a_batch_that_plans_must_divide_is_the_true_most(seconds):
 def test_the_most_of_a_degree_is_found_past_its_gaps_and_one_that_is_not_proven_says_so(cli):
     most = hwfront.optimise("llama-70b-serving", maximise="design.parallel.tensor").maximum
     assert (most.value, most.beyond) == (64, "proven")
-    run = cli("optimise", "chiplet-rack", "--maximise", "design.compute.cores", "--keep", "layout", "--keep", "compute")
+    run = cli(
+        "optimise", frozen.CHIPLET_RACK, "--maximise", "design.compute.cores", "--keep", "layout", "--keep", "compute"
+    )
     assert "not proven to be the most" in run.stdout
 
 
@@ -140,10 +143,10 @@ def test_the_archives_index_agrees_with_comparing_every_pair(monkeypatch):
 
 
 def test_edges_name_a_lower_end_only_where_less_would_save_something():
-    found = hwfront.optimise("edge-decode", "area")
+    found = hwfront.optimise(frozen.EDGE_DECODE, "area")
     assert found.best.design["host_link"]["lanes"] == found.best.design["sram"]["banks"] == 4
     assert "host_link.lanes" in found.edges and "sram.banks" not in found.edges
-    wider = hwfront.optimise(hwfront.load("edge-decode", {"search.host_link.lanes": [1, 2, 4]}), "area")
+    wider = hwfront.optimise(hwfront.load(frozen.EDGE_DECODE, {"search.host_link.lanes": [1, 2, 4]}), "area")
     assert wider.best.metrics["area_mm2"] < found.best.metrics["area_mm2"]
 
 

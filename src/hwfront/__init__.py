@@ -84,16 +84,23 @@ __all__ = [
     "trace",
 ]
 _HOMES = {
-    "web.server": ("serve",),
-    "assistant.asking": ("ask",),
-    "assistant.server": ("mcp",),
-    "api.batching": ("Batch", "batch"),
+    "api.batching": ("batch",),
     "api.counts": ("chip", "describe_model", "roofline"),
     "api.deployment": ("calibrate", "launch"),
     "api.reporting": ("report",),
     "api.traffic": ("simulate", "tolerances", "trace"),
+    "assistant.asking": ("ask",),
+    "assistant.server": ("mcp",),
+    "model.evaluation": ("Evaluation",),
+    "scenario.base": ("Scenario",),
+    "studies.batch": ("Batch",),
+    "studies.frontier": ("Frontier",),
+    "studies.optimise": ("Optimum",),
+    "studies.sweep": ("Sweep",),
+    "studies.winners": ("WinnerMap",),
+    "web.server": ("serve",),
 }
-"""The modules that hold the names that `api.designs` does not."""
+"""The module that defines each exported name, but for the functions of `api.designs`."""
 
 
 def __getattr__(name: str) -> Any:

@@ -35,7 +35,6 @@ from hwfront.studies.frontier import Frontier
 from hwfront.studies.optimise import Optimum
 from hwfront.studies.points import journal_at
 from hwfront.studies.sizing import Sizing
-from hwfront.studies.winners import WinnerMap as WinnerMap
 
 File = str | os.PathLike[str] | Mapping[str, Any]
 """A name or a path, or the file's content as a dict."""

@@ -106,7 +106,8 @@ def _of_kind(kind: str) -> Document:
     }
     if kind != "stream":
         own = _fields(form.sections["workload"]) | _fields(form.sections["requirements"])
-        properties["workloads"] = _object({}, _object(own | {"list_prices": _object(_fields(ListPrices))}))
+        own |= {"list_prices": _object(_fields(ListPrices)), "order": budgets["order"]}
+        properties["workloads"] = _object({}, _object(own))
         properties["design"]["properties"]["pools"] = {"type": "array", "items": {"type": "object"}}
     return _object(properties) | {"$defs": {"conditions": _by_slot(lambda slot: _choices(slot, True), form)}}
 

@@ -12,7 +12,7 @@ from hwfront.inputs.errors import InputError, Mistake, listing
 from hwfront.inputs.fields import Document
 from hwfront.inputs.layers import Layer
 from hwfront.inputs.llm_sections import TrainingRequirements
-from hwfront.scenario import mixes, systems
+from hwfront.scenario import mixes, order, systems
 from hwfront.scenario.base import Scenario
 from hwfront.scenario.fleets import ServingScenario
 from hwfront.scenario.limits import Switches, read_limits
@@ -49,7 +49,7 @@ def _as_one(layer: Layer, name: str) -> Layer:
     own = layers.get(layer.document, f"workloads.{name}")
     for key, value in own.items() if isinstance(own, dict) else ():
         table = _OWN.get(key, "workload")
-        if isinstance(below := document.get(table) or {}, dict):
+        if key != "order" and isinstance(below := document.get(table) or {}, dict):
             document[table] = below | {key: value}
     return replace(layer, document=document)
 
@@ -181,7 +181,8 @@ def _pools(stated: object, mix: MixScenario, resolve: Resolve, problems: list[Mi
 def read(stack: tuple[Layer, ...], catalog: Catalog, resolve: Resolve) -> Scenario:
     """One workload with no modes is the ordinary scenario, and later layers may name it either way."""
     stated, problems = _written(stack), list[Mistake]()
-    listed, design = list(stated["workloads"]), stated.get("design")
+    tables = {name: table if isinstance(table, dict) else {} for name, table in stated["workloads"].items()}
+    listed, design = list(order.in_order(tables, problems)), stated.get("design")
     has_pools = isinstance(design, dict) and "pools" in design
     is_alone = len(listed) == 1 and not (has_pools or {"modes", "scale"} & stated.keys())
     first_at = next(i for i, layer in enumerate(stack) if "workloads" in layer.document)

@@ -9,7 +9,7 @@ from hwfront.inputs import files
 from hwfront.inputs.errors import InputError, Mistake
 from hwfront.inputs.fields import Document
 from hwfront.inputs.llm_sections import Serving, ServingRequirements
-from hwfront.scenario import reuse
+from hwfront.scenario import order, reuse
 from hwfront.scenario.base import Scenario, Unused
 from hwfront.scenario.choices import Design
 from hwfront.scenario.fleets import ServingScenario
@@ -153,6 +153,7 @@ class MixScenario(Scenario):
             name: own["workload"] | {key: value for key, value in self.stated["workloads"][name].items() if key in OWN}
             for name, own in each.items()
         }
+        document["workloads"] = order.with_order(document["workloads"])
         document["limits"] = self.limits.to_dict()
         if self.pools and not self.keep:
             document["design"] = self.design_of(self.pools)

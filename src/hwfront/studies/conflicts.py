@@ -24,6 +24,8 @@ from hwfront.studies import bisection, relaxable, widening
 from hwfront.studies.relaxable import Overrides, Relaxable
 
 PRECISION = 0.01
+SWITCHES = ("limits.availability", "limits.practical")
+"""A platform turns these on. A conflict names one that the user did not state only if no stated key is at fault."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,6 +230,11 @@ class _Inquiry:
                 {"workload.source": "on-card", "workload.sink": "network"},
             ),
             (not cooling_is_open, "let the search choose the cooling", {"search.cooling.part": "*"}),
+            (
+                scenario.limits.switches.availability == "shipping" and not scenario.states("limits.availability"),
+                "allow parts that are only announced",
+                {"limits.availability": "announced"},
+            ),
             (scenario.limits.switches.practical, "allow extreme widths and counts", {"limits.practical": False}),
         ):
             try:
@@ -299,9 +306,14 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
             found["relaxations"].append(_relaxation(eased, whole, objective, hint, control))
 
     try:
-        candidates = [*relaxable.restrictions(space), *relaxable.stated(scenario)]
+        limits = relaxable.stated(scenario)
+        defaults = [limit for limit in limits if limit.key in SWITCHES and not scenario.states(limit.key)]
+        candidates = [*relaxable.restrictions(space), *(limit for limit in limits if limit not in defaults)]
         falls_short = any(space.shortfalls())  # then no budget is to blame, so those are the first to be let off
         members, rest = inquiry.conflict(sorted(candidates, key=lambda d: not (falls_short and d.is_budget)), [])
+        if not members:
+            members, rest = inquiry.conflict(defaults, rest)
+            candidates = [*defaults, *candidates]
         if members:
             members = [*members, *inquiry.data_at_fault(rest)]
         else:

@@ -60,14 +60,16 @@ def lifted(space: Space, slot: str, name: str) -> Any:
     default = space.changed({f"search.{slot}.{name}": None}) if name in scenario.search.get(slot, {}) else space
     own = [*_on_offer(space, slot, name), *(chosen.to_dict().values() if isinstance(chosen, Span) else chosen)]
     usual = _on_offer(default, slot, name)
+    has_floor = any(span.min for span in scenario.limits.bounds.values())
+    many = [1] if has_floor else MANY  # under a lower limit, every count would have to be enumerated
     if _is_range(slot, name):
         is_held = default.scenario.is_kept(slot, name)
         is_within = min(usual, default=math.inf) <= min(own) and max(own) <= max(usual, default=0)
         if is_within and not is_held and not brings_limits(space, default):
             return None
-        return {"min": min(*own, *usual, 1), "max": max(*own, *usual, MANY[-1])}
+        return {"min": min(*own, *usual, 1), "max": max(*own, *usual, many[-1])}
     if is_own_count(scenario, slot, name):
-        return sorted({*own, *usual, *MANY})
+        return sorted({*own, *usual, *many})
     rows = {repr(entry) for entry in default.choices().get(slot, ())}
     holds_rows = slot == "layout" or all(repr(entry) in rows for entry in space.choices().get(slot, ()))
     if holds_rows and set(_on_offer(space, slot, name)) <= set(usual) and not brings_limits(space, default):

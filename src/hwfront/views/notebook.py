@@ -47,7 +47,8 @@ def _rows(result: object) -> list[Block]:
     values = [[row.get(key) for key in header] for row in listed[:MOST_ROWS_SHOWN]]
     cells = [["" if v is None else f"{v:.6g}" if isinstance(v, float) else str(v) for v in row] for row in values]
     more = f"The first {len(cells)} of {len(listed):,} rows; to_rows() gives them all."
-    return [Table(header, "l" * len(header), cells), more if len(listed) > len(cells) else None]
+    cut_short = "The search was cut short, so rows may be missing." if getattr(result, "stopped", None) else None
+    return [cut_short, Table(header, "l" * len(header), cells), more if len(listed) > len(cells) else None]
 
 
 def _content(result: object) -> list[Block]:

@@ -51,8 +51,7 @@ def _with_its_order(old: Document, new: Document) -> Document:
         tasks = table.get("tasks")
         if isinstance(tasks, dict) and list(tasks) != list(before.get(name, {}).get("tasks", ())):
             workloads[name] = table | {"tasks": order.with_after(tasks)}
-    is_mix = any(table.get("kind", "stream") != "stream" for table in listed.values())
-    return new | {"workloads": workloads if is_mix or list(listed) == list(before) else order.with_order(workloads)}
+    return new | {"workloads": workloads if list(listed) == list(before) else order.with_order(workloads)}
 
 
 def _nested(path: Sequence[str], value: Any) -> Document:

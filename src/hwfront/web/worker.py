@@ -40,6 +40,17 @@ def _end_with_the_server() -> None:
     os._exit(0)
 
 
+def answer(site: Site, request: JobRequest) -> Document:
+    """Run a job, and return its last event: what it found, or why it found nothing."""
+    try:
+        with files.confined_to(Path(site.folder)):
+            return jobs.JOBS[request.job](jobs.Job(site, request, _send))
+    except InputError as error:
+        return {"errors": regions.errors(error)}
+    except Exception as error:
+        return {"errors": regions.fault(error)}
+
+
 def main() -> None:
     if not (line := sys.stdin.buffer.readline()):
         return
@@ -48,13 +59,7 @@ def main() -> None:
     if sys.platform != "win32":
         os.nice(5)
     OPERATOR.set(Operator(_Progress()))
-    try:
-        with files.confined_to(Path(site.folder)):
-            _send(jobs.JOBS[request.job](jobs.Job(site, request, _send)) | {"done": True})
-    except InputError as error:
-        _send({"errors": regions.errors(error), "done": True})
-    except Exception as error:
-        _send({"errors": regions.fault(error), "done": True})
+    _send(answer(site, request) | {"done": True})
 
 
 if __name__ == "__main__":
