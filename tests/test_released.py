@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from urllib.parse import parse_qsl
 
 import pytest
 import surface
@@ -9,6 +10,9 @@ from conftest import ROOT
 
 import hwfront
 from hwfront.views.render import render
+from hwfront.web import regions
+from hwfront.web.drafts import Site
+from hwfront.web.messages import ViewRequest
 
 FILES = sorted(surface.RELEASED.glob("*/*"))
 SURFACES = {path.parent.name: json.loads(path.read_text("utf-8")) for path in FILES if path.name == "surface.json"}
@@ -25,9 +29,9 @@ def named(*endings):
 
 
 def holds(whole, part):
-    """Return whether every key of `part` is in `whole` with the same value."""
+    """Return whether every key of `part` is in `whole` with the same value. A key set to None must be absent."""
     if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+        return isinstance(whole, dict) and all(holds(whole.get(key), value) for key, value in part.items())
     if isinstance(part, list):
         return len(whole) == len(part) and all(map(holds, whole, part))
     return whole == part
@@ -144,3 +148,12 @@ def test_an_objective_keeps_its_form(path):
     total = sum(stated.get("weights", {}).values())
     assert found.get("priority") == stated.get("priority")
     assert found.get("weights", {}) == pytest.approx({name: w / total for name, w in stated.get("weights", {}).items()})
+
+
+@pytest.mark.parametrize("address", (surface.RELEASED / "1e4de16" / "addresses.txt").read_text("utf-8").split())
+def test_a_page_address_opens_with_all_its_changes(address):
+    stated = dict(parse_qsl(address.removeprefix("#")))
+    state = {"example": stated["example"], "changes": json.loads(stated["changes"])}
+    pin = {"example": stated["a.example"]} if "a.example" in stated else None
+    view = regions.view(Site(".", "", "radar"), ViewRequest(state=state, pin=pin))
+    assert holds(tomllib.loads(view["toml"]), state["changes"]) and bool(view["regions"]["comparison"]) == bool(pin)
