@@ -195,6 +195,8 @@ class Space:
             if self.size() * len(self.optional[key]) <= MOST_DESIGNS:
                 self.listed[key] = self.optional[key]
         design = hwfront.evaluate(self.document | {"search": nested(self.listed)}).design
+        if "sram" in design:  # a network that fits the given SRAM has no DRAM, but needs one beside a smaller SRAM
+            design = hwfront.check(self.document).to_dict()["scenario"]["design"] | design
         kept = [slot for slot in design if slot not in ("placement", *(key.partition(".")[0] for key in self.unstated))]
         for slot in (key.partition(".")[0] for key in self.unstated):
             kept += [key for name in design[slot] if (key := f"{slot}.{name}") not in self.unstated | self.listed]
