@@ -18,9 +18,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from hwfront.inputs import catalog
-from hwfront.inputs.networks import lookup
-from hwfront.workloads import device_speed
-from hwfront.workloads.networks import Run
+from hwfront.inputs.networks import network_lookup as lookup
+from hwfront.systems.work import device_speed
+from hwfront.systems.work.inference import Run
 
 CONSTANTS = {  # name: (start, lowest, highest)
     "network_peak_share": (0.7, 0.1, 1),

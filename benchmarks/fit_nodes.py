@@ -1,6 +1,6 @@
 """Fits the calibrated constants of catalog/nodes.toml, and prints them with the error on chips left out of the fit."""
 
-from hwfront.studies import real_chips
+from hwfront.validation import real_chips
 
 if __name__ == "__main__":
     for name, value in real_chips.fitted().items():

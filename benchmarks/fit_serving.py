@@ -17,11 +17,11 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from hwfront.inputs import catalog
-from hwfront.inputs.llm_sections import Serving
-from hwfront.inputs.models.lookup import load_model
-from hwfront.workloads import devices
-from hwfront.workloads.hardware import Device
-from hwfront.workloads.serving import Replica
+from hwfront.inputs.llm_keys import Serving
+from hwfront.inputs.models.model_lookup import load_model
+from hwfront.systems.fleet.llm import devices
+from hwfront.systems.fleet.llm.hardware import Device
+from hwfront.systems.fleet.llm.replica import Replica
 
 CONSTANTS = {  # name: (start, lowest, highest)
     "serving_memory_share": (0.75, 0.3, 1),

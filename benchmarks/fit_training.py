@@ -17,13 +17,14 @@ from pathlib import Path
 import numpy as np
 from scipy.optimize import least_squares
 
-from hwfront.components.pools import RECOMPUTE
 from hwfront.inputs.catalog import shipped
-from hwfront.inputs.models.lookup import load_model
+from hwfront.inputs.models.model_lookup import load_model
 from hwfront.inputs.models.shape import Shape
-from hwfront.workloads import devices, training
-from hwfront.workloads.hardware import Device
-from hwfront.workloads.training_memory import Job, Plan, memory
+from hwfront.systems.fleet.llm import devices
+from hwfront.systems.fleet.llm import training_step as training
+from hwfront.systems.fleet.llm.hardware import Device
+from hwfront.systems.fleet.llm.training_memory import Plan, TrainingJob, memory
+from hwfront.systems.fleet.slots import RECOMPUTE
 
 FITTED = {
     "training_matmul_share": (0.9, 0.3, 1),
@@ -44,14 +45,14 @@ MEMORY = ("training_logit_bytes", "training_allocator_share")
 MEGATRON_CI = {"layers": 32, "hidden": 4096, "heads": 32, "kv_heads": 8, "vocab": 131073, "ffn": 16384, "gated": False}
 
 
-def peak(job: Job, plan: Plan, logit_bytes: float, allocator_share: float) -> float:
+def peak(job: TrainingJob, plan: Plan, logit_bytes: float, allocator_share: float) -> float:
     return float(sum(memory(replace(job, logit_bytes=logit_bytes, allocator_share=allocator_share), plan).values()))
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     row: dict[str, str]
-    job: Job
+    job: TrainingJob
     device: Device
     plan: Plan
 
@@ -101,7 +102,7 @@ def read_runs(data: Path) -> list[Run]:
     with (data / "llm" / "training.csv").open(encoding="utf-8") as stream:
         for row in csv.DictReader(stream):
             shape = _shape(row, data / "llm")
-            job = Job(shape, PRECISIONS[row["precision"]], int(row["seq_len"]), int(row["global_batch"]))
+            job = TrainingJob(shape, PRECISIONS[row["precision"]], int(row["seq_len"]), int(row["global_batch"]))
             plan = Plan(
                 *(float(row[key]) for key in ("tp", "pp", "dp", "cp")),
                 expert=min(float(row["ep"]), float(row["dp"])),
@@ -189,7 +190,7 @@ def fit_memory(data: Path) -> None:
             recompute=RECOMPUTE.index(row["recompute"].split()[0]),
             sequence_parallel=float(row["dataset"] != "megatron-ci"),
         )
-        runs.append((Job(shape, row["precision"], int(row["seq_len"]), int(row["global_batch"])), plan))
+        runs.append((TrainingJob(shape, row["precision"], int(row["seq_len"]), int(row["global_batch"])), plan))
     measured = np.array([float(row["peak_memory_gib"]) * 2**30 for row in rows])
     models, known = np.array([row["config_file"] for row in rows]), np.array([bool(row["micro_batch"]) for row in rows])
 

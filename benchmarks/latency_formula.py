@@ -7,8 +7,8 @@ import random
 import sys
 
 import hwfront
-from hwfront.studies import agreement
 from hwfront.studies.optimise import default_best
+from hwfront.validation import agreement
 
 CASES, BLOCKS = 200, 1_000_000
 STREAMS = [e.name for e in hwfront.examples().examples if hwfront.load(e.name).workload.kind == "stream"]

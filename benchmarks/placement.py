@@ -17,8 +17,6 @@ import numpy as np
 from random_socs import Document, soc, with_budgets
 
 import hwfront
-from hwfront.model.graph_assessment import GraphAssessment
-from hwfront.solve.spaces import space_of
 
 NAMES, RESOLUTION, TIGHTENING = ["power", "area", "cost"], 0.02, 0.7
 SECONDS = 25
@@ -65,7 +63,7 @@ def nsga() -> None:
     for seed in (0, 1):
         scenario = hwfront.load(with_budgets(soc(seed), TIGHTENING) if seed % 2 else soc(seed))
         start, front = time.monotonic(), hwfront.frontier(scenario, NAMES, RESOLUTION, time_limit=SECONDS)
-        seconds, choices = time.monotonic() - start, space_of(scenario).choices()
+        seconds, choices = time.monotonic() - start, scenario.system.space().choices()
         del choices["layout"]
 
         class Soc(ElementwiseProblem):
@@ -75,14 +73,14 @@ def nsga() -> None:
                     slot, *path = name.split(".")
                     table = design[slot].setdefault(path[0], {}) if path else design
                     table[path[1] if path else slot] = options[int(pick)]
-                a = GraphAssessment(scenario, design)
+                a = scenario.system.assess(design)
                 excess = [min(value / bound, 1e3) - 1 for value, bound in map(a.measure, a.binding()) if bound]
                 out["F"], out["G"] = [a[name] for name in NAMES], [sum(max(e - 1e-9, 0) for e in excess)]
 
         problem = Soc(n_var=len(choices), n_obj=3, n_ieq_constr=1, xl=0, xu=[len(c) - 1 for c in choices.values()])
         algorithm = NSGA2(100, sampling=IntegerRandomSampling(), repair=RoundingRepair())
         found = minimize(problem, algorithm, ("time", seconds), seed=1).F
-        ours = np.array([[p._terms[name] for name in NAMES] for p in front.points])
+        ours = np.array([[p.assessment[name] for name in NAMES] for p in front.points])
         behind = "no feasible design"
         if found is not None:
             behind = f"{(np.atleast_2d(found)[:, None] / ours).max(axis=2).min(axis=0).max() - 1:.0%} behind"

@@ -72,7 +72,7 @@ def main():
     if arguments.simulate:
         print(json.dumps([simulate(*case) for case in CASES]))
         return
-    from hwfront.workloads.mapping import on_array
+    from hwfront.systems.work.mapping import on_array
 
     counts = dict(zip(CASES, simulated(arguments.environment), strict=True))
     print("| M × K × N | Array | WS: ours | SCALE-Sim | Difference | OS: ours | SCALE-Sim | Difference |")

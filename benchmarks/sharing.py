@@ -12,8 +12,7 @@ import numpy as np
 from random_socs import soc
 
 import hwfront
-from hwfront.model.graph_assessment import GraphAssessment
-from hwfront.simulation.workloads import latencies
+from hwfront.systems.graph.simulation.services import latencies
 
 CALIBRATION, HELD_OUT = range(1000, 1050), range(100)
 LEAST_ITEMS = 4000
@@ -32,8 +31,8 @@ def system(seed: int) -> dict[str, Any]:
 
 def simulated(document: dict[str, Any]) -> list[float]:
     scenario = hwfront.load(document)
-    a = GraphAssessment(scenario, scenario.design)
-    items = math.ceil(LEAST_ITEMS * a.problem.rates.sum() / a.problem.rates.min())
+    a = scenario.system.assess(scenario.design)
+    items = math.ceil(LEAST_ITEMS * a.system.rates.sum() / a.system.rates.min())
     return [float(np.percentile(run, 99)) for run in latencies(a, 0, items, seed=1).values()]
 
 

@@ -13,8 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import hwfront
-from hwfront.model.evaluation import assess
-from hwfront.simulation import blocks
+from hwfront.systems.graph.simulation import one_stream as blocks
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import simpy_models
@@ -38,7 +37,7 @@ def against_simpy():
     print("| Scenario | `simulate`, blocks/s | SimPy | Ratio |\n|---|---|---|---|")
     for name in ("radar", "ssd-scan", "tls-offload", "training-cluster"):
         scenario = hwfront.load(name)
-        a, needs = assess(scenario, scenario.design), scenario.requirements
+        a, needs = scenario.system.assess(scenario.design), scenario.requirements
         draws = blocks.Draws(10_000, needs.arrival_cv, needs.correlation, seed=1)
         stages = [(draws.times(s.service, s.service_cv), draws.times(s.fixed, s.fixed_cv)) for s in blocks.stations(a)]
         slow = draws.count / cpu_seconds(simpy_models.line, draws.arrivals(blocks.mean_gap(a)), stages)

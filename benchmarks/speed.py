@@ -12,9 +12,8 @@ import tracemalloc
 from functools import partial
 
 import hwfront
+from hwfront.core.control import Control
 from hwfront.inputs import catalog, units
-from hwfront.solve.control import Control
-from hwfront.solve.spaces import space_of
 
 DEPENDENCIES = "click, moocore, networkx, numpy, pydantic, rich.console, rich.table, ortools.sat.python.cp_model"
 """Those that a search may need. scipy and the report's libraries are left out."""
@@ -77,7 +76,9 @@ def processes(_scenarios):
 
 def hardened(scenario):
     """With a latency budget of 1.2 times the least in its search space; None if nothing fits at any latency."""
-    least = space_of(hwfront.load(scenario, {"requirements.latency": None})).find_best(["latency"], Control()).vector
+    least = (
+        hwfront.load(scenario, {"requirements.latency": None}).system.space().find_best(["latency"], Control()).vector
+    )
     return None if least is None else hwfront.load(scenario, {"requirements.latency": 1.2 * float(least[0])})
 
 

@@ -1,5 +1,4 @@
 import csv
-import gc
 import html
 import os
 import re
@@ -10,9 +9,9 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from hwfront.cli.main import main
+from hwfront.apps.cli.main import main
+from hwfront.core.control import Control
 from hwfront.solve import proof
-from hwfront.solve.control import Control
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -48,12 +47,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.name in SLOW_FILES:
             item.add_marker("slow")
-
-
-def pytest_collection_finish():
-    """Spare the garbage collector the imported modules, which takes a sixth off the suite's time."""
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 100)
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@
 from functools import cache
 
 import hwfront
+from hwfront.core.documents.blocks import Table
+from hwfront.studies.review.sheet import sheet_of
 
 HOSTILE = "</script><b>"
 NARROW = {
@@ -52,3 +54,15 @@ SCENARIOS = {
 @cache
 def report(kind):
     return hwfront.report(SCENARIOS[kind])
+
+
+def on_the_sheet(subject, caption):
+    return next(block for block in sheet_of(subject) if isinstance(block, Table) and block.caption == caption)
+
+
+def results_on_the_sheet(subject):
+    return {line.label: line.value for line in sheet_of(subject)[0].lines}
+
+
+def headlines(subject):
+    return [each.value for each in subject.evaluation.words.headlines(subject.most_load)]

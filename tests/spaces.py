@@ -6,8 +6,8 @@ import random
 import numpy as np
 
 import hwfront
-from hwfront.model.evaluation import evaluate_design
-from hwfront.scenario.metrics import METRICS
+from hwfront.core.evaluation import evaluate_design
+from hwfront.core.metrics import METRICS
 
 BASES = ["radar", "line-scan", "telescope-correlator", "decode-server", "embedding-lookups", "training-cluster"]
 BASES += ["ssd-scan", "inline-crypto", "prefill-card", "smartnic", "driving-perception", "edge-decode"]

@@ -17,7 +17,7 @@ import click
 from click.testing import CliRunner
 
 import hwfront
-from hwfront.cli.main import main
+from hwfront.apps.cli.main import main
 
 RELEASED = Path(__file__).resolve().parent / "released"
 STREAM, CHIP, SERVING, TRAINING = (f"1/{name}.toml" for name in ("stream", "chip", "serving", "training"))
@@ -111,8 +111,8 @@ def services():
     """Return the keys that the page's routes take, its jobs, and the arguments of the MCP server's tools."""
     if "serve" not in main.commands:
         return []
-    from hwfront.assistant import tools
-    from hwfront.web import jobs, messages
+    from hwfront.apps.assistant import tools
+    from hwfront.apps.web import jobs, messages
 
     requests = {"view": messages.ViewRequest, "job": messages.JobRequest, "stamp": messages.State}
     return sorted(

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 import hwfront
-from hwfront.studies import agreement
+from hwfront.validation import agreement
 from hwfront.views.render import render
 
 

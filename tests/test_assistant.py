@@ -13,7 +13,7 @@ import pytest
 from conftest import ROOT
 
 import hwfront
-from hwfront.assistant import providers, tools
+from hwfront.apps.assistant import providers, tools
 
 SENTENCE = "Compress 25 GB/s within 2 ms"
 KEY = "sk-made-up-for-this-test"

@@ -14,9 +14,10 @@ import pytest
 from conftest import read_csv
 
 import hwfront
-from hwfront.run.workers import Lost, Workers
-from hwfront.solve.control import Control
-from hwfront.studies import points, questions
+from hwfront.core.control import Control
+from hwfront.studies import questions
+from hwfront.studies.run.workers import Lost, Workers
+from hwfront.studies.sweeps import points
 
 NAMES = ["radar", "ultrasound"]
 GRID = {"workload.rate": ["8 GB/s", "64 GB/s"], "requirements.ceiling": [0.5, "80%"]}

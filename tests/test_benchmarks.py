@@ -8,7 +8,7 @@ import pytest
 from conftest import ROOT
 
 import hwfront
-from hwfront.model.evaluation import evaluate_design
+from hwfront.core.evaluation import evaluate_design
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import simpy_models
 from pytest import approx
 
 import hwfront
-from hwfront.model.evaluation import evaluate_design
-from hwfront.workloads.replay.serving import replay
+from hwfront.core.evaluation import evaluate_design
+from hwfront.systems.fleet.llm.replay import replay
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +31,7 @@ def serving(path, **more):
 
 
 def first_token_in_simpy(evaluation, fewer=0):
-    fleet, log = evaluation._terms.fleet, evaluation.scenario.log
+    fleet, log = evaluation.assessment.fleet, evaluation.scenario.log
     replica, count = fleet.replayer._replica(fleet._case.main), evaluation.design["parallel"]["replicas"] - fewer
     times = log.times * log.rate / evaluation.scenario.workload.load
     return np.percentile(simpy_models.serving(times, log.prompt, log.reply, replica, count)[0], 99, method="higher")
@@ -208,7 +208,7 @@ def test_the_first_token_of_random_arrivals_is_near_its_replay(tmp_path, rate, r
     times = np.cumsum(np.random.default_rng(3).exponential(1 / rate, 3000))
     (tmp_path / "random.csv").write_text("time_s,prompt,reply\n" + "".join(f"{t:.4f},3600,200\n" for t in times))
     design = {"parallel": {"replicas": replicas}}
-    fleet = hwfront.evaluate(serving(tmp_path / "random.csv"), design)._terms.fleet
+    fleet = hwfront.evaluate(serving(tmp_path / "random.csv"), design).assessment.fleet
     each = replay(fleet.replayer.requests, fleet.replayer._replica(fleet._case.main), replicas).first_token
     steady = hwfront.load("llama-70b-serving", {"workload": {"requests_per_s": rate, "reply": 200}})
     assert hwfront.evaluate(steady, design).serving.first_token_s == approx(each.mean(), rel=0.2)
@@ -255,4 +255,5 @@ def test_a_stream_with_a_log_has_a_report(cli, log, tmp_path, rows):
     kept = "layout,sram,interconnect,dram,host_dram,host_cpu,host_link"
     settings = ["--set", "workload.trace=part.csv", "--set", "requirements.latency=1ms", "--keep", kept]
     assert cli("report", frozen.RADAR, *settings, "-o", "page.html").exit_code == 0
-    assert "stages and distribution" in (tmp_path / "page.html").read_text("utf-8")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert "where the time goes" in page and ("Its distribution" in page) == (rows > 20)

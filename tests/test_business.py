@@ -9,7 +9,7 @@ from pytest import approx
 
 import hwfront
 from hwfront.inputs.errors import InputError
-from hwfront.workloads import failures, lora
+from hwfront.systems.fleet.llm import failures, lora
 
 HOURS = 8766
 SERVING = {

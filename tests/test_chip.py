@@ -10,8 +10,8 @@ import pytest
 from pytest import approx
 
 import hwfront
-from hwfront.model import heat
-from hwfront.model.evaluation import evaluate_design
+from hwfront.core.evaluation import evaluate_design
+from hwfront.systems.graph.model import heat
 
 
 def rack(overrides=None, **compute):
@@ -37,7 +37,7 @@ def test_an_array_by_hand():
 
 @pytest.mark.parametrize("volts", [0.5, 0.62, 0.75, 0.77, 0.8])
 def test_the_junction_is_where_iteration_ends(volts):
-    a = hwfront.evaluate(frozen.CHIPLET_RACK, {"compute": {"volts": volts}})._terms
+    a = hwfront.evaluate(frozen.CHIPLET_RACK, {"compute": {"volts": volts}}).assessment
     junction = 40.0
     for _ in range(3000):
         leakage = a["die_area"] * 0.02 * (volts / 0.75) ** 3 * 2 ** ((junction - 85) / 25)
@@ -123,7 +123,7 @@ def test_an_llms_chip_is_the_one_that_the_fleet_pays_for():
     chip, metrics = hwfront.chip(scenario), hwfront.evaluate(scenario).metrics
     assert (chip.heat.junction_c, chip.die_area_mm2) == approx((metrics["junction_c"], metrics["die_area_mm2"]))
     assert chip.multiply.m == math.ceil(1000 / 12)
-    with pytest.raises(hwfront.InputError, match="bought whole"):
+    with pytest.raises(hwfront.InputError, match="the accelerator is bought"):
         hwfront.chip("llama-70b-serving")
 
 

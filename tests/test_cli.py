@@ -12,8 +12,8 @@ import frozen
 import pytest
 
 import hwfront
-from hwfront.cli.main import main
-from hwfront.solve import branch_and_bound
+from hwfront.apps.cli.main import main
+from hwfront.systems.graph.search import regions as branch_and_bound
 
 COMMANDS = [
     ("evaluate", "rack-inference"),

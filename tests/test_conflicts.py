@@ -9,14 +9,13 @@ from conftest import seeds
 from mixed_spaces import brute_force
 
 import hwfront
+from hwfront.core.control import Control
+from hwfront.core.keys import numeric_key
 from hwfront.inputs import layers
-from hwfront.scenario.keys import numeric_key
-from hwfront.solve.control import Control
-from hwfront.solve.spaces import space_of
 
 
 def is_possible(document, overrides):
-    return space_of(hwfront.load(document, overrides)).find_any(Control()) is not None
+    return hwfront.load(document, overrides).system.space().find_any(Control()) is not None
 
 
 def impossible_request(seed):

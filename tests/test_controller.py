@@ -5,9 +5,9 @@ import pytest
 from conftest import read_csv
 
 from hwfront import InputError
-from hwfront.components.controller import controller
-from hwfront.components.table import Options
 from hwfront.inputs.catalog import extended, figures_of, shipped
+from hwfront.systems.components.controller import controller
+from hwfront.systems.components.table import Options
 
 CHANNELS = {"GDDR7": 4, "LPDDR6": 2, "HBM2": 16, "HBM2E": 16, "DDR4": 1, "DDR3": 1}
 """Of one unit, where the standard differs from the reference's figure for the family."""

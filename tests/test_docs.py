@@ -28,7 +28,7 @@ def test_a_page_is_true(page, cli):
             if named := re.match(r"# (\S+\.toml)\n", code):
                 Path(named[1]).write_text(code, "utf-8")
             scenario = hwfront.load(named[1] if named else tomllib.loads(code))
-            assert hwfront.optimise(scenario, "cost").status == "optimal" and not scenario.warnings
+            assert hwfront.optimise(scenario, "cost").is_finished and not scenario.warnings
         elif language == "text":
             assert all(line in printed for line in code.splitlines()), printed
         else:

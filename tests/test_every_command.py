@@ -6,15 +6,17 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from conftest import stop_after, words_of
+from conftest import ROOT, stop_after, words_of
 
 import hwfront
-from hwfront.cli.main import main
+from hwfront.apps.cli.main import main
+from hwfront.apps.web import regions
+from hwfront.apps.web.drafts import Workspace
+from hwfront.apps.web.messages import ViewRequest
 from hwfront.inputs import units
 from hwfront.views import render
-from hwfront.web import regions
-from hwfront.web.drafts import Site
-from hwfront.web.messages import ViewRequest
+
+SMALL_MIX = str(ROOT / "tests" / "scenarios" / "small-mix.toml")
 
 KINDS = {
     "radar": "launch",
@@ -25,7 +27,7 @@ KINDS = {
     "llama-70b-two-pools": "roofline chip simulate",
     "decode-chip": "roofline simulate",
     "fine-tune": "roofline chip simulate",
-    "serving-day": "roofline chip simulate launch formulate tolerances compare frontier sweep size",
+    SMALL_MIX: "roofline chip simulate",
 }
 """A shipped scenario of each kind, with the commands that do not apply to it."""
 OF_A_DESIGN = {
@@ -55,14 +57,8 @@ DEPTH = 12
 
 
 @cache
-def with_a_design(name):
-    """Return a shipped name; or, if that scenario gives no design, the scenario with its best one."""
-    return name if hwfront.load(name).has_design else hwfront.optimise(name).best.to_dict()["scenario"]
-
-
-@cache
 def given(name):
-    return hwfront.evaluate(with_a_design(name))
+    return hwfront.evaluate(name)
 
 
 def shown(evaluation, name, digits=3):
@@ -77,7 +73,9 @@ def is_in(text, evaluation, name):
 def expected_headlines(evaluation):
     """Return what the five headlines may read, by metric, from the JSON of `evaluate` alone."""
     found = {name: shown(evaluation, name) for name in evaluation.scenario.form.metrics}
-    if len(workloads := evaluation.to_dict().get("workloads", {})) > 1:
+    if "pools" in evaluation.design:
+        found["max_rate"] = f"× {units.figure(evaluation.metrics['max_rate'] / 40)} of every workload together"
+    elif len(workloads := evaluation.to_dict().get("workloads", {})) > 1:
         name, own = max(workloads.items(), key=lambda item: item[1]["latency_s"] / item[1]["budget_s"])
         latency, budget = (units.show(own[key], "seconds") for key in ("latency_s", "budget_s"))
         found["latency"] = f"{latency} of {name}, p99 budget {budget}"
@@ -106,22 +104,20 @@ def test_every_command_is_listed():
 
 
 @pytest.mark.parametrize("command", COMMANDS)
-@pytest.mark.parametrize("name", KINDS)
+@pytest.mark.parametrize("name", KINDS, ids=lambda name: Path(name).stem)
 def test_a_command_answers_as_evaluate_does_or_is_refused(name, command, cli, monkeypatch):
     evaluation, source, results, usual = given(name), name, [], render.render
-    if command in OF_A_DESIGN and with_a_design(name) != name:
-        Path(source := "best.json").write_text(json.dumps(with_a_design(name)))
-    if hwfront.load(name).has_design:
-        stop_after(monkeypatch, DEPTH)
+    stop_after(monkeypatch, DEPTH)
     monkeypatch.setattr(render, "render", lambda result, *how: results.append(result) or usual(result, *how))
     run = cli(command, source, *(source if word == "S" else word for word in COMMANDS[command]))
     if command in KINDS[name].split():
         assert run.exit_code == 2 and run.stderr.startswith("error: ") and not run.stdout
+        assert "These commands do: evaluate" in run.stderr
         return
     assert run.exit_code in (0, 4), run.output
     result, text, fragment = results[0], run.stdout, words_of(results[0]._repr_html_())
     document = json.loads(usual(result, "json"), parse_constant=pytest.fail)
-    assert text and fragment and document["schema"] == 1
+    assert text == str(result) and fragment and document["schema"] == 1
     assert usual(result, "csv") or run.exit_code == 4  # a search that was stopped early may have no row
     for design in designs_in(result):
         assert hwfront.evaluate(json.loads(json.dumps(design.to_dict()))).metrics == pytest.approx(design.metrics)
@@ -137,14 +133,12 @@ def test_a_command_answers_as_evaluate_does_or_is_refused(name, command, cli, mo
     elif command == "simulate":
         formulas = [run["formula"] for run in document.get("workloads") or [document]]
         assert max(each["latency_s"] for each in formulas) == pytest.approx(evaluation.metrics["latency_s"])
-    elif command == "report" and evaluation.scenario.name == "serving-day":
-        assert is_in(words_of(Path("report.html").read_text("utf-8")), evaluation, "cost")
     elif command == "report":
         check_headlines(Path("report.html").read_text("utf-8"), evaluation)
 
 
-@pytest.mark.parametrize("name", [name for name in KINDS if name != "serving-day"])
+@pytest.mark.parametrize("name", KINDS, ids=lambda name: Path(name).stem)
 def test_the_live_page_leads_with_the_figures_of_evaluate(name):
-    view = regions.view(Site(".", "", name), ViewRequest(state={"example": name}))
+    view = regions.view(Workspace(str(ROOT), name, ""), ViewRequest(state={}))
     check_headlines(view["regions"]["answer"], given(name))
     assert view["passes"] == given(name).feasible

@@ -34,7 +34,7 @@ def adds_up(steps):
 def test_every_sum_and_ledger_ends_on_its_figure(name):
     scenario = hwfront.load(name)
     evaluation, explanation = hwfront.evaluate(scenario), hwfront.explain(scenario)
-    known = {figure for figure, key in KEYS.items() if key in evaluation.metrics and not evaluation._is_unknown(key)}
+    known = {figure for figure, key in KEYS.items() if key in evaluation.metrics and not evaluation.is_unknown(key)}
     assert explanation.sums.keys() == known
     for figure, steps in explanation.sums.items():
         assert adds_up(steps) == (evaluation.metrics[KEYS[figure]] or math.inf)

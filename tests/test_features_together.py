@@ -7,9 +7,9 @@ import pytest
 from conftest import words_of
 
 import hwfront
-from hwfront.studies.report import at_a_glance
+from hwfront.apps.web import regions
+from hwfront.studies.review.report import at_a_glance
 from hwfront.views.render import render
-from hwfront.web import regions
 
 ENGINE = {"kind": "engine", "options": {"x": {"tops": 1, "pj_per_op": 1}}}
 RAM = {"kind": "memory", "options": {"x": {"capacity": "8 GB/s", "holds": "1 GB"}}}

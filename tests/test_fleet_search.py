@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import hwfront
-from hwfront.scenario.metrics import EVERY
+from hwfront.core.metrics import EVERY
 
 
 def serving(rng, custom):

@@ -14,10 +14,10 @@ import tomli_w
 from conftest import ROOT
 
 import hwfront
-from hwfront.components.kind import Kind
 from hwfront.inputs import catalog, files, layers, units
-from hwfront.solve import layouts
-from hwfront.studies import sweep
+from hwfront.studies.sweeps import sweep
+from hwfront.systems.components.kind import Kind
+from hwfront.systems.graph.search import layouts
 
 CONFIG = {"model_type": "llama", "hidden_size": 64, "num_attention_heads": 4, "num_hidden_layers": 2}
 CONFIG |= {"intermediate_size": 256, "vocab_size": 1000}

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pytest
 
 import hwfront
-from hwfront.inputs.models.lookup import load_model
+from hwfront.inputs.models.model_lookup import load_model
 
 FORTY_HEADS = {"layers": 40, "hidden": 5120, "heads": 40, "kv_heads": 8, "ffn": 17920, "vocab": 128_000}
 

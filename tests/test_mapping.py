@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from conftest import ROOT, read_csv
 
-from hwfront.workloads.mapping import least_sram, on_array, tiling
+from hwfront.systems.work.mapping import least_sram, on_array, tiling
 
 
 @pytest.mark.parametrize("m", [1, 8, 4096])

@@ -9,9 +9,9 @@ import pytest
 from pytest import approx
 
 import hwfront
+from hwfront.core.control import Control
 from hwfront.inputs.errors import InputError
-from hwfront.solve.allocation import Demand, Hardware, allocate
-from hwfront.solve.control import Control
+from hwfront.systems.fleet.mix.allocation import Allocation, Demand, Hardware
 
 SEARCH = {
     "accelerator": {"part": ["h100-sxm"]},
@@ -58,9 +58,8 @@ def test_the_allocation_of_melanges_example(slices, usd):
         for i in range(4)
         for k in range(1, slices + 1)
     ]
-    assert allocate(demands, {"A10G": Hardware(1, 1.01), "A100": Hardware(1, 3.67)}, slices, Control())[1] == approx(
-        usd
-    )
+    hardware = {"A10G": Hardware(1, 1.01), "A100": Hardware(1, 3.67)}
+    assert Allocation(demands, hardware, slices).solve(1.0, Control())[1] == approx(usd)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -73,14 +72,14 @@ def test_the_allocation_equals_enumeration(seed):
     ]
 
     def total(chosen):
-        usd = sum(each.usd for each in chosen)
+        usd = sum(each.own for each in chosen)
         for key, kind in hardware.items():
             held = max(sum((each.places[key] for each in chosen if key in each.places), np.zeros(3)))
             added = max(held - kind.owned, 0)
-            usd += math.ceil(added / kind.board_size) * kind.board_usd + held * kind.held_usd + added * kind.added_usd
+            usd += math.ceil(added / kind.board_size) * kind.board + held * kind.held + added * kind.added
         return usd
 
-    found = allocate([each for own in options for each in own], hardware, 1, Control())
+    found = Allocation([each for own in options for each in own], hardware, 1).solve(1.0, Control())
     assert found[1] == approx(min(map(total, itertools.product(*options))))
 
 
@@ -91,8 +90,7 @@ def test_one_workload_is_the_ordinary_scenario():
     best = hwfront.optimise(listed).best
     assert hwfront.evaluate(plain, best.design).metrics == best.metrics
     through_the_mix = hwfront.optimise(listed | {"scale": 1}).best
-    for key in ("cost_usd_per_year", "power_w", "capital_usd", "first_token_s", "unit_cost_usd", "racks"):
-        assert through_the_mix.metrics[key] == approx(best.metrics[key])
+    assert "pools" in through_the_mix.design and through_the_mix.metrics == approx(best.metrics)
 
 
 def test_boards_are_rounded_once_and_the_answer_is_saved_whole():
@@ -139,7 +137,6 @@ def test_hardware_passes_between_modes():
         ({"workloads.b.prompt": -1}, "workloads.b.prompt"),
         ({"workloads.b.first_token": "soon"}, "workloads.b.first_token"),
         ({"workloads.b.kind": "training"}, "workloads.b.kind"),
-        ({"limits.power": 5000}, "limits.power"),
         ({"design.accelerator.part": "b200"}, "cannot share replicas"),
         ({"design.pools": [{"workloads": ["a"]}]}, "shares of b add up to 0"),
         ({"design.pools": [{"workloads": ["a"], "parallel": {"tensor": 5}}]}, "design.pools.1.parallel.tensor"),
@@ -150,16 +147,95 @@ def test_a_bad_mix_is_refused_by_its_key(changes, key):
         hwfront.load(mix(THREE), changes)
 
 
-@pytest.mark.parametrize(
-    "question", ["frontier", "sweep", "size", "formulate", "tolerances", "simulate", "roofline", "chip"]
-)
-def test_a_question_for_one_workload_says_so(question):
-    with pytest.raises(InputError):
-        getattr(hwfront, question)(mix({"a": THREE["a"]}, scale=1, design={"parallel": {"replicas": 8}}))
-
-
 def test_the_report_shows_a_mix_and_names_stay_text(tmp_path):
     scenario = mix({"<b>chat": THREE["a"]}, scale=0.1, economics={"list_prices": {"output": 1}})
     assert hwfront.report(scenario, tmp_path / "mix.html").feasible
     page = (tmp_path / "mix.html").read_text("utf-8")
     assert "&lt;b&gt;chat" in page and "<b>chat" not in page and "break-even" in page
+
+
+@pytest.mark.parametrize("question", ["simulate", "roofline", "chip"])
+def test_a_question_about_a_chip_is_refused_with_those_that_apply(question):
+    with pytest.raises(InputError, match=r"does not apply.*These commands do: evaluate.*frontier, sweep.* and launch"):
+        getattr(hwfront, question)(mix({"a": THREE["a"]}, scale=1, design={"parallel": {"replicas": 8}}))
+
+
+PARTS, DEGREES = ("h100-sxm", "l40s"), (1, 2)
+PAIR = {"a": service("llama-3.1-8b", 30), "b": service("llama-3.1-8b", 14, weights="fp8")}
+
+
+def small_mix(**more):
+    search = SEARCH | {"accelerator": {"part": list(PARTS)}, "parallel": SEARCH["parallel"] | {"tensor": list(DEGREES)}}
+    return mix(PAIR, search=search, **more)
+
+
+@cache
+def smallest_pool(name, share, part, tensor):
+    """Count replicas upwards on an ordinary scenario of one workload, which knows nothing of mixes."""
+    own = PAIR[name] | {"requests_per_s": PAIR[name]["requests_per_s"] * share}
+    scenario = hwfront.load({"workload": own, "requirements": mix({})["requirements"]})
+    for replicas in range(1, 30):
+        plan = {"tensor": tensor, "chunk": 8192, "replicas": replicas}
+        design = {"accelerator": {"part": part}, "parallel": plan, "scale_out": SEARCH["scale_out"]}
+        if hwfront.evaluate(scenario, design).feasible:
+            return {"workloads": {name: share}, **design}
+    return None
+
+
+@cache
+def every_small_design():
+    """Evaluate each way to serve both workloads: whole on one part, or split in quarters between the two."""
+
+    def ways(name):
+        whole = [[smallest_pool(name, 1, part, tensor)] for part in PARTS for tensor in DEGREES]
+        split = [
+            [smallest_pool(name, share, PARTS[0], first), smallest_pool(name, 1 - share, PARTS[1], second)]
+            for share in (0.25, 0.5, 0.75)
+            for first, second in itertools.product(DEGREES, repeat=2)
+        ]
+        return [pools for pools in whole + split if all(pools)]
+
+    scenario = hwfront.load(small_mix())
+    every = [hwfront.evaluate(scenario, {"pools": a + b}) for a, b in itertools.product(ways("a"), ways("b"))]
+    assert len(every) > 100 and all(e.feasible for e in every)
+    return every
+
+
+@pytest.mark.parametrize("objectives", [("power", "cost"), ("accelerators", "capital")])
+def test_a_small_mixs_front_equals_enumeration(objectives):
+    def figures(e):
+        return tuple(round(e.assessment[name], 3) for name in objectives)
+
+    points = set(map(figures, every_small_design()))
+    expected = sorted(p for p in points if not any(q != p and q[0] <= p[0] and q[1] <= p[1] for q in points))
+    front = hwfront.frontier(small_mix(), objectives, 0)
+    assert list(map(figures, front.points)) == expected and len(expected) > 1
+    assert (front.status, front.complete_to) == ("among-candidates", None)
+
+
+def test_a_limit_on_a_mix_gives_the_cheapest_enumerated_design_within_it():
+    cheapest = min(every_small_design(), key=cost)
+    most = 0.99 * cheapest.metrics["power_w"]
+    within = min(cost(e) for e in every_small_design() if e.metrics["power_w"] <= most)
+    found = hwfront.optimise(small_mix(limits={"power": most}))
+    assert cost(found.best) == approx(within) and (found.status, found.gap) == ("among-candidates", None)
+    assert "proven" not in str(found).lower() and "OPTIMAL" not in str(found)
+
+
+def test_a_sweep_of_a_mix_finds_what_each_search_alone_does():
+    swept = hwfront.sweep(mix(PAIR), start=0.5, stop=2, points=2)
+    assert swept.status == "among-candidates" and swept.over == "scale"
+    for point in swept.points:
+        assert cost(point.best) == approx(cost(hwfront.optimise(mix(PAIR, scale=point.value)).best))
+
+
+def test_the_most_that_a_mix_can_be_scaled_within_a_limit():
+    found = hwfront.optimise(mix(PAIR, limits={"accelerators": 8}), maximise="scale")
+    assert found.best.fleet.used <= 8 and found.maximum.beyond == "unknown"
+    assert hwfront.optimise(mix(PAIR, scale=1.02 * found.maximum.value)).best.fleet.used > 8
+
+
+def test_a_limit_that_no_candidate_meets_is_not_called_impossible():
+    found = hwfront.optimise(mix(PAIR, limits={"power": "100 W"}))
+    assert (found.status, found.conflict) == ("unknown", ["limits.power"]) and "among the candidates" in found.reason
+    assert hwfront.optimise(hwfront.load(mix(PAIR), found.relaxations[0].overrides)).best

@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 import hwfront
-from hwfront.model import queueing
-from hwfront.model.evaluation import assess
-from hwfront.model.timing import Timing
+from hwfront.core import queueing
+from hwfront.systems.graph.model.timing import Timing
 
 WITHOUT_A_PLATFORM = {"platform": None, "workload.source_ports": None, "workload.source_speed": None}
 
@@ -211,10 +210,10 @@ def test_waits_never_fall_as_load_rises(c, s, percentile):
 @pytest.mark.parametrize("arrival_cv", [0, 0.3, 1, 3])
 def test_a_range_of_layouts_bounds_the_latency_terms_of_each(name, arrival_cv):
     scenario = hwfront.load(name, {"requirements.arrival_cv": arrival_cv, "requirements.jitter": "high"})
-    a = assess(scenario, scenario.design)
+    a = scenario.system.assess(scenario.design)
     counts = [a.layout.nodes * factor for factor in (1, 2, 3, 5, 20, 1000)]
     for fewest, most in itertools.combinations(counts, 2):
-        bound = Timing(a.loading, replace(a.layout, nodes=fewest), most).columns(a.problem.cases[0])
+        bound = Timing(a.loading, replace(a.layout, nodes=fewest), most).columns(a.system.cases[0])
         for nodes in (n for n in counts if fewest <= n <= most):
-            exact = Timing(a.loading, replace(a.layout, nodes=nodes), nodes).columns(a.problem.cases[0])
+            exact = Timing(a.loading, replace(a.layout, nodes=nodes), nodes).columns(a.system.cases[0])
             assert all((bound[column] <= exact[column] * (1 + 1e-9)).all() for column in exact)

@@ -8,8 +8,9 @@ from conftest import read_csv
 from pytest import approx
 
 from hwfront import InputError, describe_model
-from hwfront.inputs.models import blocks, hugging_face, lookup
-from hwfront.workloads import transformer
+from hwfront.inputs.models import blocks, hugging_face
+from hwfront.inputs.models import model_lookup as lookup
+from hwfront.systems.fleet.llm import transformer
 
 QWEN = {"model_type": "qwen2", "hidden_size": 5120, "intermediate_size": 27648, "num_hidden_layers": 64}
 QWEN |= {"num_attention_heads": 40, "num_key_value_heads": 8, "vocab_size": 152_064}

@@ -10,7 +10,7 @@ from conftest import read_csv
 from pytest import approx
 
 from hwfront import InputError, describe_model
-from hwfront.inputs.models import lookup
+from hwfront.inputs.models import model_lookup as lookup
 
 XL = {"model_type": "gpt2", "n_layer": 48, "n_embd": 1600, "n_head": 25, "vocab_size": 50257, "n_positions": 1024}
 LLAMA = {"model_type": "llama", "num_hidden_layers": 2, "hidden_size": 64, "num_attention_heads": 4}

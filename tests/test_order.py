@@ -7,10 +7,10 @@ import pytest
 import surface
 
 import hwfront
+from hwfront.apps.web import regions
+from hwfront.apps.web.drafts import Workspace
+from hwfront.apps.web.messages import ViewRequest
 from hwfront.views.render import render
-from hwfront.web import regions
-from hwfront.web.drafts import Site
-from hwfront.web.messages import ViewRequest
 
 BRIDGE = {"options": {"x": {"capacity": "50 GB/s", "latency": "1 us"}}}
 SPLICED = {
@@ -66,7 +66,7 @@ def test_the_order_of_a_written_file_still_means_what_it_did():
 
 
 def test_a_task_that_is_typed_between_two_others_stays_there_in_the_pages_address():
-    site, state = Site(".", "", "transcoder"), {"example": "transcoder"}
+    site, state = Workspace(".", "", "transcoder"), {"example": "transcoder"}
     text = regions.view(site, ViewRequest(state=state))["toml"]
     typed = text.replace("tasks.encode =", 'tasks.blur = { on = "scaler", ops = "1 Mop" }\ntasks.encode =')
     address = in_order(regions.view(site, ViewRequest(state=state, toml=typed))["state"], reverse=False)

@@ -6,8 +6,7 @@ import networkx as nx
 import pytest
 
 import hwfront
-from hwfront.solve.control import Control
-from hwfront.solve.spaces import space_of
+from hwfront.core.control import Control
 
 SOURCES = ["host", "network", "network-direct", "ssd", "ssd-direct", "on-card"]
 RATE, IN, OUT = 10e9, 1.0, 0.25
@@ -41,7 +40,7 @@ def test_bytes_are_conserved(source, sink):
         assert parts["ingress"].demand * (6 if on_card else 3) == pytest.approx(RATE * IN)
     assert ("egress" in parts) == (sink == "network" and source in ("host", "ssd", "ssd-direct"))
 
-    routing = result._terms.routing
+    routing = result.assessment.routing
     for slot, node in routing.nodes.items():  # a flow follows the links, and loads just the parts on its route
         for flow in (flow for use in node.uses for flow in use.visit.flows if slot != "package"):
             assert slot in flow.route and nx.is_simple_path(routing.graph, flow.route)
@@ -83,7 +82,7 @@ def test_a_component_of_ones_own_is_loaded_timed_and_paid_for():
 
 
 def test_the_shipped_paths_meet_their_requirements():
-    assert space_of(hwfront.load("detector-trigger")).find_any(Control()) is None
+    assert hwfront.load("detector-trigger").system.space().find_any(Control()) is None
     assert hwfront.evaluate("detector-trigger-on-card").feasible
     card = hwfront.evaluate("smartnic")
     assert card.feasible and card.metrics["accelerator_power_w"] <= 75 and "host_cpu" not in card.design

@@ -4,12 +4,12 @@ import pytest
 
 import hwfront
 from hwfront import InputError
+from hwfront.core.control import Control
+from hwfront.core.evaluation import evaluate_design
+from hwfront.core.objectives import load as load_objective
 from hwfront.inputs.catalog import shipped
-from hwfront.model.evaluation import evaluate_design
-from hwfront.scenario.objectives import load as load_objective
-from hwfront.solve.control import Control
-from hwfront.studies import real_chips
 from hwfront.studies.optimise import best_design
+from hwfront.validation import real_chips
 
 PLAIN = {"workload": {"rate": "2 GB/s", "ops_per_byte": 500, "resident": "1 GB"}}
 STREAMS = ("radar", "line-scan", "prefill-card", "decode-server", "smartnic", "phone-camera-soc", "edge-decode")
@@ -40,7 +40,7 @@ def test_a_winner_could_be_built(name, objective):
     if scenario.stated["platform"] == "server" and "host_dram" in parts:
         per_node = design["layout"]["per_node"]
         assert design["host_cpu"]["cores"] >= 8 * per_node and design["host_link"]["lanes"] >= 4
-        assert found._terms.of("host_dram", "holds") >= per_node * w.resident
+        assert found.assessment.of("host_dram", "holds") >= per_node * w.resident
         assert scenario.part_in("host_dram", design["host_dram"]).family == "DDR"
 
 
@@ -57,7 +57,7 @@ def test_an_soc_has_one_memory_which_its_input_and_output_pass():
     found = hwfront.evaluate({**PLAIN, "platform": "soc", "design": {}})
     assert not {"host_link", "host_dram"} & found.design.keys() and found.design["cooling"]["part"] == "passive"
     assert found.components["dram"].demand == pytest.approx(3 * 2e9)
-    assert found._terms["facility_usd"] == 0
+    assert found.assessment["facility_usd"] == 0
 
 
 def test_the_file_and_its_catalogue_win_over_the_platform():

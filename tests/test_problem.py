@@ -10,13 +10,14 @@ from ortools.sat.python import cp_model
 from pytest import approx
 
 import hwfront
-from hwfront import components
-from hwfront.components.kind import Kind, Removable, note
-from hwfront.components.table import Channel, OptionTable, transfer
+from hwfront.core.constraints import Constraint, Wish
+from hwfront.core.findings import note
 from hwfront.inputs.fields import RATE
 from hwfront.inputs.parts import OwnPart
-from hwfront.model import problem
-from hwfront.model.constraints import Constraint, Wish
+from hwfront.systems import components
+from hwfront.systems.components.kind import Kind, Removable
+from hwfront.systems.components.table import Channel, OptionTable, transfer
+from hwfront.systems.graph import system as problem
 
 
 class CompressorOption(OwnPart):
@@ -62,21 +63,21 @@ def test_one_more_constraint_reaches_violations_margins_the_search_conflicts_and
             wish = Wish("a small board", lifted=1000)
             yield Constraint("technology.hop_ns", "logic", most, "{} is over {}", "mm2", label="logic", wish=wish)
 
-    rules = problem.graph_constraints.CONSTRAINTS
-    monkeypatch.setattr(problem.graph_constraints, "CONSTRAINTS", (*rules, small_board))
+    rules = problem.CONSTRAINTS
+    monkeypatch.setattr(problem, "CONSTRAINTS", (*rules, small_board))
     tight = hwfront.load("radar", {"name": "mine", "technology.hop_ns": 0.28, "requirements.latency": None})
     assert [violation.limit for violation in hwfront.evaluate(tight).violations] == ["technology.hop_ns"]
     assert [m.holds for m in hwfront.report(tight, sheet=True).subject.margins if m.label == "logic"] == [False]
-    assert hwfront.optimise(tight).best._terms["logic"] <= 28 < hwfront.optimise("radar").best._terms["logic"]
+    assert hwfront.optimise(tight).best.assessment["logic"] <= 28 < hwfront.optimise("radar").best.assessment["logic"]
     assert "technology.hop_ns" in [constraint.key for constraint in hwfront.formulate(tight).constraints]
     assert hwfront.optimise(hwfront.load(tight, {"technology.hop_ns": 0.01})).conflict == ["technology.hop_ns"]
 
 
 @pytest.mark.parametrize("name", ["radar", "chiplet-rack", "training-cluster"])
 def test_everything_that_a_metric_reads_is_a_metric_a_column_or_given(name):
-    a = hwfront.evaluate(name)._terms
-    assert a.problem.columns_read_by(a.problem.metrics.keys() - {"hold_chance"}) <= {*a.columns, *a.timed}
-    assert a.problem.columns_read_by(["area"]) == {"all_area", "all_edge", "one_edge", "per_die"}
+    a = hwfront.evaluate(name).assessment
+    assert a.system.columns_read_by(a.system.metrics.keys() - {"hold_chance"}) <= {*a.columns, *a.timed}
+    assert a.system.columns_read_by(["area"]) == {"all_area", "all_edge", "one_edge", "per_die"}
 
 
 @pytest.mark.parametrize("name", ["radar", "llama-70b-two-pools", "inference-chip"])

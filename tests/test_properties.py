@@ -14,7 +14,7 @@ import pytest
 from conftest import seeds, stop_after, without_warm_start
 
 import hwfront
-from hwfront.cli.main import main
+from hwfront.apps.cli.main import main
 from hwfront.inputs.fields import Number
 from hwfront.views import render
 

@@ -9,10 +9,10 @@ import surface
 from conftest import ROOT
 
 import hwfront
+from hwfront.apps.web import regions
+from hwfront.apps.web.drafts import Workspace
+from hwfront.apps.web.messages import ViewRequest
 from hwfront.views.render import render
-from hwfront.web import regions
-from hwfront.web.drafts import Site
-from hwfront.web.messages import ViewRequest
 
 FILES = sorted(surface.RELEASED.glob("*/*"))
 SURFACES = {path.parent.name: json.loads(path.read_text("utf-8")) for path in FILES if path.name == "surface.json"}
@@ -55,7 +55,7 @@ def moved(saved, again, key=""):
         for index, pair in enumerate(zip(saved, again, strict=True)):
             yield from moved(*pair, f"{key}.{index}")
     elif again != (pytest.approx(saved, rel=1e-9) if isinstance(saved, float) else saved):
-        yield key, again
+        yield key, "null" if again is None else again
 
 
 def test_every_exported_name_can_be_imported():
@@ -132,7 +132,9 @@ def test_a_result_runs_again_with_the_same_values_but_for_the_named_corrections(
     if "proof" in saved:  # how often the solver ran is no part of the answer
         saved["proof"].pop("solves")
     corrected = {key: value for group in CORRECTIONS.get(name_of(path), ()) for key, value in group["figures"].items()}
-    assert dict(moved(saved, again)) == pytest.approx(corrected, rel=1e-6)
+    assert dict(moved(saved, again)) == {
+        key: value if isinstance(value, str) else pytest.approx(value, rel=1e-6) for key, value in corrected.items()
+    }
 
 
 @named("catalogue.toml")
@@ -155,5 +157,5 @@ def test_a_page_address_opens_with_all_its_changes(address):
     stated = dict(parse_qsl(address.removeprefix("#")))
     state = {"example": stated["example"], "changes": json.loads(stated["changes"])}
     pin = {"example": stated["a.example"]} if "a.example" in stated else None
-    view = regions.view(Site(".", "", "radar"), ViewRequest(state=state, pin=pin))
+    view = regions.view(Workspace(".", "", "radar"), ViewRequest(state=state, pin=pin))
     assert holds(tomllib.loads(view["toml"]), state["changes"]) and bool(view["regions"]["comparison"]) == bool(pin)

@@ -7,19 +7,19 @@ import pytest
 import simpy_models
 
 from hwfront.inputs import catalog, logs
-from hwfront.inputs.llm_sections import Serving
-from hwfront.inputs.models.lookup import load_model
-from hwfront.workloads import precision
-from hwfront.workloads.replay import line
-from hwfront.workloads.replay.serving import Budgets, PrefillPool, Requests, least_first_token, replay, replay_within
-from hwfront.workloads.replay.steps import Steps
-from hwfront.workloads.serving import Replica
+from hwfront.inputs.llm_keys import Serving
+from hwfront.inputs.models.model_lookup import load_model
+from hwfront.systems import single_queue as line
+from hwfront.systems.fleet.llm import devices
+from hwfront.systems.fleet.llm.replay import Budgets, PrefillPool, Requests, least_first_token, replay, replay_within
+from hwfront.systems.fleet.llm.replica import Replica
+from hwfront.systems.fleet.llm.step_times import Steps
 
 
 def replica(model="llama-3.1-70b", plan=(2, 1, 1, 1), part="h100-sxm", **workload):
     shipped = catalog.shipped()
     serving = Serving.model_construct(model=load_model(model), weights="fp8", kv="fp8", **workload)
-    device = precision.device(shipped.parts["accelerator"][part], "fp8", 50e9, shipped.constants)
+    device = devices.device(shipped.parts["accelerator"][part], "serving", "fp8", 50e9, shipped.constants)
     return Replica(serving, shipped.constants, device, *map(float, plan))
 
 

@@ -7,11 +7,11 @@ import pytest
 from pytest import approx
 
 from hwfront.inputs.catalog import shipped
-from hwfront.inputs.llm_sections import Serving
-from hwfront.inputs.models.lookup import load_model
-from hwfront.workloads import devices
-from hwfront.workloads.hardware import Device, Group
-from hwfront.workloads.serving import Replica
+from hwfront.inputs.llm_keys import Serving
+from hwfront.inputs.models.model_lookup import load_model
+from hwfront.systems.fleet.llm import devices
+from hwfront.systems.fleet.llm.hardware import Device, DeviceGroup
+from hwfront.systems.fleet.llm.replica import Replica
 
 CONSTANTS, PARTS = shipped().constants, shipped().parts["accelerator"]
 MODELS = ["llama-3.1-70b", "deepseek-v3", "gpt-oss-20b", "llama-4-scout", "nemotron-h-56b", "mistral-7b-v0.1", "gpt2"]
@@ -47,7 +47,7 @@ def test_four_bit_weights_carry_their_scales_and_are_widened_on_a_part_without_u
 
 def test_a_pair_on_a_mesh_gets_one_link_and_a_nic_no_more_than_its_server_carries():
     device = devices.device(PARTS["mi300x"], "serving", "fp8", 400e9, CONSTANTS)
-    pair, board = (Group(device, size, 1, 1.0, 0.0, 0.0).all_reduce(1e9) for size in (2, 8))
+    pair, board = (DeviceGroup(device, size, 1, 1.0, 0.0, 0.0).all_reduce(1e9) for size in (2, 8))
     assert (pair, board, device.network) == approx((1 / 64, 2 * 7 / 8 / 448, 50e9))
 
 

@@ -13,20 +13,21 @@ import pandas
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from reports import HOSTILE, NARROW, SCENARIOS, STREAM, report
+from reports import HOSTILE, NARROW, SCENARIOS, STREAM, headlines, on_the_sheet, report
 
 import hwfront
-from hwfront.explanations import breakdown, margins, racks
-from hwfront.explanations.steps import Step
+from hwfront.core.documents import axes
+from hwfront.core.documents.charts import Chart, Shading, Strip
+from hwfront.core.documents.diagram import diagram_of
+from hwfront.core.steps import Step, breakdown_of
 from hwfront.inputs import units
-from hwfront.studies.report import given_along
-from hwfront.views import plots
-from hwfront.views.charts import axes, serving
-from hwfront.views.drawing.chart import Chart, Span, Strip
+from hwfront.studies.review import margins, racks
+from hwfront.studies.review.detail import folds_of
+from hwfront.studies.review.load_charts import cost_by_speed
+from hwfront.studies.sweeps.sweep_document import given_along
+from hwfront.views import html
 from hwfront.views.drawing.draw import draw
 from hwfront.views.drawing.scales import Scale
-from hwfront.views.html import answer, detail, diagram, documents, sheet
-from hwfront.views.text import verdict
 
 SVG = "{http://www.w3.org/2000/svg}"
 SHIPPED = [example.name for example in hwfront.examples().examples if hwfront.load(example.name).has_design]
@@ -41,7 +42,7 @@ def test_a_sum_becomes_parts_that_add_up():
     """(6 + 4) × 1.2 = 12, raised to 15, on 3 accelerators."""
     steps = [("+", "a", 6), ("+", "b", 4), ("×", "floorplan overhead", 1.2), ("at least", "pad limit", 15)]
     steps += [("×", "accelerators", 3), ("=", "area", 45)]
-    parts = breakdown.of([Step(*step, "mm2") for step in steps])
+    parts = breakdown_of([Step(*step, "mm2") for step in steps])
     expected = {"a": 18, "b": 12, "floorplan overhead": 6, "pad limit": 9}
     assert {each.label: each.value for each in parts.portions} == pytest.approx(expected)
 
@@ -51,14 +52,14 @@ def test_the_parts_racks_limits_and_diagram_agree_with_the_evaluation(name):
     e = hwfront.evaluate(name)
     for figure, steps in hwfront.explain(name).sums.items():
         if figure in ("power", "area", "cost") and len(steps) > 1:  # a bought part's area is only given
-            total = sum(portion.value for portion in breakdown.of(steps).portions)
+            total = sum(portion.value for portion in breakdown_of(steps).portions)
             assert total == pytest.approx(e.metrics[e.scenario.form.metrics[figure].key])
     filled = [rack for pool in racks.of(e) for rack in pool.racks]
     assert sum(rack.count for rack in filled) == e.metrics["racks"]
     assert sum(rack.count * rack.full_load_w for rack in filled) == pytest.approx(e.metrics["full_load_w"])
     assert max(rack.full_load_w for rack in filled) == pytest.approx(e.metrics["rack_power_w"])
     assert all(margin.holds for margin in margins.of(e)) == e.feasible
-    places = [box.place for box in diagram.of(e).boxes]
+    places = [box.place for box in diagram_of(e).boxes]
     assert {place.slot for place in places} >= set(e.components)
     assert len({(place.row, place.column) for place in places}) == len(places)
 
@@ -66,8 +67,8 @@ def test_the_parts_racks_limits_and_diagram_agree_with_the_evaluation(name):
 @pytest.mark.parametrize("kind", SCENARIOS)
 def test_the_sheets_printed_powers_add_up_to_the_total(kind):
     subject = report(kind).subject
-    table = sheet.of(subject).parts
-    *parts, total = [row.cells[-1].replace(",", "") for row in table.rows if row.cells[-1]]
+    table = on_the_sheet(subject, "Parts")
+    *parts, total = [row[-1].replace(",", "") for row in table.rows if row[-1]]
     last_digit = 10.0 ** -len(total.partition(".")[2])
     assert sum(map(float, parts)) == pytest.approx(float(total), abs=last_digit * (len(parts) + 1) / 2)
     watts = units.parse(f"{total} {table.header[-1].split()[-1]}", "watts")
@@ -76,8 +77,8 @@ def test_the_sheets_printed_powers_add_up_to_the_total(kind):
 
 def test_the_sheet_counts_parts_over_the_whole_system():
     """128 nodes of 8, with 8 stacks on an accelerator and 16 channels on a host."""
-    rows = sheet.of(hwfront.report("training-cluster", sheet=True).subject).parts.rows
-    parts = {row.cells[0]: row.cells[1:3] for row in rows}
+    rows = on_the_sheet(hwfront.report("training-cluster", sheet=True).subject, "Parts").rows
+    parts = {row[0]: row[1:3] for row in rows}
     assert parts["dram"] == ["HBM3E-8000", "8,192"] and parts["host_dram"] == ["DDR5-5600", "2,048"]
 
 
@@ -110,7 +111,7 @@ def test_a_fleets_broken_limit_is_named_on_the_sheet(name, changes, broken):
 
 def test_the_sheet_counts_each_pool():
     """14 and 18 replicas of two accelerators, on boards of eight, with a NIC each."""
-    parts = {row.cells[0]: row.cells[1:] for row in sheet.of(report("serving").subject).parts.rows}
+    parts = {row[0]: row[1:] for row in on_the_sheet(report("serving").subject, "Parts").rows}
     counts = {"accelerator": "28", "hosts": "4", "scale_out": "28", "prefill": "36", "hosts, prefill": "5"}
     assert {slot: parts[slot][1] for slot in counts} == counts and "32 to buy" in parts["accelerator"][0]
     prefill_w = report("serving").subject.evaluation.components["prefill"].power_w
@@ -127,7 +128,7 @@ def test_a_fleet_passes_up_to_the_load_stated_and_no_further(load):
 
 def test_cost_against_speed_is_the_design_at_each_load_until_a_part_is_full():
     subject = report("serving").subject
-    (panel,) = serving.cost_by_speed(subject).panels
+    (panel,) = cost_by_speed(subject).panels
     users, last = subject.by_load[-1].value, panel.series[0].marks[-1]
     there, beyond = (
         hwfront.evaluate(hwfront.load(SCENARIOS["serving"], {"workload.users": n})) for n in (users, users + 14)
@@ -142,7 +143,7 @@ def test_a_fleets_memory_and_step_are_those_of_its_evaluation(kind):
     figures, step = getattr(subject.evaluation, kind), "latency" if kind == "training" else "time_per_token"
     for name, stated in (("memory", figures.memory_bytes), (step, figures.step_parts_s)):
         assert {portion.label: portion.value for portion in subject.by_part[name].portions} == stated
-    assert {"Memory", "The step"} <= {fold.title for fold in detail.of(subject)}
+    assert {"Memory", "Latency"} <= {fold.title for fold in folds_of(subject)}
 
 
 def test_what_the_catalogue_lacks_is_unknown_and_not_unbounded(tmp_path):
@@ -150,15 +151,15 @@ def test_what_the_catalogue_lacks_is_unknown_and_not_unbounded(tmp_path):
     changes = {"design.accelerator.part": "bare", "limits.power": "1 kW", "search.accelerator.part": "l40s"}
     changes |= {"catalog.accelerator.bare": bare}
     result = hwfront.report(hwfront.load("small-model-card", changes), tmp_path / "page.html")
-    assert [each.value for each in answer.headlines(result.subject)[3:]] == ["unknown", "unknown"]
-    assert sheet.of(result.subject).limits.rows[-1][:2] == ["limits.power", "unknown"]
+    assert headlines(result.subject)[3:] == ["unknown", "unknown"]
+    assert on_the_sheet(result.subject, "Load on every limit").rows[-1][:2] == ["limits.power", "unknown"]
     assert not re.search(r"\b(nan|unbounded)\b", (tmp_path / "page.html").read_text("utf-8"))
 
 
 def test_training_with_no_deadline_is_swept_around_the_time_it_takes():
     result = hwfront.report(hwfront.load(SCENARIOS["training"], {"requirements.days": None}))
     days = result.subject.evaluation.metrics["days"]
-    *_, runs_out = plots.chart_of(result.sweep).panels[0].series
+    *_, runs_out = result.sweep.chart().panels[0].series
     assert [mark.x for mark in runs_out.marks] == [pytest.approx(days, rel=0.005)]
 
 
@@ -172,7 +173,7 @@ def test_the_given_design_is_drawn_up_to_where_it_runs_out():
     """Its 60 TOPS, at a share of 0.6 and a ceiling of 0.8, do 500 operations a byte at 57.6 GB/s."""
     (stretch,) = given_along(report("stream").sweep)
     assert all(sample.feasible for sample in stretch) and stretch[-1].value == pytest.approx(57.6e9, rel=0.005)
-    drawn = next(s for s in plots.chart_of(report("stream").sweep).panels[0].series if s.name == "given design")
+    drawn = next(s for s in report("stream").sweep.chart().panels[0].series if s.name == "given design")
     there = hwfront.evaluate(hwfront.load(STREAM, {"workload.rate": drawn.marks[-1].x}))
     assert drawn.marks[-1].y == there.metrics["power_w"]
 
@@ -184,11 +185,11 @@ def test_a_report_holds_what_the_commands_give():
 def test_a_reports_breakpoints_are_as_fine_as_it_says():
     swept = report("stream").sweep
     assert swept.breakpoints and all(each.high <= each.low * 1.02 for each in swept.breakpoints)
-    assert "changes, to within 2 %." in documents.report(report("stream"))
+    assert "Each change is found to within 2 %." in html.page(report("stream"))
 
 
 def test_an_impossible_verdict_names_the_limit_and_not_only_the_rate():
-    assert "100 W" in verdict.of(report("impossible")).sentence
+    assert "100 W" in report("impossible").answer().sentence
 
 
 def test_without_a_design_the_report_is_of_the_best(tmp_path):
@@ -261,18 +262,18 @@ def test_a_simulation_is_drawn_against_its_budget(cli, tmp_path):
     legend = f"simulated p99.9: {units.show(stated['latency_s'], 'seconds')}"
     assert "budget 50 µs" in written and any(words.startswith(legend) for words in written)
     result = hwfront.simulate("radar", 50_000)
-    curve = {round(mark.y, 9): mark.x for mark in plots.chart_of(result).panels[0].series[0].marks}
+    curve = {round(mark.y, 9): mark.x for mark in result.chart().panels[0].series[0].marks}
     assert [curve[share] for share in (0.5, 0.01, 0.001)] == pytest.approx([p.latency_s for p in result.percentiles])
-    assert "<svg" in result._repr_html_() and "Mean wait" in result._repr_html_()
+    assert "<svg" in result._repr_html_() and "mean wait" in result._repr_html_()
     assert cli("simulate", "radar", "--set", "workload.rate=1TB/s", "--plot", "none.svg").exit_code == 3
     assert not (tmp_path / "none.svg").exists()
 
 
 def test_a_pass_that_the_simulation_does_not_bear_out_says_so():
     whole = report("stream")
-    assert whole.subject.simulation.latency_s == hwfront.simulate(STREAM).latency_s and not verdict.of(whole).caveat
+    assert whole.subject.simulation.latency_s == hwfront.simulate(STREAM).latency_s and not whole.answer().caveat
     missed = hwfront.simulate(hwfront.load(STREAM, {"requirements.latency": "1 us"}), 1000)
-    doubted = verdict.of(replace(whole, subject=replace(whole.subject, simulation=missed)))
+    doubted = replace(whole, subject=replace(whole.subject, simulation=missed)).answer()
     assert "not in simulation: the simulated latency (p99)" in doubted.caveat
 
 
@@ -309,7 +310,7 @@ def test_a_sweep_of_one_point_or_from_zero_is_drawn(cli, tmp_path, span):
 
 
 def test_a_band_too_narrow_for_a_letter_is_still_named():
-    spans = [Span(0, 99.9, "pale", "wide"), Span(99.9, 100, "paler", "sliver")]
+    spans = [Shading(0, 99.9, "pale", "wide"), Shading(99.9, 100, "paler", "sliver")]
     picture = draw(Chart("", axes.of("", "plain"), strips=[Strip("field", spans)]), 350)
     assert ">too narrow to mark: sliver</text>" in picture
 
@@ -335,12 +336,12 @@ def test_results_show_in_a_notebook_and_give_rows():
     assert all("<svg" in each._repr_html_() for each in (whole.frontier, whole.sweep))
     others = (whole.subject.evaluation, whole.subject.sizing, hwfront.optimise(STREAM), hwfront.catalog("cooling"))
     assert all("<table" in each._repr_html_() for each in (whole, whole.frontier, whole.sweep, *others))
-    assert "Way out" in report("impossible").frontier._repr_html_()
+    assert "Ways out" in report("impossible").frontier._repr_html_()
     frame = pandas.DataFrame(whole.frontier.to_rows())
     assert list(frame["power_w"]) == [point.metrics["power_w"] for point in whole.frontier.points]
 
 
 def test_other_commands_load_nothing_that_draws():
-    code = "import sys, hwfront.cli.main, hwfront.api.reporting, hwfront.views.render; print(*sys.modules)"
+    code = "import sys, hwfront.apps.cli.main, hwfront.api.reporting, hwfront.views.render; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"jinja2", "vl_convert", "hwfront.views.drawing"} & set(loaded)

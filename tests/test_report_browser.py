@@ -14,8 +14,8 @@ from reports import HOSTILE, SCENARIOS, STREAM, report
 
 import hwfront
 from hwfront.inputs import units
-from hwfront.studies import selection
-from hwfront.views.html import documents
+from hwfront.studies.front import selection
+from hwfront.views import html
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -135,7 +135,7 @@ def check_front(page, kind):
 
 @pytest.mark.parametrize("kind", SCENARIOS)
 def test_the_page_of_each_kind_of_scenario(kind, show):
-    page = show(documents.report(report(kind)))
+    page = show(html.page(report(kind)))
     assert not page.locator("details[open]").count()
     check_headlines(page, kind)
     if kind == "impossible":
@@ -153,24 +153,26 @@ def test_the_page_of_each_kind_of_scenario(kind, show):
 
 
 def test_a_chips_folds_show_what_the_chip_command_gives(show):
-    page, stated = show(documents.report(report("chip"))), as_json(hwfront.chip(SCENARIOS["chip"]))
+    page, stated = show(html.page(report("chip"))), as_json(hwfront.chip(SCENARIOS["chip"]))
     page.evaluate(OPEN_ALL)
 
     def column(table, index, dimension):
-        cells = page.locator(f"#detail table:has-text('{table}') tbody td:nth-child({index})").all_inner_texts()
-        return [math.inf if "runaway" in c else units.parse(c.removeprefix("✕ "), dimension) for c in cells]
+        cells = page.locator(
+            f"#detail table:has-text('{table}'):not(.group table) tbody td:nth-child({index})"
+        ).all_inner_texts()
+        return [math.inf if "runaway" in c else units.parse(c.strip(" !"), dimension) for c in cells]
 
     for table, index, dimension, expected in (
-        ("The silicon of", 3, "mm2", [*sorted(stated["floorplan_mm2"].values())[::-1], stated["die_area_mm2"]]),
-        ("These cores", 5, "celsius", [point["junction_c"] for point in stated["voltages"]]),
-        ("The same peak", 5, "celsius", [point["same_peak_junction_c"] for point in stated["voltages"]]),
+        ("floorplan overhead", 3, "mm2", [*sorted(stated["floorplan_mm2"].values())[::-1], stated["die_area_mm2"]]),
+        ("the same peak", 5, "celsius", [point["junction_c"] for point in stated["voltages"]]),
+        ("the same peak", 9, "celsius", [point["same_peak_junction_c"] for point in stated["voltages"]]),
         ("To build", 5, "usd", [row["price_usd"] for row in stated["chiplets"]]),
     ):
         assert column(table, index, dimension) == pytest.approx([v or math.inf for v in expected], rel=0.0051)
 
 
 def test_the_dark_page_has_contrast(show):
-    page = show(documents.report(report("impossible")))
+    page = show(html.page(report("impossible")))
     light = page.evaluate("getComputedStyle(document.querySelector('svg rect')).fill")
     page.emulate_media(color_scheme="dark")
     dark = page.evaluate("getComputedStyle(document.querySelector('svg rect')).fill")
@@ -179,7 +181,7 @@ def test_the_dark_page_has_contrast(show):
 
 
 def test_the_keyboard_chooses_and_pins_and_the_address_remembers(show):
-    page, points = show(documents.report(report("stream"))), report("stream").frontier.points
+    page, points = show(html.page(report("stream"))), report("stream").frontier.points
     page.check("input[value='1']")
     page.focus("#pin")
     page.keyboard.press("Enter")
@@ -203,7 +205,7 @@ def test_the_keyboard_chooses_and_pins_and_the_address_remembers(show):
 
 
 def test_a_name_stays_text(show):
-    page = show(documents.report(report("hostile")))
+    page = show(html.page(report("hostile")))
     page.evaluate(OPEN_ALL)
     assert page.locator("h1").inner_text() == HOSTILE and page.title().startswith(HOSTILE)
     assert "{{ 7 * 7 }} \\x07" in page.locator("header p").inner_text()

@@ -5,13 +5,15 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from reports import SCENARIOS, report
+from reports import SCENARIOS, headlines, on_the_sheet, report, results_on_the_sheet
 
 import hwfront
-from hwfront.explanations import margins
-from hwfront.views.charts import chip as charts
-from hwfront.views.charts import floorplan
-from hwfront.views.html import answer, sheet
+from hwfront.core.documents.blocks import Fold
+from hwfront.studies.review import margins
+from hwfront.studies.review.sheet import sheet_of
+from hwfront.systems.graph.explain import chip_document as charts
+from hwfront.views.drawing import floorplan
+from hwfront.views.text import as_text
 
 SVG = "{http://www.w3.org/2000/svg}"
 ONE_FLEET = {
@@ -46,8 +48,10 @@ def rectangles(drawing):
 def test_areas_read_off_the_drawings_are_the_models(name, changes, stacks):
     chip = hwfront.chip(hwfront.load(name, changes))
     dies = chip.design["package"]["dies"]
-    parts, placed = rectangles(floorplan.die(chip)), rectangles(floorplan.package(chip))
-    expected = {floorplan.part_name(slot): mm2 / dies for slot, mm2 in chip.floorplan_mm2.items()}
+    plan = next(fold for fold in chip.document() if isinstance(fold, Fold)).blocks[0].blocks()[1]
+    parts, placed = rectangles(floorplan.die(plan)), rectangles(floorplan.package(plan))
+    assert sorted(plan.areas_mm2.values()) == sorted(chip.floorplan_mm2.values())
+    expected = {name: mm2 / dies for name, mm2 in plan.areas_mm2.items()}
     assert {name: width * height for name, _, _, width, height in parts} == pytest.approx(expected, rel=0.03)
     areas = [110] * stacks + [chip.die_area_mm2 / dies] * dies + [830]
     assert [width * height for _, _, _, width, height in sorted(placed)] == pytest.approx(areas, rel=0.01)
@@ -76,8 +80,8 @@ def test_the_junction_and_the_cores_are_on_the_sheet(scenario, limit):
     e = subject.evaluation
     (junction,) = (margin for margin in margins.of(e) if margin.label == "junction")
     assert (junction.value, junction.bound, junction.holds) == (e.metrics["junction_c"], limit, e.feasible)
-    assert dict(sheet.of(subject).results)["Junction"] == f"{junction.value:.3g} °C"
-    (compute,) = (row.cells[1] for row in sheet.of(subject).parts.rows if row.cells[0] == "compute")
+    assert results_on_the_sheet(subject)["Junction"] == f"{junction.value:.3g} °C"
+    (compute,) = (row[1] for row in on_the_sheet(subject, "Parts").rows if row[0] == "compute")
     assert compute.startswith(f"{e.design['compute']['cores']:,} × 32×32")
 
 
@@ -91,13 +95,13 @@ def test_the_junction_and_the_cores_are_on_the_sheet(scenario, limit):
 def test_a_runaway_is_unbounded_and_not_unknown(scenario, changes, tmp_path):
     result = hwfront.report(hwfront.load(scenario, changes), tmp_path / "page.html")
     page, subject = (tmp_path / "page.html").read_text("utf-8"), result.subject
-    assert [each.value for each in answer.headlines(subject)[3:]] == ["unbounded", "unbounded"]
-    assert subject.chip.cheapest_dies is None and "Racks" not in dict(sheet.of(subject).results)
+    assert headlines(subject)[3:] == ["unbounded", "unbounded"]
+    assert subject.chip.cheapest_dies is None and "Racks" not in results_on_the_sheet(subject)
     assert "the heat runs away" in page and not re.findall(r".{,40}\b(?:nan|inf|unknown|lacks)\b", page)
 
 
 def test_the_sheet_says_that_no_measurement_checks_a_custom_chip():
-    assert "No measurement on custom" in sheet.of(hwfront.report("decode-chip", sheet=True).subject).error
+    assert "No measurement on custom" in as_text(sheet_of(hwfront.report("decode-chip", sheet=True).subject), 400)
 
 
 def test_a_sweep_of_a_custom_chip_finds_what_each_search_alone_does():

@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 import hwfront
-from hwfront.solve.control import Control, Stopped
+from hwfront.core.control import Control, Stopped
 
 
 @pytest.mark.parametrize(("name", "changes"), [("radar", {}), ("llama-70b-two-pools", {"search.prefill.replicas": 0})])

@@ -7,9 +7,8 @@ import pytest
 from conftest import stop_after
 
 import hwfront
-from hwfront.solve.control import Control
-from hwfront.solve.spaces import space_of
-from hwfront.studies.optimise import verified
+from hwfront.core.control import Control
+from hwfront.core.evaluation import verified
 
 STREAMS = [e.name for e in hwfront.examples().examples if hwfront.load(e.name).workload.kind == "stream"]
 IMPOSSIBLE = {"trading-feed", "detector-trigger"}
@@ -20,7 +19,7 @@ NOT_BY_CP_SAT = {"chiplet-rack", "edge-decode", "speech-cards"}
 def best(name, objective="cost", solver="cp-sat", **overrides):
     """The optimum alone, without the prices of its limits or the reasons why there is none."""
     scenario = hwfront.load(name, {key.replace("__", "."): value for key, value in overrides.items()})
-    design = space_of(scenario).find_best([objective], Control(solver=solver)).design
+    design = scenario.system.space().find_best([objective], Control(solver=solver)).design
     return design and verified(scenario, design)
 
 

@@ -6,15 +6,13 @@ from conftest import without_warm_start
 from spaces import feasible, pareto, random_space, same_points, vectors
 
 import hwfront
-from hwfront.scenario import objectives
-from hwfront.scenario.metrics import METRICS
-from hwfront.solve import objectives as aims
+from hwfront.core import objectives
+from hwfront.core.control import Control
+from hwfront.core.evaluation import verified
+from hwfront.core.goals import Incumbent
+from hwfront.core.metrics import METRICS
 from hwfront.solve import proof
-from hwfront.solve.archive import Incumbent
-from hwfront.solve.control import Control
-from hwfront.solve.spaces import space_of
 from hwfront.solve.tangents import tangents_at
-from hwfront.studies.optimise import verified
 
 SEEDS = {0: 2, 1: 4, 3: 0, 4: 1, 5: 3, 7: 2, 8: 1, 9: 1, 10: 4, 11: 9, 12: 3, 14: 2, 18: 2, 23: 2, 37: 3}
 """Each with the points on its front. Between them they have every base scenario and every kind of limit and rule."""
@@ -40,7 +38,7 @@ def test_both_solvers_equal_plain_enumeration(seed, monkeypatch):
         if is_cold:
             without_warm_start(monkeypatch)
         if not found:
-            assert space_of(scenario).find_any(Control(solver=solver)) is None
+            assert scenario.system.space().find_any(Control(solver=solver)) is None
             continue
         for names, expected in fronts.items():
             front = hwfront.frontier(scenario, names, resolution=0, solver=solver)
@@ -57,9 +55,9 @@ def test_both_solvers_equal_plain_enumeration(seed, monkeypatch):
         assert all((coarse <= design * 1.08).all(axis=1).any() for design in everything)
         assert np.allclose(coarse.min(axis=0), everything.min(axis=0), rtol=1e-9)
         assert all(any(np.allclose(p, q, rtol=1e-9) for q in fronts[usual]) for p in coarse)
-        space = space_of(scenario)
+        space = scenario.system.space()
         for name in [*[name for name in METRICS if name != "junction"][seed % 4 :: 4], "balanced"]:
-            scored, figures = usual if name == "balanced" else [name], aims.figures(objectives.load(name))
+            scored, figures = usual if name == "balanced" else [name], objectives.load(name).criteria
             best = verified(scenario, space.find_best(figures, Control(solver=solver)).design)
             assert vectors([best], scored).prod() == pytest.approx(vectors(found, scored).prod(axis=1).min(), rel=1e-8)
 
@@ -114,10 +112,10 @@ def test_a_tangent_touches_its_design_and_lies_under_all_others(deadline):
     scenario = hwfront.load(
         "line-scan", {"requirements.deadline": deadline, "search.dram.part": "*DDR*"}, keep=["package"]
     )
-    instance, rng = space_of(scenario).instance, np.random.default_rng(1)
+    instance, rng = scenario.system.space().instance, np.random.default_rng(1)
     root = instance.roots[0]
     relaxed = instance.relaxed(type(root)(root.chain, root.first, root.first))
-    problem = relaxed.subproblem(relaxed.stages(Incumbent(["latency"]).figures)[-1])
+    problem = relaxed.subproblem(relaxed.stages(Incumbent(["latency"]).criteria)[-1])
     problem = problem.only(problem.matrix[problem.evaluator.names.index("one_area")] < 800)
     names, evaluator = ["power", "area", "cost", "latency"], problem.evaluator
     others = problem.starts[:, None] + rng.integers(0, problem.sizes[:, None], (len(problem.sizes), 3000))

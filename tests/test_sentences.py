@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import hwfront
-from hwfront.assistant import reader
-from hwfront.assistant.draft import draft
+from hwfront.apps.assistant import reader
+from hwfront.apps.assistant.draft import draft
 from hwfront.inputs import layers
 
 

@@ -11,13 +11,13 @@ from live import DIRECT, post, serving
 from reports import SCENARIOS, report
 
 import hwfront
-from hwfront.studies import curves, selection
+from hwfront.apps.web import jobs, regions, worker
+from hwfront.apps.web.drafts import Workspace
+from hwfront.apps.web.messages import JobRequest, ViewRequest
+from hwfront.studies.front import selection
 from hwfront.views.render import render
-from hwfront.web import jobs, regions, worker
-from hwfront.web.drafts import Site
-from hwfront.web.messages import JobRequest, ViewRequest
 
-SITE = Site(".", "", "radar")
+SITE = Workspace(".", "", "radar")
 SECRET = "kept-outside"
 
 
@@ -70,7 +70,7 @@ def test_a_design_passes_up_to_its_most_load_and_fails_beyond(name, key, has_tig
     scenario = hwfront.load(
         name, {budget: hwfront.evaluate(name).metrics["latency_s"] * 1.02} if has_tight_budget else {}
     )
-    most = curves.most_load(hwfront.evaluate(scenario))
+    most = hwfront.evaluate(scenario).most_load
     assert [hwfront.evaluate(hwfront.load(scenario, {key: most * x})).feasible for x in (1, 1.011)] == [True, False]
 
 
@@ -143,7 +143,9 @@ def test_a_search_whose_process_is_killed_ends_with_a_word(site):
     body = json.dumps({"state": {"example": "llama-70b-two-pools"}, "job": "report"}).encode()
     with DIRECT.open(site[0] + "job", body, timeout=60) as response:
         assert "doing" in json.loads(response.readline())
-        workers = [each for each in psutil.Process().children(recursive=True) if "hwfront.web.worker" in each.cmdline()]
+        workers = [
+            each for each in psutil.Process().children(recursive=True) if "hwfront.apps.web.worker" in each.cmdline()
+        ]
         max(workers, key=lambda each: each.nice()).kill()  # a worker lowers its priority once it has a job
         last = json.loads(response.read().splitlines()[-1])
     assert last["done"] and "ended with no answer" in last["errors"][0]["message"]

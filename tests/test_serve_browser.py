@@ -89,7 +89,7 @@ def test_a_stream_is_edited_searched_and_shared(tab):
     page.keyboard.press("ArrowDown")
     shows(page, points[1])
     page.click("[data-block=dram]")
-    expect(page.locator("#block")).to_contain_text("= usable")
+    expect(page.locator("#block")).to_contain_text("Raw to usable: dram")
     assert not violations(page)
     shared = tab(url=page.url)
     shows(shared, points[1])

@@ -12,9 +12,9 @@ import simpy_models
 from scipy import optimize, stats
 
 import hwfront
-from hwfront.model.evaluation import assess
-from hwfront.simulation import blocks, estimates
-from hwfront.workloads.replay import line
+from hwfront.core import estimates
+from hwfront.systems import single_queue as line
+from hwfront.systems.graph.simulation import one_stream as blocks
 
 
 def one_server(load, jitter, **requirements):
@@ -90,7 +90,7 @@ def test_block_for_block_with_simpy(name, per_node, monkeypatch):
             return values
 
         monkeypatch.setattr(blocks.Draws, draw.__name__, recorded)
-    a = assess(scenario, scenario.design)
+    a = scenario.system.assess(scenario.design)
     gap, stations = scenario.workload.block * per_node / scenario.workload.rate, blocks.stations(a)
     run = blocks.run(stations, blocks.mean_gap(a), 1.5, 0.3, 1500, seed=3)
 
@@ -171,7 +171,7 @@ def test_the_command(cli):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["llama-70b-serving"], "blocks of a stream"),
+        (["llama-70b-serving"], "items of a stream"),
         ([frozen.RADAR, "--blocks", "1e9"], "from 100 to 10,000,000"),
         ([frozen.RADAR, "--seed", "-1"], "seed = "),
         ([frozen.RADAR, "--unset", "design"], "design: is missing"),

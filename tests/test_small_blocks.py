@@ -131,7 +131,7 @@ def test_a_search_puts_resident_data_where_it_costs_least(resident, has_dram, so
 def test_the_price_of_one_accelerator_is_a_share_of_the_purchase():
     design = {"layout": {"per_node": 2, "nodes": 3}}
     found = hwfront.evaluate(scenario({}, design, economics={"volume": 50}))
-    assert 6 * found.metrics["accelerator_price_usd"] == pytest.approx(found._terms["purchase_usd"])
+    assert 6 * found.metrics["accelerator_price_usd"] == pytest.approx(found.assessment["purchase_usd"])
     assert found.metrics["accelerator_price_usd"] > 20e6 / 50
 
 

@@ -12,11 +12,10 @@ import simpy_models
 from spaces import vectors
 
 import hwfront
-from hwfront.model.evaluation import evaluate_design
-from hwfront.model.graph_assessment import GraphAssessment
-from hwfront.simulation import together, workloads
-from hwfront.solve.slot_loads import SlotLoad
-from hwfront.solve.spaces import space_of
+from hwfront.core.evaluation import evaluate_design
+from hwfront.systems.graph.search.slot_loads import SlotLoad
+from hwfront.systems.graph.simulation import services as workloads
+from hwfront.systems.graph.simulation import together
 
 
 def gables(intensity, memory):
@@ -99,14 +98,14 @@ def small(seed):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_front_equals_enumeration_through_evaluate(seed):
     scenario, names = hwfront.load(small(seed)), ["power", "area", "cost"]
-    choices, passing = space_of(scenario).choices(), []
+    choices, passing = scenario.system.space().choices(), []
     del choices["layout"]
     for picks in itertools.product(*choices.values()):
         design = {"layout": scenario.design["layout"], "placement": {"w0": {}, "w1": {}}}
         for (slot, *path), pick in zip((name.split(".") for name in choices), picks, strict=True):
             (design[slot][path[0]] if path else design)[path[1] if path else slot] = dict(pick)
         if (
-            max(GraphAssessment(scenario, design).loads.values()) < 0.81
+            max(scenario.system.assess(design).loads.values()) < 0.81
             and (judged := evaluate_design(scenario, design)).feasible
         ):
             passing.append(judged)
@@ -130,11 +129,11 @@ def test_the_front_equals_enumeration_through_evaluate(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_no_column_falls_when_a_task_joins_a_slot(seed):
     """The placement cuts rest on this."""
-    instance, rng = space_of(hwfront.load(random_socs.soc(seed, engines=3))).instance, np.random.default_rng(seed)
+    instance, rng = hwfront.load(random_socs.soc(seed, engines=3)).system.space().instance, np.random.default_rng(seed)
     relaxed = instance.relaxed(instance.roots[0])
-    names = instance.problem.columns_read_by(["latency", "cost"]) & {
+    names = instance.system.columns_read_by(["latency", "cost"]) & {
         *relaxed.columns,
-        *GraphAssessment(instance.scenario, instance.scenario.design).timed,
+        *instance.system.given_assessment.timed,
     }
     uses = rng.permutation(len(relaxed.choices.matrix.routing.nodes["e0"].uses))[:8].tolist()
     loads = [SlotLoad(relaxed, "e0", tuple(sorted(uses[:count]))) for count in range(1, 9)]
@@ -221,7 +220,7 @@ def test_two_shortest_routes_need_via():
 @pytest.mark.parametrize("seed", [3, 7, 11])
 def test_the_joint_simulator_agrees_with_simpy_item_by_item(seed):
     scenario = hwfront.load(sharing.system(seed))
-    sources = [source for _, source in workloads.sources(GraphAssessment(scenario, scenario.design), 0, 400, seed)]
+    sources = [source for _, source in workloads.sources(scenario.system.assess(scenario.design), 0, 400, seed)]
     for ours, theirs in zip(together.run(sources), simpy_models.together(sources), strict=True):
         assert ours == pytest.approx(theirs, rel=1e-6)
 
@@ -237,7 +236,7 @@ def test_the_mean_wait_on_a_shared_engine_is_pollaczek_and_khinchines():
         "design": {},
     }
     found, run = hwfront.evaluate(document), hwfront.simulate(document, blocks=40_000)
-    wait = (300 * 1e-6 + 30 * 1e-4) * (1 + found._terms.timing.stages.cv.max() ** 2) / 0.8
+    wait = (300 * 1e-6 + 30 * 1e-4) * (1 + found.assessment.timing.stages.cv.max() ** 2) / 0.8
     assert [w.mean_latency_s for w in found.workloads.values()] == pytest.approx([1e-3 + wait, 1e-2 + wait], rel=1e-3)
     assert [w.mean_latency_s for w in run.workloads] == pytest.approx([1e-3 + wait, 1e-2 + wait], rel=0.08)
     assert [w.formula.latency_s for w in run.workloads] == pytest.approx([w.latency_s for w in run.workloads], rel=0.25)

@@ -10,9 +10,8 @@ import pytest
 from scipy import stats
 
 import hwfront
-from hwfront.model.evaluation import assess
-from hwfront.model.tolerance import capacity_tolerance, weakest_chances
-from hwfront.simulation import catalogues, estimates
+from hwfront.core import estimates
+from hwfront.core.uncertainty import capacity_tolerance, weakest_chances
 
 SLOTS = "ingress egress host_link dram host_dram scale_up scale_out sram interconnect compute host_cpu own".split()  # noqa: SIM905
 CERTAIN = {"capacity_tolerance": dict.fromkeys(SLOTS, 0), "price_tolerance": 0, "energy_tolerance": 0}
@@ -44,8 +43,8 @@ def test_certain_parts_that_tie_share_the_chance():
 def test_a_drawn_catalogue_spans_each_slots_tolerance(name):
     own = {"between": ["interconnect", "sram"], "options": {"one": {"capacity": "1 TB/s"}}}
     scenario, generator = hwfront.load(name, {"components.cipher": own}), np.random.default_rng(1)
-    nominal = assess(scenario, scenario.design)
-    others = [assess(catalogues.drawn(scenario, generator), nominal.design) for _ in range(60)]
+    nominal = scenario.system.assess(scenario.design)
+    others = [scenario.system.drawn(generator).system.assess(nominal.design) for _ in range(60)]
     for slot, load in nominal.loads.items():
         errors = np.array([load / other.loads[slot] - 1 for other in others]) / capacity_tolerance(scenario, slot)
         assert -1 <= errors.min() < -0.8 and 0.8 < errors.max() <= 1, slot

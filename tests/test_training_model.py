@@ -10,10 +10,10 @@ from conftest import ROOT
 from pytest import approx
 
 from hwfront.inputs.catalog import shipped
-from hwfront.inputs.models.lookup import load_model
-from hwfront.workloads.hardware import Device
-from hwfront.workloads.training import least_step, model_flops, step
-from hwfront.workloads.training_memory import Job, Plan, least_memory, memory
+from hwfront.inputs.models.model_lookup import load_model
+from hwfront.systems.fleet.llm.hardware import Device
+from hwfront.systems.fleet.llm.training_memory import Plan, TrainingJob, least_memory, memory
+from hwfront.systems.fleet.llm.training_step import least_step, model_flops, step
 
 CONSTANTS = shipped().constants
 IDEAL = CONSTANTS | {f"training_{name}_share": 1.0 for name in ("matmul", "streaming", "link", "overlap")}
@@ -22,7 +22,7 @@ NO_OVERLAP = IDEAL | {"training_overlap_share": 0.0}
 DEVICE = Device(flops=1e15, flops16=1e15, bandwidth=3e12, memory=80e9, fabric=400e9, domain=8, network=50e9)
 LAYERS, H, VOCAB, S = 96, 12288, 51200, 2048
 GPT3 = load_model({"layers": LAYERS, "hidden": H, "heads": 96, "ffn": 4 * H, "gated": False, "vocab": VOCAB})
-JOB = Job(GPT3, "bf16", S, 64)
+JOB = TrainingJob(GPT3, "bf16", S, 64)
 MODELS = [
     "gpt2",
     "llama-3.1-70b",
@@ -84,7 +84,7 @@ def test_context_and_pipeline_traffic():
 
 
 def test_expert_traffic_against_simulated_routing():
-    job = Job(load_model("deepseek-v3"), "bf16", 4096, 32)
+    job = TrainingJob(load_model("deepseek-v3"), "bf16", 4096, 32)
     chosen = np.random.default_rng(0).random((4000, 256)).argsort()[:, :8] // 8  # the accelerators of a token's experts
     remote = np.mean([len(set(row // 8) - {0}) for row in chosen])
     forwarded = np.mean([len({place for place in row if place % 8}) for row in chosen])
@@ -132,7 +132,7 @@ def test_activations_are_those_of_korthikanti_et_al(recompute, sequence_parallel
 
 @pytest.mark.parametrize(("zero", "size"), [(0, 16), (1, 4 + 12 / 64), (2, 2 + 14 / 64), (3, 16 / 64)])
 def test_zero_shards_one_more_kind_at_each_stage(zero, size):
-    found = memory(Job(load_model("llama-3.1-8b"), "bf16", S, 64), Plan(data=64, zero=zero))
+    found = memory(TrainingJob(load_model("llama-3.1-8b"), "bf16", S, 64), Plan(data=64, zero=zero))
     assert found["weights"] + found["gradients"] + found["optimizer"] == approx(size * 8_030_261_248)
 
 
@@ -143,7 +143,9 @@ def _random_case(seed, size=400):
         return rng.choice(np.array(values, dtype=float), size)
 
     shape = load_model(MODELS[seed % len(MODELS)])
-    job = Job(shape, rng.choice(["bf16", "fp8"]), int(rng.choice([512, 8192])), 3072, fused_attention=seed % 3 > 0)
+    job = TrainingJob(
+        shape, rng.choice(["bf16", "fp8"]), int(rng.choice([512, 8192])), 3072, fused_attention=seed % 3 > 0
+    )
     job = replace(
         job, optimizer=rng.choice(["mixed", "mixed-fp32-gradients", "autocast"]), document_mean=seed % 2 * 700
     )
@@ -184,7 +186,7 @@ def test_a_better_device_is_never_slower(seed):
 
 
 def test_the_step_bound_is_near_the_best_plan():
-    job = Job(load_model("llama-3.1-70b"), "bf16", 8192, 2048)
+    job = TrainingJob(load_model("llama-3.1-70b"), "bf16", 8192, 2048)
     interleave, micro_batch = np.meshgrid(np.arange(1.0, 21), [1.0, 2.0, 4.0])
     plans = Plan(4, 4, 64, interleave=interleave, micro_batch=micro_batch, zero=1, sequence_parallel=1)
     best = step(job, DEVICE, plans, CONSTANTS)

@@ -8,12 +8,11 @@ import pytest
 from spaces import vectors
 
 import hwfront
-from hwfront.model.evaluation import evaluate_design
+from hwfront.core.control import Control
+from hwfront.core.evaluation import evaluate_design
 from hwfront.solve import archive
-from hwfront.solve.control import Control
-from hwfront.solve.fleets import root_nodes
-from hwfront.solve.graph_space import GraphSpace
-from hwfront.solve.spaces import space_of
+from hwfront.systems.fleet.search import root_nodes
+from hwfront.systems.graph.search.space import GraphSpace
 
 POOL = {"design.prefill": {"accelerator": "h200-sxm", "tensor": 2, "replicas": 3}}
 CHIP = ["compute", "dram", "sram", "interconnect", "scale_up"]
@@ -74,7 +73,7 @@ def moved(rng, space, design):
 )
 def test_any_design_of_the_space_that_passes_is_matched_by_the_optimum_and_the_front(name, changes, keep):
     scenario, rng, passing = hwfront.load(name, changes, keep=keep), random.Random(name), 0
-    space, front = space_of(scenario, ["cost", "power"]), hwfront.frontier(scenario, ["power", "cost"], 0.02)
+    space, front = scenario.system.space(["cost", "power"]), hwfront.frontier(scenario, ["power", "cost"], 0.02)
     points = np.array([[p.metrics["power_w"], p.metrics["cost_usd_per_year"]] for p in front.points])
     least = evaluate_design(scenario, space.find_best(["cost"], Control()).design).metrics["cost_usd_per_year"]
     for _ in range(120):
@@ -99,7 +98,7 @@ def test_the_most_of_a_batch_that_plans_must_divide_is_the_true_most(seconds):
         {"limits.latency": f"{seconds} s", "search.parallel": plan, "requirements.days": None},
         keep=["accelerator"],
     )
-    space, most = space_of(scenario), hwfront.optimise(scenario, maximise="workload.global_batch").maximum
+    space, most = scenario.system.space(), hwfront.optimise(scenario, maximise="workload.global_batch").maximum
     feasible = [n for n in range(1, 120) if space.changed({"workload.global_batch": n}).find_any(Control())]
     assert (most.value, most.beyond) == (max(feasible), "proven") and max(feasible) < 100
     assert len(feasible) < max(feasible) / 2, "this case should have gaps"

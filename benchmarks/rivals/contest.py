@@ -9,7 +9,7 @@ import numpy as np
 from speed import call_seconds, shown
 
 import hwfront
-from hwfront.scenario.metrics import METRICS
+from hwfront.core.metrics import METRICS
 from rivals import enumeration, greedy, nsga
 from rivals.model import OBJECTIVES, SAME, Model
 

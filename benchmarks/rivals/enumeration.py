@@ -5,7 +5,7 @@ import math
 import moocore
 import numpy as np
 
-from hwfront.model.columns import is_maximum
+from hwfront.systems.graph.model.columns import is_maximum
 from rivals.model import CLOSE, OBJECTIVES, SAME, distance
 
 AT_A_TIME = 50_000

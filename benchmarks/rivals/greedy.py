@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 import hwfront
-from hwfront.model.evaluation import evaluate_design
-from hwfront.solve.domains import Domains
+from hwfront.core.evaluation import evaluate_design
+from hwfront.systems.graph.search.domains import Domains
 from rivals.model import OBJECTIVES
 
 RAISED = {"compute": "tops", "sram": "banks", "host_dram": "count", "host_cpu": "cores"}

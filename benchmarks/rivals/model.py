@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from hwfront.components.table import TOLERANCE
-from hwfront.model import timing
-from hwfront.model.columns import is_maximum
-from hwfront.model.metrics import Values
-from hwfront.model.usage import Loading
-from hwfront.solve.graph_space import GraphSpace
-from hwfront.solve.layouts import Region
+from hwfront.core.arrays import TOLERANCE
+from hwfront.core.formulas import Values
+from hwfront.systems.graph.model import timing
+from hwfront.systems.graph.model.columns import is_maximum
+from hwfront.systems.graph.model.usage import Loading
+from hwfront.systems.graph.search.layouts import Region
+from hwfront.systems.graph.search.space import GraphSpace
 
 OBJECTIVES = ("power", "area", "cost")
 CLOSE = 0.005
@@ -52,7 +52,7 @@ class Model:
 
     def __init__(self, scenario):
         self.scenario, self.instance = scenario, GraphSpace(scenario).instance
-        self.problem, self.matrices = self.instance.problem, self.instance.candidates.matrices
+        self.problem, self.matrices = self.instance.system, self.instance.candidates.matrices
         if self.instance.floors or any(cut.on_layout for each in self.matrices.values() for cut in each.rule_cuts):
             raise NotImplementedError("lower limits, and rules about the layout")
 
@@ -76,7 +76,7 @@ class Model:
 
     def fold(self, chain, nodes, totals):
         """(a row of objectives for each design, how far each is from feasible)"""
-        values = Values(self.problem.metrics, self.problem.given(_layouts(chain, nodes)) | totals)
+        values = Values(self.problem.metrics, self.problem.inputs(_layouts(chain, nodes)) | totals)
         cuts = [(f"rule {index}", cut.count - 0.5) for index, cut in enumerate(self.matrices[chain].rule_cuts)]
         broken = sum(_over(values[name], bound) for name, bound in (*self.instance.ceilings, *cuts))
         figures = np.column_stack([values[name] for name in OBJECTIVES])

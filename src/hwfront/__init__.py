@@ -7,7 +7,6 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from hwfront.inputs.errors import InputError
-from hwfront.model.display import Displayed, Presenter
 from hwfront.version import __version__
 
 if TYPE_CHECKING:
@@ -33,16 +32,16 @@ if TYPE_CHECKING:
     )
     from hwfront.api.reporting import report
     from hwfront.api.traffic import simulate, tolerances, trace
-    from hwfront.assistant.asking import ask
-    from hwfront.assistant.server import mcp
-    from hwfront.model.evaluation import Evaluation
-    from hwfront.scenario.base import Scenario
+    from hwfront.apps.assistant.asking import ask
+    from hwfront.apps.assistant.server import mcp
+    from hwfront.apps.web.server import serve
+    from hwfront.core.evaluation import Evaluation
+    from hwfront.core.scenario import Scenario
     from hwfront.studies.batch import Batch
-    from hwfront.studies.frontier import Frontier
+    from hwfront.studies.front.frontier import Frontier
     from hwfront.studies.optimise import Optimum
-    from hwfront.studies.sweep import Sweep
-    from hwfront.studies.winners import WinnerMap
-    from hwfront.web.server import serve
+    from hwfront.studies.sweeps.sweep import Sweep
+    from hwfront.studies.sweeps.winners import WinnerMap
 
 __all__ = [
     "Batch",
@@ -89,16 +88,16 @@ _HOMES = {
     "api.deployment": ("calibrate", "launch"),
     "api.reporting": ("report",),
     "api.traffic": ("simulate", "tolerances", "trace"),
-    "assistant.asking": ("ask",),
-    "assistant.server": ("mcp",),
-    "model.evaluation": ("Evaluation",),
-    "scenario.base": ("Scenario",),
+    "apps.assistant.asking": ("ask",),
+    "apps.assistant.server": ("mcp",),
+    "core.evaluation": ("Evaluation",),
+    "core.scenario": ("Scenario",),
     "studies.batch": ("Batch",),
-    "studies.frontier": ("Frontier",),
+    "studies.front.frontier": ("Frontier",),
     "studies.optimise": ("Optimum",),
-    "studies.sweep": ("Sweep",),
-    "studies.winners": ("WinnerMap",),
-    "web.server": ("serve",),
+    "studies.sweeps.sweep": ("Sweep",),
+    "studies.sweeps.winners": ("WinnerMap",),
+    "apps.web.server": ("serve",),
 }
 """The module that defines each exported name, but for the functions of `api.designs`."""
 
@@ -113,12 +112,3 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
-
-
-def _notebook() -> Presenter:
-    from hwfront.views import notebook
-
-    return notebook
-
-
-Displayed.presenter = _notebook

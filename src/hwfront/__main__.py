@@ -1,4 +1,4 @@
-from hwfront.cli.main import main
+from hwfront.apps.cli.main import main
 
 if __name__ == "__main__":
     main(prog_name="hwfront")

@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 
 import hwfront
-from hwfront.model.evaluation import evaluate_design
-from hwfront.scenario.mixes import MixScenario
-from hwfront.scenario.objectives import load as load_objective
-from hwfront.solve.control import Control
+from hwfront.core.control import Control
+from hwfront.core.evaluation import evaluate_design
+from hwfront.core.objectives import load as load_objective
 from hwfront.studies.optimise import best_design
+from hwfront.systems.fleet.mix.scenario import MixScenario
 
 FOLDER = Path(__file__).parent
 FRONT_SECONDS = 15

@@ -1,5 +1,7 @@
 """The function behind `hwfront batch`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
@@ -7,18 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from hwfront.api.designs import File
+from hwfront.core.scenario import Scenario
 from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import files
 from hwfront.inputs.errors import InputError, Mistake
-from hwfront.run import jobs as plans
-from hwfront.run import journal
-from hwfront.run.workers import Workers
-from hwfront.scenario.base import Scenario
 from hwfront.studies import batch as batches
 from hwfront.studies import questions
 from hwfront.studies.batch import Batch, Store
+from hwfront.studies.run import jobs as plans
+from hwfront.studies.run import journal
+from hwfront.studies.run.workers import Workers
 from hwfront.views import table_file
-from hwfront.views.rows import figures
 
 
 def _store(output: object, resume: bool) -> Store | None:
@@ -63,4 +64,4 @@ def batch(
     workers, store, axes = Workers(jobs, scheduler, executor), _store(output, resume), plans.read_grid(grid)
     own = [] if catalog is None else catalogs.gather(files.plain_copy(catalog, "catalog"), Path(), "catalog")
     planned = plans.jobs(scenarios, axes, overrides, catalog, keep)
-    return batches.batch(planned, axes, question, figures, workers, store, resume, catalogs.extended(own).digest)
+    return batches.batch(planned, axes, question, workers, store, resume, catalogs.extended(own).digest)

@@ -1,22 +1,27 @@
 """The functions that need no search: a model's counts, rooflines and a chip's inside."""
 
+from __future__ import annotations
+
 import difflib
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from hwfront.api import designs
 from hwfront.api.designs import Catalogs, File, Quantity, Source
-from hwfront.explanations import model_counts, network_counts
-from hwfront.explanations import roofline as rooflines
-from hwfront.explanations.chip import inside
-from hwfront.explanations.chip.inside import Chip
-from hwfront.explanations.network_counts import Counts
-from hwfront.explanations.roofline import DesignRoofline, KernelFloor
+from hwfront.core.evaluation import Evaluation, evaluate_given
 from hwfront.inputs import files
 from hwfront.inputs.errors import InputError, Mistake, listing
-from hwfront.inputs.models.lookup import load_model
-from hwfront.inputs.networks import lookup as networks
-from hwfront.model.evaluation import Evaluation
+from hwfront.inputs.models.model_lookup import load_model
+from hwfront.inputs.networks import network_lookup as networks
+from hwfront.systems.fleet.llm import model_counts, transformer
+from hwfront.systems.fleet.llm.model_counts import ModelCounts
+from hwfront.systems.graph.explain import network_counts
+from hwfront.systems.graph.explain import roofline as rooflines
+from hwfront.systems.graph.explain.chip import Chip
+from hwfront.systems.graph.explain.network_counts import NetworkCounts
+from hwfront.systems.graph.explain.roofline import DesignRoofline, KernelFloor
+
+Counts = ModelCounts | NetworkCounts
 
 Sizes = Sequence[int] | str | None
 """(8, 4096, 4096), or "8x4096x4096"."""
@@ -98,7 +103,8 @@ def roofline(
             raise InputError(
                 f"a scenario has its own parts and work: leave out {listing(stray)}, or give a part instead"
             )
-        return rooflines.of_design(designs.evaluate(scenario, catalog=catalog))
+        loaded = designs._with_design(scenario, None, catalog, "roofline")
+        return cast(DesignRoofline, loaded.system.roofline(evaluate_given(loaded)))
     if part is None or len(kernels) != 1:
         example = "--part h100-sxm --matmul 4096x4096x4096"
         raise InputError(f"give a scenario, or a part and one of {listing(shapes, 'or')}, such as {example}")
@@ -109,4 +115,10 @@ def roofline(
 
 def chip(scenario: Source | Evaluation, design: Mapping[str, Any] | None = None, *, catalog: Catalogs = None) -> Chip:
     """The inside of the design's accelerator: its array, a multiply on it, its heat, chiplets and memory controller."""
-    return inside.describe(designs.evaluate(scenario, design, catalog=catalog))
+    loaded = designs._with_design(scenario, design, catalog, "chip")
+    return cast(Chip, loaded.system.chip(evaluate_given(loaded)))
+
+
+def parameters_of(name: str) -> int:
+    """Return the number of parameters of a shipped language model."""
+    return transformer.parameters(load_model(name)).total

@@ -3,20 +3,19 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hwfront.api import designs
 from hwfront.api.designs import Catalogs, Source
+from hwfront.core.evaluation import Evaluation, evaluate_given
 from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import files as documents
 from hwfront.inputs import measurements
 from hwfront.inputs.errors import InputError, Mistake
-from hwfront.model.evaluation import Evaluation
-from hwfront.studies import calibration
-from hwfront.studies import launch as commands
-from hwfront.studies.calibration import Calibration
-from hwfront.studies.launch import Launch
 from hwfront.studies.optimise import Optimum, default_best
+from hwfront.systems.fleet.engines.launch import Launch
+from hwfront.validation import calibration
+from hwfront.validation.calibration import Calibration
 
 FilePath = str | os.PathLike[str]
 
@@ -32,15 +31,12 @@ def launch(
         if scenario.best is None:
             raise InputError("this search found no design, so there is nothing to launch")
         scenario = scenario.best
-    if not isinstance(scenario, Evaluation):
-        scenario = designs.load(scenario, catalog=catalog)
-        commands.require_one_fleet(scenario)
-        if design is None and not scenario.has_design and (design := default_best(scenario)) is None:
-            raise InputError(
-                scenario.problem("design", "is missing, and none is possible; `hwfront optimise` says why")
-            )
-        catalog = None
-    return commands.launch(designs.evaluate(scenario, design, catalog=catalog))
+    loaded = designs._with_design(scenario, design, catalog, "launch")
+    if not loaded.has_design:
+        if (best := default_best(loaded)) is None:
+            raise InputError(loaded.problem("design", "is missing, and none is possible; `hwfront optimise` says why"))
+        loaded = loaded.with_design(loaded.system.written(best))
+    return cast(Launch, loaded.system.launch(evaluate_given(loaded)))
 
 
 def calibrate(

@@ -3,38 +3,43 @@
 Wherever a function takes a scenario, it also takes whatever `load` does.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
 
-from hwfront.explanations import comparison, listings
-from hwfront.explanations.comparison import Comparison
-from hwfront.explanations.explanation import Explanation
-from hwfront.explanations.listings import Check, Examples, Parts
+from hwfront import loading
+from hwfront.api import json_schema
+from hwfront.core import objectives
+from hwfront.core.control import Control
+from hwfront.core.evaluation import Evaluation, evaluate_given, with_one_design
+from hwfront.core.keys import numeric_key
+from hwfront.core.minimum_specs import Sizing
+from hwfront.core.scenario import Scenario
 from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import files
 from hwfront.inputs.errors import InputError, Mistake
-from hwfront.model.evaluation import Evaluation, evaluate_given, with_one_design
-from hwfront.run.workers import Workers
-from hwfront.scenario import json_schema, loading, objectives, streaming
-from hwfront.scenario.base import Scenario
-from hwfront.scenario.keys import numeric_key
-from hwfront.scenario.mixes import MixScenario
-from hwfront.solve.control import Control
-from hwfront.studies import accuracy as published
-from hwfront.studies import agreement, formulation, mixes, profit, sizing, winners
-from hwfront.studies import frontier as fronts
+from hwfront.studies import comparison, explanation, listings
+from hwfront.studies import formulate as formulation
 from hwfront.studies import maximise as most
 from hwfront.studies import optimise as optima
-from hwfront.studies import sweep as sweeps
-from hwfront.studies.accuracy import Accuracy
-from hwfront.studies.formulation import Formulated
-from hwfront.studies.frontier import Frontier
+from hwfront.studies.comparison import Comparison
+from hwfront.studies.explanation import Explanation
+from hwfront.studies.formulate import Formulated
+from hwfront.studies.front import frontier as fronts
+from hwfront.studies.front.frontier import Frontier
+from hwfront.studies.listings import Check, Examples, Parts
 from hwfront.studies.optimise import Optimum
-from hwfront.studies.points import journal_at
-from hwfront.studies.sizing import Sizing
+from hwfront.studies.run.workers import Workers
+from hwfront.studies.sweeps import sweep as sweeps
+from hwfront.studies.sweeps import winners
+from hwfront.studies.sweeps.points import journal_at
+from hwfront.validation import accuracy as published
+from hwfront.validation import agreement
+from hwfront.validation.accuracy import Accuracy
 
 File = str | os.PathLike[str] | Mapping[str, Any]
 """A name or a path, or the file's content as a dict."""
@@ -63,12 +68,16 @@ def check(scenario: Source, *, catalog: Catalogs = None) -> Check:
     return Check(scenario=loaded)
 
 
-def _with_design(scenario: Source | Evaluation, design: Mapping[str, Any] | None, catalog: Catalogs) -> Scenario:
-    """A result, saved or not, stands for the design that it found."""
+def _with_design(
+    scenario: Source | Evaluation, design: Mapping[str, Any] | None, catalog: Catalogs, command: str = "evaluate"
+) -> Scenario:
+    """Load a scenario for a command about one design. A result, saved or not, stands for the design that it found."""
     if isinstance(scenario, Evaluation):
-        scenario = loading.with_design(scenario.scenario, scenario.design)
+        scenario = scenario.scenario.with_design(scenario.design)
     loaded = load(scenario, catalog=catalog)
-    return with_one_design(loaded if design is None else loading.with_design(loaded, design))
+    loaded = with_one_design(loaded if design is None else loaded.with_design(design))
+    loaded.system.require(command)
+    return loaded
 
 
 def evaluate(
@@ -79,7 +88,7 @@ def evaluate(
     catalog: Catalogs = None,
 ) -> Evaluation:
     """Judge the scenario's design. `design`, shaped like [design], is laid over it."""
-    return mixes.evaluate(_with_design(scenario, design, catalog), all_notes)
+    return evaluate_given(_with_design(scenario, design, catalog), all_notes)
 
 
 def optimise(
@@ -98,8 +107,6 @@ def optimise(
     """
     loaded = load(scenario, catalog=catalog, keep=keep)
     aim, control = objectives.for_form(objective, loaded.form), Control(time_limit, solver)
-    if isinstance(loaded, MixScenario):
-        return mixes.optimise(loaded, aim, control, maximise)
     return optima.optimise(loaded, aim, control) if maximise is None else most.maximise(loaded, maximise, aim, control)
 
 
@@ -156,8 +163,11 @@ def sweep(
             raise InputError(Mistake("resume", "applies to a sweep over one key; run the map again"))
         span = {"start": start, "stop": stop, "points": winners.DEFAULT_POINTS if points is None else points}
         return winners.winner_map(loaded, over, span, aim, watch, *how)
-    values = start, stop, sweeps.DEFAULT_POINTS if points is None else points
-    return sweeps.sweep(loaded, over or loaded.load_key, values, aim, watch, *how, journal_at(journal, resume))
+    usual, saving = loaded.system.study_defaults, journal_at(journal, resume)
+    values = start, stop, usual.asked_points if points is None else points
+    return sweeps.sweep(
+        loaded, over or loaded.load_key, values, aim, watch, *how, saving, precision=usual.asked_precision
+    )
 
 
 def formulate(
@@ -176,7 +186,7 @@ def explain(
     catalog: Catalogs = None,
 ) -> Explanation:
     """The sum behind a figure of the design, its weakest links and its ledgers. By default all of them."""
-    return profit.explain(evaluate(scenario, design, catalog=catalog), figure)
+    return explanation.explain(evaluate(scenario, design, catalog=catalog), figure)
 
 
 def size(
@@ -197,11 +207,10 @@ def size(
     """
     loaded, rates = load(scenario, catalog=catalog), None
     if sweep or (start, stop, points) != (None, None, None):
-        count = sweeps.DEFAULT_POINTS if points is None else points
-        rates = sweeps.grid(
-            numeric_key(streaming.only(loaded, "size --sweep"), loaded.load_key, "over"), start, stop, count
-        )
-    return sizing.size(loaded, impractical, rates, Control(time_limit, solver))
+        count = loaded.system.study_defaults.asked_points if points is None else points
+        loaded.system.require("size --sweep")
+        rates = sweeps.grid(numeric_key(loaded, loaded.load_key, "over"), start, stop, count)
+    return loaded.system.size(impractical, rates, Control(time_limit, solver))
 
 
 def compare(

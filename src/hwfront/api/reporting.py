@@ -1,19 +1,18 @@
 """The function behind `hwfront report`."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Sequence
 
+from hwfront import loading
 from hwfront.api.designs import File
+from hwfront.core import objectives as aims
+from hwfront.core.control import Control
+from hwfront.core.scenario import Scenario
 from hwfront.inputs import files
-from hwfront.inputs.errors import InputError, Mistake
-from hwfront.scenario import loading
-from hwfront.scenario import objectives as aims
-from hwfront.scenario.base import Scenario
-from hwfront.scenario.mixes import MixScenario
-from hwfront.solve.control import Control
-from hwfront.studies import mixes
-from hwfront.studies import report as reports
-from hwfront.studies.report import Report
+from hwfront.studies.review import report as reports
+from hwfront.studies.review.report import Report
 from hwfront.views import targets
 
 
@@ -39,19 +38,9 @@ def report(
     path = None if output is None else targets.checked(output, targets.PAGES, "output")
     loaded = loading.load(scenario, None, catalog, keep)
     aim = aims.for_form(objective, loaded.form)
-    if isinstance(loaded, MixScenario):
-        for name, value in {"objectives": objectives, "resolution": resolution, "sheet": sheet}.items():
-            if value:
-                raise InputError(Mistake(name, "applies to one workload: a mix has no front and no spec sheet", value))
-        found = mixes.report(loaded, aim, Control(time_limit, solver))
-        if path:
-            from hwfront.views.html import mixes as pages
-
-            files.write(path, pages.report(found))
-        return found
     result = reports.report(loaded, sheet, aim, objectives, resolution, Control(time_limit, solver))
     if path:
-        from hwfront.views.html import documents
+        from hwfront.views import html
 
-        files.write(path, documents.report(result))
+        files.write(path, html.page(result))
     return result

@@ -2,18 +2,19 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 from hwfront.api import designs
 from hwfront.api.designs import Catalogs, File, Names, Quantity, Source
+from hwfront.core import objectives
+from hwfront.core.control import Control
 from hwfront.inputs import logs
-from hwfront.scenario import objectives
-from hwfront.simulation import latency, traffic
-from hwfront.simulation.latency import Simulation
-from hwfront.simulation.traffic import Traffic
-from hwfront.solve.control import Control
+from hwfront.studies import log_summary
 from hwfront.studies import tolerances as uncertain
+from hwfront.studies.log_summary import Traffic
 from hwfront.studies.tolerances import Tolerances
+from hwfront.systems.graph.simulation import simulate as latency
+from hwfront.systems.graph.simulation.simulate import Simulation
 
 
 def simulate(
@@ -28,7 +29,7 @@ def simulate(
 
     The same `seed` gives the same result. `design`, shaped like [design], is laid over the scenario's.
     """
-    return latency.simulate(designs._with_design(scenario, design, catalog), blocks, seed)
+    return cast(Simulation, designs._with_design(scenario, design, catalog, "simulate").system.simulate(blocks, seed))
 
 
 def trace(
@@ -43,7 +44,7 @@ def trace(
     The options settle what a log leaves unclear: `columns` names the column of a role (`time`, `bytes`, `prompt` or
     `reply`), `time_unit` is that of times written as numbers, and `date_order` is `dmy` or `mdy`.
     """
-    return traffic.describe(logs.read(file, columns, time_unit, date_order))
+    return log_summary.describe(logs.read(file, columns, time_unit, date_order))
 
 
 def tolerances(

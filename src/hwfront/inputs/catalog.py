@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from pathlib import Path
+from typing import TypeVar
 
 from hwfront.inputs import fields, files, names, quotes
 from hwfront.inputs.errors import InputError, Mistake, suggest
-from hwfront.inputs.fields import Document, Number, Word, Words
-from hwfront.inputs.parts import BASES, CATALOGUES, Accelerator, HostLink, Part
+from hwfront.inputs.fields import Data, Number, Word, Words
+from hwfront.inputs.parts import CATALOGUES, PROVENANCE_BASES, Accelerator, HostLink, Part
 
 FORMAT = fields.whole(1)
 MOST_PARTS = 5000
@@ -20,6 +21,9 @@ MOST_PARTS = 5000
 class Provenance:
     basis: str
     source: str
+
+
+P = TypeVar("P", bound=Part)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +58,18 @@ class Catalog:
         text = json.dumps([figures, self.constants], sort_keys=True)
         return "sha256:" + hashlib.sha256(text.encode()).hexdigest()[:16]
 
+    def of_kind(self, kind: str, table: type[P]) -> dict[str, P]:
+        """Return the parts of one kind, typed by the table that checks them."""
+        return {name: part for name, part in self.parts[kind].items() if isinstance(part, table)}
 
-def figures_of(part: Part) -> Document:
+
+def figures_of(part: Part) -> Data:
     """Those that are known."""
     return {name: value for name, value in vars(part).items() if value is not None and value != ""}
 
 
-def _flatten(constants: Document) -> Document:
-    flat: Document = {}
+def _flatten(constants: Data) -> Data:
+    flat: Data = {}
     for name, value in constants.items():
         flat.update({f"{name}.{k}": v for k, v in value.items()} if isinstance(value, dict) else {name: value})
     return flat
@@ -87,16 +95,14 @@ def constant_kind(name: str) -> Number:
     return Number(low=1e-6, high=1e10 if "usd" in stem else 1e7, zero=may_be_zero and stem != "jitter_averaging_us")
 
 
-def _stated_provenance(entry: Document, otherwise: Provenance, key: str, problems: list[Mistake]) -> Provenance:
-    basis = fields.read_value(Word(BASES), entry.pop("basis", otherwise.basis), f"{key}basis", problems)
+def _stated_provenance(entry: Data, otherwise: Provenance, key: str, problems: list[Mistake]) -> Provenance:
+    basis = fields.read_value(Word(PROVENANCE_BASES), entry.pop("basis", otherwise.basis), f"{key}basis", problems)
     return Provenance(
         basis, fields.read_value(Words(), entry.pop("source", otherwise.source), f"{key}source", problems)
     )
 
 
-def _add_part(
-    catalog: Catalog, kind: str, name: str, entry: Document, mark: Provenance, problems: list[Mistake]
-) -> None:
+def _add_part(catalog: Catalog, kind: str, name: str, entry: Data, mark: Provenance, problems: list[Mistake]) -> None:
     """Add a part, or override figures of the part that has this name."""
     parts, key = catalog.parts[kind], f"{kind}.{name}"
     mark = _stated_provenance(entry, mark, f"{key}.", problems)
@@ -146,7 +152,7 @@ def _add_part(
 
 
 def _change_each(
-    catalog: Catalog, kind: str, glob: str, entry: Document, mark: Provenance, problems: list[Mistake]
+    catalog: Catalog, kind: str, glob: str, entry: Data, mark: Provenance, problems: list[Mistake]
 ) -> None:
     """Override figures of every part that a glob matches. A part's own table in the same file wins."""
     found: list[Mistake] = []
@@ -159,12 +165,12 @@ def _change_each(
         problems.append(Mistake(f"{kind}.{glob}", str(error)))
 
 
-def _as_applied(entries: Document) -> list[tuple[str, object]]:
+def _as_applied(entries: Data) -> list[tuple[str, object]]:
     """Return one kind's tables in the order in which they take effect: the globs, and then single parts."""
     return sorted(entries.items(), key=lambda item: not names.is_glob(item[0]))
 
 
-def in_fixed_order(document: Document) -> list[Document]:
+def in_fixed_order(document: Data) -> list[Data]:
     """Return a valid catalogue as a list of catalogues that means the same whatever the order of their keys.
 
     Order matters where two globs may match one part, or a part is `like` another of the same document.
@@ -179,7 +185,7 @@ def in_fixed_order(document: Document) -> list[Document]:
     return [rest, *apart]
 
 
-def _add(catalog: Catalog, document: Document, label: str) -> list[Mistake]:
+def _add(catalog: Catalog, document: Data, label: str) -> list[Mistake]:
     """Lay one catalogue document over `catalog`, in place."""
     problems = [] if document else [Mistake("", "is empty; a catalogue has tables such as [dram.NAME] or [constants]")]
     document = fields.known_keys(document, ["schema", "basis", "source", "constants", *CATALOGUES], "", problems)
@@ -242,9 +248,9 @@ def _is_shipped(key: tuple[str, ...], value: object) -> bool:
     return part is not None and vars(part).get(key[2]) == value
 
 
-def gather(sources: object, folder: Path, label: str) -> list[tuple[str, Document]]:
+def gather(sources: object, folder: Path, label: str) -> list[tuple[str, Data]]:
     """The documents that a `catalog` key or argument names: a file, a folder, a table, or a list of these."""
-    documents: list[tuple[str, Document]] = []
+    documents: list[tuple[str, Data]] = []
     for source in sources if isinstance(sources, list) else [sources]:
         if isinstance(source, dict):
             documents.append((f"{label} (catalog)", source))
@@ -261,7 +267,7 @@ def gather(sources: object, folder: Path, label: str) -> list[tuple[str, Documen
     return documents
 
 
-def extended(documents: Sequence[tuple[str, Document]]) -> Catalog:
+def extended(documents: Sequence[tuple[str, Data]]) -> Catalog:
     """The shipped catalogue with the user's documents laid over it, in order."""
     base = shipped()
     if not documents:

@@ -9,9 +9,9 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic_core import core_schema
 
 from hwfront.inputs import names, units
-from hwfront.inputs.errors import Mistake, listing, suggest
+from hwfront.inputs.errors import InputError, Mistake, listing, suggest
 
-Document = dict[str, Any]
+Data = dict[str, Any]
 
 
 class ValueKind:
@@ -20,13 +20,13 @@ class ValueKind:
     def read(self, value: object) -> Any:
         raise NotImplementedError
 
-    def json_schema(self) -> Document:
+    def json_schema(self) -> Data:
         raise NotImplementedError
 
     def __get_pydantic_core_schema__(self, _source: object, _handler: object) -> core_schema.CoreSchema:
         return core_schema.no_info_plain_validator_function(self.read)
 
-    def __get_pydantic_json_schema__(self, _schema: object, _handler: object) -> Document:
+    def __get_pydantic_json_schema__(self, _schema: object, _handler: object) -> Data:
         return self.json_schema()
 
 
@@ -69,7 +69,7 @@ class Number(ValueKind):
             return "; a queue has no worst case"
         return ""
 
-    def json_schema(self) -> Document:
+    def json_schema(self) -> Data:
         if self.among:
             return {"enum": list(self.among)}
         bounds = {"minimum": 0 if self.zero else self.low, "maximum": self.high}
@@ -90,7 +90,7 @@ class Word(ValueKind):
         except ValueError:
             raise ValueError(f"must be {listing(self.words, 'or')}") from None
 
-    def json_schema(self) -> Document:
+    def json_schema(self) -> Data:
         return {"enum": list(self.words)}
 
 
@@ -103,7 +103,7 @@ class Switch(ValueKind):
             raise ValueError("must be true or false")
         return value
 
-    def json_schema(self) -> Document:
+    def json_schema(self) -> Data:
         return {"type": "boolean"}
 
 
@@ -114,7 +114,7 @@ class Words(ValueKind):
             raise ValueError("must be text, in quotes")
         return value
 
-    def json_schema(self) -> Document:
+    def json_schema(self) -> Data:
         return {"type": "string"}
 
 
@@ -160,7 +160,7 @@ def kinds(model: type[InputTable]) -> dict[str, ValueKind]:
     return {name: m for name, field in model.model_fields.items() for m in field.metadata if isinstance(m, ValueKind)}
 
 
-def table(value: object, key: str, problems: list[Mistake]) -> Document:
+def table(value: object, key: str, problems: list[Mistake]) -> Data:
     """`value` if it is a table; otherwise an empty one, and a problem."""
     if isinstance(value, dict):
         return value
@@ -168,7 +168,7 @@ def table(value: object, key: str, problems: list[Mistake]) -> Document:
     return {}
 
 
-def known_keys(data: Mapping[str, Any], known: list[str], key: str, problems: list[Mistake]) -> Document:
+def known_keys(data: Mapping[str, Any], known: list[str], key: str, problems: list[Mistake]) -> Data:
     """The entries of `data` whose keys are known, and a problem for each of the others."""
     for name, value in data.items():
         if name not in known:
@@ -200,3 +200,41 @@ def read_table(model: type[T], value: object, key: str, problems: list[Mistake])
             else:
                 problems.append(Mistake(f"{key}.{name}", error["msg"].removeprefix("Value error, "), data.pop(name)))
     return model.model_construct(**{name: kinds(model)[name].read(v) for name, v in data.items()})
+
+
+def read_options(**given: tuple[ValueKind, object]) -> list[Any]:
+    """The values of a function's arguments, each given with its kind."""
+    problems: list[Mistake] = []
+    values = [read_value(kind, value, name, problems) for name, (kind, value) in given.items()]
+    if problems:
+        raise InputError(*problems)
+    return values
+
+
+@dataclass(frozen=True)
+class Key:
+    """One key of a table, as the reader, the schema, the forms, the assistant and the manual all see it."""
+
+    name: str
+    kind: ValueKind
+    """What it accepts: the unit and the range of a number, or the words that it may be."""
+    default: object = None
+    meaning: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.name.replace("_", " ")
+
+
+@cache
+def keys_of(model: type[InputTable]) -> dict[str, Key]:
+    described = model.model_fields
+    return {
+        name: Key(
+            name,
+            kind,
+            None if described[name].is_required() else described[name].default,
+            described[name].description or "",
+        )
+        for name, kind in kinds(model).items()
+    }

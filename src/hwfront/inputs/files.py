@@ -13,7 +13,7 @@ from typing import Any
 
 from hwfront.inputs import syntax
 from hwfront.inputs.errors import InputError, Mistake
-from hwfront.inputs.fields import Document
+from hwfront.inputs.fields import Data
 
 MOST_BYTES = 16_000_000
 MOST_DEPTH = 16
@@ -57,8 +57,8 @@ def check_confined(path: str | os.PathLike[str]) -> None:
         raise InputError(Mistake("", "is outside the working folder; copy it there, or start from its own", file=name))
 
 
-def _no_repeats(pairs: list[tuple[str, Any]]) -> Document:
-    result: Document = {}
+def _no_repeats(pairs: list[tuple[str, Any]]) -> Data:
+    result: Data = {}
     for key, value in pairs:
         if key in result:
             raise ValueError(f"the key '{key}' appears twice")
@@ -79,7 +79,7 @@ def plain_copy(value: Any, label: str, depth: int = 0) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def parse(data: bytes, label: str) -> Document:
+def parse(data: bytes, label: str) -> Data:
     """A TOML or JSON document. JSON is told by its opening brace."""
 
     def refuse(message: str) -> InputError:
@@ -104,11 +104,11 @@ def parse(data: bytes, label: str) -> Document:
         raise refuse(f"is not valid {'JSON' if is_json else 'TOML'}: {'; '.join(reasons)}") from None
     if not isinstance(document, dict):
         raise refuse("must hold a table of keys and values")
-    result: Document = plain_copy(document, label)
+    result: Data = plain_copy(document, label)
     return result
 
 
-def read(path: Path) -> Document:
+def read(path: Path) -> Data:
     check_confined(path)
     try:
         with path.open("rb") as stream:
@@ -119,7 +119,7 @@ def read(path: Path) -> Document:
     return parse(data, str(path))
 
 
-def read_standard_input() -> Document:
+def read_standard_input() -> Data:
     check_confined("-")
     return parse(sys.stdin.buffer.read(MOST_BYTES + 1), "standard input")
 

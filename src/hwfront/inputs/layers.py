@@ -1,15 +1,20 @@
 """A scenario's layers: what it extends, the file itself, and overrides, merged into one document."""
 
+from __future__ import annotations
+
+import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from hwfront.inputs import catalog, files, names
 from hwfront.inputs.errors import InputError, Mistake, suggest
-from hwfront.inputs.fields import Document
+from hwfront.inputs.fields import Data
 from hwfront.inputs.saved import Saved, found_in, is_result
 
 MOST_EXTENDS = 32
@@ -20,15 +25,15 @@ MISSING: Any = object()
 @dataclass(frozen=True, eq=False)
 class Layer:
     label: str
-    document: Document
+    document: Data
     """A value of None removes its key from the layers below."""
-    catalogs: tuple[tuple[str, Document], ...]
+    catalogs: tuple[tuple[str, Data], ...]
     folder: Path
     """That its paths are relative to."""
     saved: Saved | None = None
 
 
-def get(document: Document, key: str) -> Any:
+def get(document: Data, key: str) -> Any:
     """The value at a dotted key, or MISSING."""
     value: Any = document
     for part in key.split("."):
@@ -38,12 +43,12 @@ def get(document: Document, key: str) -> Any:
     return value
 
 
-def _as_table(key: str, value: object) -> Document | None:
+def _as_table(key: str, value: object) -> Data | None:
     """A log's path is short for a table, so that a later layer can add an option to it."""
     return {"file": value} if key == "trace" and isinstance(value, str) else value if isinstance(value, dict) else None
 
 
-def merge(below: Document, above: Document) -> Document:
+def merge(below: Data, above: Data) -> Data:
     """Tables merge, lists replace and None removes. Neither argument changes."""
     result = dict(below)
     for key, value in above.items():
@@ -58,18 +63,18 @@ def merge(below: Document, above: Document) -> Document:
     return result
 
 
-def nest(key: str, value: Any) -> Document:
+def nest(key: str, value: Any) -> Data:
     """The document that holds only this dotted key."""
     first, dot, rest = key.partition(".")
     return {first: nest(rest, value) if dot else value}
 
 
-def layer(label: str, document: Document, folder: Path) -> Layer:
+def layer(label: str, document: Data, folder: Path) -> Layer:
     sources = document.pop("catalog", None)
     return Layer(label, document, tuple(catalog.gather(sources, folder, label)) if sources is not None else (), folder)
 
 
-def _combine(first: Document, second: Document) -> Document:
+def _combine(first: Data, second: Data) -> Data:
     """Like `merge`, but keeps None for the layers below."""
     result = dict(first)
     for key, value in second.items():
@@ -82,7 +87,7 @@ def from_overrides(overrides: Mapping[str, Any], label: str) -> list[Layer]:
     """The values are one layer. Removals come before it or after it, as they stand in the mapping."""
     if not isinstance(overrides, Mapping):
         raise InputError(Mistake("overrides", 'must be a dict such as {"workload.rate": "64 GB/s"}', overrides))
-    before, values, after = Document(), Document(), Document()
+    before, values, after = Data(), Data(), Data()
     for key, value in files.plain_copy(overrides, label).items():
         if key.count(".") > files.MOST_DEPTH or not all(key.split(".")):
             raise InputError(Mistake(key, "is not a dotted key such as workload.rate", file=label))
@@ -97,7 +102,7 @@ def from_overrides(overrides: Mapping[str, Any], label: str) -> list[Layer]:
     return [layer(label, document, Path()) for document in (before, values, after) if document]
 
 
-def removed(document: Document, prefix: str = "") -> Iterator[str]:
+def removed(document: Data, prefix: str = "") -> Iterator[str]:
     for key, value in document.items():
         if value is None:
             yield prefix + key
@@ -152,7 +157,7 @@ def read(source: object, folder: Path = Path(), seen: tuple[Path, ...] = (), par
         document, folder, seen = files.read(path), path.parent, (*seen, path.resolve())
         if not is_result(document):
             document.setdefault("name", path.stem)
-    saved, found = None, Document()
+    saved, found = None, Data()
     if is_result(document) or number is not None:
         saved, found = found_in(document if is_result(document) else {}, number, label)
         document = dict(document["scenario"])
@@ -160,3 +165,29 @@ def read(source: object, folder: Path = Path(), seen: tuple[Path, ...] = (), par
     if below:  # what a scenario says of itself is not inherited
         document = {"description": None, **document}
     return [*below, replace(layer(label, document, folder), saved=saved), *from_overrides(found, label)]
+
+
+Overrides = dict[str, Any]
+"""Overrides map dotted keys to new values. A value of None removes its key."""
+
+
+def flags(overrides: Overrides) -> str:
+    def flag(key: str, value: Any) -> str:
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        return f"--unset {shlex.quote(key)}" if value is None else f"--set {shlex.quote(f'{key}={text}')}"
+
+    return " ".join(flag(key, value) for key, value in overrides.items())
+
+
+def merged(stack: Sequence[Layer]) -> Data:
+    """Return the layers' documents, each laid over those before it."""
+    return reduce(merge, (each.document for each in stack), Data())
+
+
+def flat(document: object, prefix: str = "", into_lists: bool = False) -> Data:
+    """Return the values in nested dicts, and perhaps lists, each under its dotted key."""
+    if not isinstance(document, (dict, list) if into_lists else dict):
+        return {prefix: document}
+    items = document.items() if isinstance(document, dict) else enumerate(cast(list[object], document))
+    inner = (flat(value, f"{prefix}.{key}" if prefix else str(key), into_lists) for key, value in items)
+    return {key: value for each in inner for key, value in each.items()}

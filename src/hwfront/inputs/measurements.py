@@ -8,8 +8,8 @@ from typing import Any
 
 from hwfront.inputs import files, names, sheets
 from hwfront.inputs.errors import InputError, Mistake, suggest
-from hwfront.inputs.fields import Document, Number
-from hwfront.inputs.logs.text import BadLog, pieces
+from hwfront.inputs.fields import Data, Number
+from hwfront.inputs.logs.decoding import BadLog, pieces
 
 MOST_ROWS = 10_000
 COLUMNS = {
@@ -68,7 +68,7 @@ _POSITIVE, _WHOLE = Number(low=1e-9, high=1e15), Number(low=1, high=1e9, whole=T
 
 
 @dataclass(frozen=True)
-class Row:
+class Measurement:
     """One run. `cells` has only the columns that are read and not empty."""
 
     file: Path
@@ -111,23 +111,23 @@ def _cells(record: Mapping[str, Any]) -> dict[str, str]:
     return {name: text for name, value in plain if name and (text := str(value).strip())}
 
 
-def _from_benchmark(path: Path, result: Document) -> Row:
+def _from_benchmark(path: Path, result: Data) -> Measurement:
     """Lengths are means over the completed requests. An unlimited run has all its requests in flight at once."""
     cells, totals = _cells(result), ("completed", "total_input_tokens", "total_output_tokens")
     if missing := [key for key in totals if key not in result]:
         fix = "is missing; give a file saved by `vllm bench serve --save-result`, or a CSV"
         raise InputError(Mistake(missing[0], fix, file=str(path)))
-    completed, *tokens = map(Row(path, 0, {key: str(result[key]) for key in totals}).number, totals)
+    completed, *tokens = map(Measurement(path, 0, {key: str(result[key]) for key in totals}).number, totals)
     cells |= {name: f"{count / completed:.6g}" for name, count in zip(("prompt", "reply"), tokens, strict=True)}
     if cells.get("requests_per_s", "inf") == "inf":
         cells.pop("requests_per_s", None)
-        cells["users"] = f"{min(Row(path, 0, cells).number('users', completed), completed):.0f}"
+        cells["users"] = f"{min(Measurement(path, 0, cells).number('users', completed), completed):.0f}"
     if day := re.fullmatch(r"(\d{4})(\d\d)(\d\d)-\d{6}", cells.get("date", "")):
         cells["date"] = "-".join(day.groups())
-    return Row(path, 0, cells)
+    return Measurement(path, 0, cells)
 
 
-def _from_csv(path: Path, text: str) -> Iterator[Row]:
+def _from_csv(path: Path, text: str) -> Iterator[Measurement]:
     sheet = sheets.read(text, str(path), lambda name: names.plain(name) in _COLUMN_OF)
     known = [names.plain(name) for name in sheet.header if names.plain(name) in _COLUMN_OF]
     if not known or len(set(known)) < len(known):
@@ -138,10 +138,12 @@ def _from_csv(path: Path, text: str) -> Iterator[Row]:
         if len(record) < read_up_to:
             fix = f"line {line} has {len(record)} cells, and the header {len(sheet.header)}"
             raise InputError(Mistake("", fix, file=str(path)))
-        yield Row(path, line, _cells({name: cell for name, cell in zip(sheet.header, record, strict=False) if cell}))
+        yield Measurement(
+            path, line, _cells({name: cell for name, cell in zip(sheet.header, record, strict=False) if cell})
+        )
 
 
-def read(path: Path, defaults: Mapping[str, Any]) -> list[Row]:
+def read(path: Path, defaults: Mapping[str, Any]) -> list[Measurement]:
     """`defaults` stand in for cells that a row lacks."""
     for key, value in defaults.items():
         if names.plain(key) not in _COLUMN_OF:
@@ -163,4 +165,4 @@ def read(path: Path, defaults: Mapping[str, Any]) -> list[Row]:
         rows = list(_from_csv(path, text))
     if not 0 < len(rows) <= MOST_ROWS:
         raise InputError(Mistake("", f"has {len(rows):,} runs; give from 1 to {MOST_ROWS:,}", file=str(path)))
-    return [Row(row.file, row.line, _cells(defaults) | dict(row.cells)) for row in rows]
+    return [Measurement(row.file, row.line, _cells(defaults) | dict(row.cells)) for row in rows]

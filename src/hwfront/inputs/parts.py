@@ -1,7 +1,9 @@
 """The figures that each kind of catalogue part has. The files in catalog/ explain them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
@@ -12,7 +14,7 @@ from hwfront.inputs.fields import (
     SHARE,
     Amount,
     Count,
-    Document,
+    Data,
     Flag,
     InputTable,
     Number,
@@ -26,7 +28,7 @@ from hwfront.inputs.fields import (
 )
 
 AVAILABILITY = ("shipping", "announced", "proposed")
-BASES = ("published", "estimated", "assumed", "calibrated")
+PROVENANCE_BASES = ("published", "estimated", "assumed", "calibrated")
 CHANNEL_BITS = {"DDR": 32, "LPDDR": 16, "LPDDR6": 24, "GDDR": 16, "HBM": 32}
 """The families of DRAM, and the width of one independent channel in each."""
 
@@ -35,6 +37,10 @@ class Part(InputTable):
     availability: Annotated[str, Word(AVAILABILITY)] = "shipping"
     by_name_only: Annotated[bool | None, Switch()] = None
     """True for a part that a search takes only where the design or [search] names it."""
+
+    def figure(self, name: str) -> Any:
+        """Return a figure by its name in the catalogue, or None if this kind of part has no such figure."""
+        return self.__dict__.get(name)
 
 
 @dataclass(frozen=True)
@@ -45,7 +51,7 @@ class Sizes(ValueKind):
         items = value if isinstance(value, list) else str(value).split(",")
         return ", ".join(f"{size:g}" for size in sorted({Number().read(item) for item in items if item != ""}))
 
-    def json_schema(self) -> Document:
+    def json_schema(self) -> Data:
         return {"type": ["string", "array"]}
 
 
@@ -171,7 +177,7 @@ class Factors(ValueKind):
             raise ValueError('must be a table, such as { "resnet-50 int8 8" = 1.2 }')
         return {name: Number(low=1e-3, high=1e3).read(factor) for name, factor in value.items()}
 
-    def json_schema(self) -> Document:
+    def json_schema(self) -> Data:
         return {"type": "object", "additionalProperties": {"type": "number"}}
 
 
@@ -273,7 +279,7 @@ class Platform(Part):
     sram_bank_mm2: Amount
 
 
-class Instance(Part):
+class CloudInstance(Part):
     """A cloud's machine, rented whole by the hour."""
 
     accelerator: Text
@@ -302,7 +308,16 @@ CATALOGUES: dict[str, type[Part]] = {
     "ingress": Port,
     "cooling": Cooling,
     "accelerator": Accelerator,
-    "instance": Instance,
+    "instance": CloudInstance,
     "node": ProcessNode,
     "platform": Platform,
 }
+
+
+CUSTOM = "custom"
+
+CUSTOM_PART = Part()
+
+
+def is_on_package(part: Part | None) -> bool:
+    return isinstance(part, HostLink) and part.kind == "ucie"

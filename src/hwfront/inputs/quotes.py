@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hwfront.inputs import fields, files, sheets
 from hwfront.inputs.errors import InputError, Mistake
-from hwfront.inputs.fields import Document, Words
+from hwfront.inputs.fields import Data, Words
 from hwfront.inputs.parts import CATALOGUES
 
 COLUMNS = ("kind", "name", "figure", "value")
@@ -55,10 +55,10 @@ def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
     return [(line, dict(zip(header, row, strict=False))) for line, row in sheet.rows]
 
 
-def read(path: Path, is_shipped: Callable[[tuple[str, ...], object], bool]) -> list[Document]:
+def read(path: Path, is_shipped: Callable[[tuple[str, ...], object], bool]) -> list[Data]:
     """The catalogue documents of a sheet. A row that repeats a shipped figure changes nothing, and keeps its source."""
-    parts: Document = {}
-    constants: list[Document] = []
+    parts: Data = {}
+    constants: list[Data] = []
     seen: dict[tuple[str, ...], int] = {}
     for line, row in _rows(path):
         if empty := [column for column in COLUMNS if not row.get(column)]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hwfront.inputs.errors import InputError, Mistake
-from hwfront.inputs.fields import Document
+from hwfront.inputs.fields import Data
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Saved:
     """Why it stands for no one design, if it does not."""
 
 
-def is_result(document: Document) -> bool:
+def is_result(document: Data) -> bool:
     return isinstance(document.get("scenario"), dict) and "version" in document
 
 
@@ -28,12 +28,12 @@ def _inner(document: object, *keys: str) -> Any:
     return document
 
 
-def found_in(result: Document, number: int | None, label: str) -> tuple[Saved, Document]:
+def found_in(result: Data, number: int | None, label: str) -> tuple[Saved, Data]:
     """With the overrides that turn its scenario into that of the design found.
 
     That is the best of an `optimise`, the subject of a report, or point `number` of a front or a sweep.
     """
-    chosen, overrides, why = _inner(result, "subject", "evaluation") or result, Document(), ""
+    chosen, overrides, why = _inner(result, "subject", "evaluation") or result, Data(), ""
     if isinstance(points := result.get("points"), list):
         why = f"has {len(points)} points; name one, from {label}#1 to {label}#{len(points)}"
         if number is not None and not 1 <= number <= len(points):

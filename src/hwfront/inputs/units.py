@@ -1,5 +1,7 @@
 """Quantities as people write them, to and from base units. Prefixes are decimal unless they say `Gi`."""
 
+from __future__ import annotations
+
 import math
 import re
 from decimal import Decimal, DecimalException
@@ -229,3 +231,40 @@ def rounded(value: float, digits: int, up: bool) -> float:
 
 def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+BYTES = {"fp32": 4.0, "fp16": 2.0, "bf16": 2.0, "fp8": 1.0, "int8": 1.0}
+
+BYTES |= {"fp4": 0.5 + 1 / 16, "mxfp4": 0.5 + 1 / 32, "int4": 0.5 + 2 / 128}
+"""For one value, with its share of the scales: 8 bits for 16 values (NVFP4), for 32 (MXFP4), or 16 bits for 128."""
+
+
+def capital(words: str) -> str:
+    """Return words with a capital first letter, and the rest as they are."""
+    return words[:1].upper() + words[1:]
+
+
+def quantity(value: float | None, dimension: Dimension, digits: int = 3) -> str:
+    """Show a figure that may be NaN or None, which mean unknown. A time below a femtosecond is shown as none."""
+    if value is None or math.isnan(value):
+        return show(None, dimension)
+    return show(0.0 if dimension == "seconds" and abs(value) < 1e-15 else value, dimension, digits)
+
+
+def percent(change: float | None) -> str:
+    """Show a relative change with its sign, or as a factor if it is more than tenfold."""
+    if change is None:
+        return ""
+    if change > 9:
+        return f"× {figure(change + 1)}"
+    return f"{change * 100:+.{1 if abs(change) >= 0.001 else 3}f} %".replace("-", "−") if abs(change) > 1e-9 else "same"
+
+
+def load_share(share: float) -> str:
+    """Show a part's load to a tenth of a per cent."""
+    return f"{100 * share:,.1f} %" if math.isfinite(share) else quantity(share, "share")
+
+
+def signed(value: float | None, dimension: Dimension, digits: int = 3) -> str:
+    """Show a figure that may be negative, such as a profit."""
+    return "−" + quantity(-value, dimension, digits) if value and value < 0 else quantity(value, dimension, digits)

@@ -6,74 +6,18 @@ goal that does not want a lower bound wants no design above it.
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from functools import partial
+from typing import Generic, TypeVar
 
 import moocore
 import numpy as np
 
-from hwfront.components.table import TOLERANCE, Array, Mask
-from hwfront.scenario.choices import Design
+from hwfront.core.arrays import TOLERANCE, Array, Mask
+from hwfront.core.design import Design
+from hwfront.core.goals import Criterion, Goal, boxes_before, comes_before, safe_log, with_tie_breakers
 
-Figure = str | tuple[tuple[str, float], ...]
-"""What to minimise: a metric or a tie-breaker, or metrics and weights for their geometric mean."""
-
-HANDICAP = 1e-7
-"""The share by which a hint counts as worse than it is."""
 FEW_PAIRS = 4096
 """So few pairs of a point and a vector are quicker to compare directly than through an index."""
-TIE_BREAKERS = ("cost", "power", "area", "logic", "size")
-
-
-class Goal(Protocol):
-    figures: tuple[Figure, ...]
-    count: int
-    """So many of the first figures can rule a design out. The others only break ties."""
-
-    @property
-    def is_met(self) -> bool:
-        """Whether it wants nothing more, whatever is left."""
-
-    def wants(self, vectors: Array) -> Mask: ...
-
-    def priority(self, vectors: Array) -> Array:
-        """Lower is more promising."""
-
-    def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:
-        """Feasible designs. `design` builds the one at an index."""
-
-    def boxes(self, strict: bool) -> Array:
-        """`wants` for a solver: upper bounds on the figures, a column a box. Each wanted design lies in some box.
-
-        Unless they are `strict`, the boxes are fewer, and also hold the designs that tie with one already kept.
-        """
-
-
-def with_tie_breakers(objectives: Sequence[Figure]) -> tuple[Figure, ...]:
-    return tuple(dict.fromkeys((*objectives, *TIE_BREAKERS)))
-
-
-def _log(values: Array) -> Array:
-    return np.log(np.maximum(values, 1e-300))
-
-
-def _comes_before(vectors: Array, others: Array) -> Mask:
-    """Whether each vector is lower than its counterpart in the first figure in which they differ."""
-    lower = vectors < others * (1 - TOLERANCE)
-    differs = lower | (vectors > others * (1 + TOLERANCE))
-    return np.asarray(lower[differs.argmax(axis=0), np.arange(lower.shape[1])])
-
-
-def _boxes_before(points: Array, count: int, strict: bool) -> Array:
-    """Around the designs that are no worse than a point in the first `count` figures, and come before it."""
-    level = np.where(np.arange(len(points))[:, None] < count, points * (1 + TOLERANCE), np.inf)
-    if not strict:
-        return level
-    boxes = []
-    for index, values in enumerate(points):
-        level[:index] = points[:index] * (1 + TOLERANCE)
-        boxes.append(level.copy())
-        boxes[-1][index] = values * (1 - TOLERANCE)
-    return np.hstack(boxes)
 
 
 def _without(boxes: Array, corner: Array) -> Array:
@@ -90,45 +34,6 @@ def _without(boxes: Array, corner: Array) -> Array:
             pieces[:, moocore.is_nondominated(-np.minimum(pieces[: len(corner)].T, 1e300))] if is_cut.any() else pieces
         )
     return np.hstack(found)
-
-
-class Incumbent:
-    """The design that comes first by the figures in order; or, if `any_will_do`, the first that is found."""
-
-    count = 1
-
-    def __init__(self, objectives: Sequence[Figure], any_will_do: bool = False) -> None:
-        self.figures, self.any_will_do = with_tie_breakers(objectives), any_will_do
-        self.vector: Array | None = None
-        self.design: Design | None = None
-
-    @property
-    def is_met(self) -> bool:
-        return self.any_will_do and self.design is not None
-
-    def wants(self, vectors: Array) -> Mask:
-        if self.vector is None or self.any_will_do:
-            return np.full(vectors.shape[1], self.vector is None)
-        wanted = vectors[0] < self.vector[0] * (1 - TOLERANCE)
-        ties = np.flatnonzero(~(wanted | (vectors[0] > self.vector[0] * (1 + TOLERANCE))))
-        if len(ties):
-            wanted[ties] = _comes_before(vectors.take(ties, axis=1), self.vector[:, None])
-        return np.asarray(wanted)
-
-    def priority(self, vectors: Array) -> Array:
-        return _log(vectors[0]) + 1e-7 * _log(vectors[1])
-
-    def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:
-        left = np.flatnonzero(self.wants(vectors))
-        if len(left):
-            for values in vectors:
-                left = left[values[left] <= values[left].min() * (1 + TOLERANCE)]
-            self.vector, self.design = vectors[:, left[0]].copy(), design(left[0])
-
-    def boxes(self, strict: bool) -> Array:
-        if self.vector is None or self.any_will_do:
-            return np.full((len(self.figures), int(self.vector is None)), np.inf)
-        return _boxes_before(self.vector[:, None], 1, strict)
 
 
 class _Ranks:
@@ -164,8 +69,8 @@ class ParetoArchive:
     is_met = False
 
     def __init__(self, objectives: Sequence[str], resolution: float) -> None:
-        self.figures, self.count = with_tie_breakers(objectives), len(objectives)
-        self.vectors: Array = np.empty((len(self.figures), 0))
+        self.criteria, self.count = with_tie_breakers(objectives), len(objectives)
+        self.vectors: Array = np.empty((len(self.criteria), 0))
         self.designs: list[Design] = []
         self.most_points = math.inf
         self._ranks: tuple[_Ranks, _Ranks] | None = None
@@ -174,7 +79,7 @@ class ParetoArchive:
     def refine(self, resolution: float) -> None:
         """Keeps its points, and wants what they do not cover at this resolution."""
         self.slack = 1 + max(resolution, TOLERANCE)
-        self._uncovered: Array = np.full((len(self.figures), 1), np.inf)
+        self._uncovered: Array = np.full((len(self.criteria), 1), np.inf)
         self._new_corners = list(self.vectors[: self.count].T / self.slack)
         """Of what each point covers, for the points that `_uncovered` does not allow for yet."""
 
@@ -184,7 +89,7 @@ class ParetoArchive:
         beats: Mask = np.asarray(no_worse.all(axis=0))
         if beats.any():
             point, which = np.divmod(np.flatnonzero(beats), beats.shape[1])
-            beats[point, which] = _comes_before(vectors[:, which], self.vectors[:, point])
+            beats[point, which] = comes_before(vectors[:, which], self.vectors[:, point])
         return beats
 
     def wants(self, vectors: Array) -> Mask:
@@ -206,7 +111,7 @@ class ParetoArchive:
         return np.asarray(wanted)
 
     def priority(self, vectors: Array) -> Array:
-        return np.asarray(_log(vectors[: self.count]).sum(axis=0))
+        return np.asarray(safe_log(vectors[: self.count]).sum(axis=0))
 
     def add(self, vector: Array, design: Design) -> None:
         """List a design, in place of any that it beats."""
@@ -236,4 +141,42 @@ class ParetoArchive:
         """First the regions that no listed point covers, then those that would beat one."""
         while self._new_corners:
             self._uncovered = _without(self._uncovered, self._new_corners.pop())
-        return np.hstack([self._uncovered, _boxes_before(self.vectors, self.count, strict)])
+        return np.hstack([self._uncovered, boxes_before(self.vectors, self.count, strict)])
+
+
+PartGoal = TypeVar("PartGoal", bound=Goal)
+
+
+class OnEachPart(Generic[PartGoal]):
+    """A goal that pursues another goal for each part. Its last criterion says which part a design has."""
+
+    is_met = False
+
+    def __init__(self, make: Callable[[], PartGoal], part: str, is_of_interest: Callable[[Array], Mask]) -> None:
+        """`part` names the figure that numbers the parts, and `is_of_interest` must be monotone, as `wants` is."""
+        self.make, self.is_of_interest, self.sample = make, is_of_interest, make()
+        self.criteria: tuple[Criterion, ...] = (*self.sample.criteria, part)
+        self.count, self.least = self.sample.count, math.inf
+        """`least` is the lowest first criterion of any design so far."""
+        self.goals: dict[float, PartGoal] = {}
+
+    def wants(self, vectors: Array) -> Mask:
+        wanted = self.is_of_interest(vectors)
+        for part, goal in self.goals.items():
+            if (own := wanted & (vectors[-1] == part)).any():
+                wanted[own] = goal.wants(vectors[:-1, own])
+        return wanted
+
+    def priority(self, vectors: Array) -> Array:
+        return self.sample.priority(vectors)
+
+    def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:
+        self.least = min(self.least, float(vectors[0].min()))
+        wanted = self.wants(vectors)
+        for part in np.unique(vectors[-1, wanted]).tolist():
+            own = np.flatnonzero(wanted & (vectors[-1] == part))
+            goal = self.goals.setdefault(part, self.make())
+            goal.offer(vectors[:-1, own], partial(lambda at, index: design(int(at[index])), own))
+
+    def boxes(self, strict: bool) -> Array:
+        return np.full((len(self.criteria), 1), np.inf)

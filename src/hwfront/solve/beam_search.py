@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hwfront.components.table import Array, Indices
-from hwfront.solve.archive import Goal
+from hwfront.core.arrays import Array, Indices
+from hwfront.core.goals import Goal
 from hwfront.solve.subproblem import Subproblem
 
 PIECE = 4096

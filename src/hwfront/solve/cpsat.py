@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from ortools.sat.python import cp_model
 
-from hwfront.components.table import Array, Indices
-from hwfront.solve.control import Budget, Control, OutOfBudget
+from hwfront.core.arrays import Array, Indices
+from hwfront.core.control import Budget, Control, OutOfBudget
 
 MOST = 2**61
 

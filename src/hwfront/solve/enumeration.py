@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
-from hwfront.components.table import Array, Indices
-from hwfront.solve.archive import Goal
+from hwfront.core.arrays import Array, Indices
+from hwfront.core.control import Control
+from hwfront.core.goals import Goal
 from hwfront.solve.beam_search import beam_search
-from hwfront.solve.control import Control
 from hwfront.solve.presolve import presolve
 from hwfront.solve.subproblem import Subproblem
 

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hwfront.components.table import TOLERANCE, Array, Indices
-from hwfront.solve.archive import Figure
-from hwfront.solve.control import Budget
+from hwfront.core.arrays import TOLERANCE, Array, Indices
+from hwfront.core.control import Budget
+from hwfront.core.goals import Criterion
 from hwfront.solve.subproblem import Subproblem
 from hwfront.solve.tangents import tangents_at
 
@@ -38,7 +38,7 @@ class Formulation:
         from hwfront.solve.cpsat import Model  # importing OR-Tools takes longer than most searches
 
         self.problem, self.model, evaluator = problem, Model(budget, is_hard), problem.evaluator
-        self.names: list[Figure] = [*evaluator.figures, *(name for name, _ in evaluator.ceilings)]
+        self.names: list[Criterion] = [*evaluator.figures, *(name for name, _ in evaluator.ceilings)]
         self.ceilings = np.array([bound * (1 + TOLERANCE) for _, bound in evaluator.ceilings])
         least, self.most = evaluator.values(problem.ideal, self.names)[:, 0], problem.most
         self.scale = FULL_SCALE / np.where(least > 0, np.minimum(self.most, 8 * least), np.clip(self.most, 1e-30, 1e30))

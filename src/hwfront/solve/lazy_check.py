@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from hwfront.components.table import Array, Mask
-from hwfront.scenario.choices import Design
-from hwfront.solve.archive import Goal
-from hwfront.solve.control import Control, Stopped
-from hwfront.solve.space import UNLIMITED_SECONDS
+from hwfront.core.arrays import Array, Mask
+from hwfront.core.control import Control, Stopped
+from hwfront.core.design import Design
+from hwfront.core.goals import Goal
+from hwfront.core.system import UNLIMITED_SECONDS
 
 Check = Callable[[Design], Mapping[str, float] | None]
 """None if a design's replay fails. Otherwise, for each replayed metric, its figure over the search's bound on it."""
@@ -17,7 +17,7 @@ Check = Callable[[Design], Mapping[str, float] | None]
 
 class _Checked:
     def __init__(self, goal: Goal, check: Check, control: Control) -> None:
-        self.goal, self.check, self.control, self.figures = goal, check, control, goal.figures
+        self.goal, self.check, self.control, self.criteria = goal, check, control, goal.criteria
         self.count, self.unseen = goal.count, math.inf
         """`unseen` is the least first figure of the designs that a stop left without a replay."""
 
@@ -35,7 +35,7 @@ class _Checked:
         return self.goal.boxes(strict)
 
     def _exact(self, vector: Array, ratios: Mapping[str, float]) -> Array:
-        weighted = [((figure, 1.0),) if isinstance(figure, str) else figure for figure in self.figures]
+        weighted = [((figure, 1.0),) if isinstance(figure, str) else figure for figure in self.criteria]
         return np.asarray(vector * [math.prod(ratios.get(name, 1.0) ** w for name, w in each) for each in weighted])
 
     def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:

@@ -1,13 +1,12 @@
 """Dropping the options that cannot be part of a design that the goal wants."""
 
-from dataclasses import replace
+from __future__ import annotations
 
+import moocore
 import numpy as np
 
-from hwfront.components.table import Mask
-from hwfront.solve.archive import Goal
-from hwfront.solve.dominance import is_nondominated
-from hwfront.solve.instance import RegionRelaxation, Terms
+from hwfront.core.arrays import Array, Mask
+from hwfront.core.goals import Goal
 from hwfront.solve.subproblem import Subproblem
 
 
@@ -31,7 +30,7 @@ def undominated(problem: Subproblem) -> Mask:
     return keep
 
 
-def _tightened(problem: Subproblem | None, before: int, goal: Goal) -> Subproblem | None:
+def tightened(problem: Subproblem | None, before: int, goal: Goal) -> Subproblem | None:
     """Each drop raises the other slots' bounds, so this repeats while it pays."""
     while problem and len(problem.slot) <= 0.9 * before and problem.sizes.prod(dtype=float) > 256:
         before, (vectors, holds) = len(problem.slot), problem.alone
@@ -44,30 +43,19 @@ def presolve(problem: Subproblem | None, goal: Goal) -> Subproblem | None:
     if problem is None:
         return None
     vectors, holds = problem.alone
-    return _tightened(problem.only(holds & goal.wants(vectors)), len(problem.slot), goal)
+    return tightened(problem.only(holds & goal.wants(vectors)), len(problem.slot), goal)
 
 
-def _is_hopeless(relaxed: RegionRelaxation, goal: Goal) -> bool:
-    """Whether even the best of every slot loses. Most regions end here, at a fifth of the cost of a subproblem."""
-    bounds = np.zeros((len(goal.figures), 1))
-    for index, figure in enumerate(goal.figures[: goal.count]):
-        if figure in ("power", "area", "cost"):
-            bounds[index] = max(0.0, float(relaxed.ideal[figure])) * (1 - 1e-12)  # 0 for a NaN
-    return not goal.wants(bounds)[0]
+MOST_COLUMNS = 255
+"""moocore refuses points with more coordinates than this. Each pair of a workload and a mode adds about seven."""
 
 
-def opening(relaxed: RegionRelaxation, terms: Terms, goal: Goal) -> Subproblem | None:
-    """A region's subproblem, without the options that fail, lose or are dominated. None if nothing wanted is left."""
-    key = frozenset(terms.figures), terms.ceilings, terms.floors
-    if key not in relaxed.built:
-        if _is_hopeless(relaxed, goal):
-            return None
-        relaxed.built[key] = relaxed.subproblem(terms)
-    if not (whole := relaxed.built[key]):
-        return None
-    vectors, holds = whole.alone
-    order = [whole.evaluator.figures.index(figure) for figure in terms.figures]
-    if (problem := whole.only(holds & goal.wants(vectors[order]))) is None:
-        return None
-    problem = replace(problem, evaluator=replace(problem.evaluator, figures=terms.figures))
-    return _tightened(problem.only(undominated(problem)), len(whole.slot), goal)
+def is_nondominated(points: Array) -> Mask:
+    """Mark each row that no other row matches or beats in every column. Of equal rows, the first is marked."""
+    if points.shape[1] <= MOST_COLUMNS:
+        return np.asarray(moocore.is_nondominated(points))
+    kept: list[int] = []
+    for row in np.lexsort(points.T).tolist():  # a row can be dominated only by one that sorts before it
+        if not (points[kept] <= points[row]).all(axis=1).any():
+            kept.append(row)
+    return np.isin(np.arange(len(points)), kept)

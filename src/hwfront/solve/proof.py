@@ -4,16 +4,17 @@ The goal divides objective space into boxes. CP-SAT looks in each for a design. 
 is cut off, and the solver runs again. The subproblem is finished when every box is proven empty.
 """
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 
 import moocore
 import numpy as np
 
-from hwfront.components.table import Array, Indices, Mask
+from hwfront.core.arrays import Array, Indices, Mask
+from hwfront.core.control import Budget, Control, OutOfBudget
+from hwfront.core.goals import Goal
 from hwfront.solve import enumeration
-from hwfront.solve.archive import Goal
 from hwfront.solve.beam_search import beam_search
-from hwfront.solve.control import Budget, Control, OutOfBudget
 from hwfront.solve.enumeration import Offer
 from hwfront.solve.formulation import Formulation
 from hwfront.solve.presolve import presolve
@@ -36,28 +37,92 @@ def _within(inner: Array, outer: Array) -> Mask:
 
 
 class OpenBoxes:
-    """The goal's boxes that may still hold a design of one subproblem."""
+    """The boxes of a goal that may still hold a design."""
 
-    def __init__(self, problem: Subproblem, goal: Goal, empty: Array) -> None:
-        """`empty` are boxes already proven so, in a subproblem that contains this one."""
-        self.problem, self.goal, self.empty, self.strict = problem, goal, empty, False
+    def __init__(self, goal: Goal, empty: Array | None = None) -> None:
+        """The `empty` boxes are already proven to hold nothing."""
+        self.goal, self.strict = goal, False
+        self.empty = np.empty((len(goal.criteria), 0)) if empty is None else empty
 
     def left(self) -> Array:
-        """Those not within one that is proven empty, in which each slot has an option that could fit."""
-        boxes, (vectors, _) = self.goal.boxes(self.strict), self.problem.alone
+        """Return the boxes that do not lie within an empty one, one in each column."""
+        boxes = self.goal.boxes(self.strict)
+        return boxes[:, ~_within(boxes, self.empty).any(axis=0)]
+
+    def close(self, box: Array) -> None:
+        self.empty = np.column_stack([self.empty, box])
+
+    def note(self, vector: Array, box: Array) -> None:
+        """Take note of a feasible design. If it is in a box and yet unwanted it is a tie, and ties must be shut out."""
+        self.strict |= bool((vector <= box).all() and not self.goal.wants(vector[:, None])[0])
+
+
+class RelaxedModel(ABC):
+    """A CP-SAT model that admits every feasible design, and perhaps others."""
+
+    def tighten(self, boxes: Array) -> None:
+        """Prepare to look in these boxes."""
+        return
+
+    @abstractmethod
+    def solve_in(self, box: Array) -> Indices | None:
+        """Return a solution that may lie within a box, or None once it is proven that none does."""
+
+    @abstractmethod
+    def cut_off(self, solution: Indices, box: Array) -> bool:
+        """Judge a solution exactly, offer it to the goal, and forbid it. Return False if the model must be split."""
+
+
+def prove(boxes: OpenBoxes, model: RelaxedModel) -> bool:
+    """Run the proof loop until every box is empty. Return False if the model must be split first."""
+    while (left := boxes.left()).size:
+        model.tighten(left)
+        for box in left.T:
+            if (solution := model.solve_in(box)) is not None:
+                break
+            boxes.close(box)
+        else:
+            return True
+        if not model.cut_off(solution, box):
+            return False
+    return True
+
+
+class SubproblemBoxes(OpenBoxes):
+    """The open boxes that one subproblem can reach."""
+
+    def __init__(self, problem: Subproblem, goal: Goal, empty: Array | None) -> None:
+        super().__init__(goal, empty)
+        self.problem = problem
+
+    def left(self) -> Array:
+        """Return only the boxes in which each slot has an option that could fit, and none that lies within another."""
+        boxes, (vectors, _) = super().left(), self.problem.alone
         boxes = boxes[:, np.logical_or.reduceat(_within(vectors, boxes), self.problem.starts, axis=1).all(axis=1)]
-        boxes = boxes[:, ~_within(boxes, self.empty).any(axis=0)]
-        if boxes.shape[1] > 1:  # within this subproblem's reach, many a box lies inside another
+        if boxes.shape[1] > 1:
             reach = np.minimum(boxes, self.problem.most[: len(boxes), None].clip(max=1e300))
             boxes = boxes[:, moocore.is_nondominated(-reach.T)]
         return boxes
 
     def close(self, box: Array) -> None:
-        self.empty = np.column_stack([self.empty, np.where(box >= self.problem.most[: len(box)], np.inf, box)])
+        super().close(np.where(box >= self.problem.most[: len(box)], np.inf, box))
 
-    def note(self, vector: Array, box: Array) -> None:
-        """A feasible design in a box, and yet unwanted, is a tie. There may be many, so the boxes must exclude them."""
-        self.strict |= bool((vector <= box).all() and not self.goal.wants(vector[:, None])[0])
+
+def prove_by_settings(
+    problem: Subproblem | None, goal: Goal, prove_part: Callable[[SubproblemBoxes, list[Subproblem]], bool]
+) -> None:
+    """Prove a subproblem, and split it on a setting, such as the number of dies, whenever a proof needs that.
+
+    Tangents are taken at the least settings, so they cannot cut off a design that has others. `prove_part` gets the
+    boxes of one part and the parts that still wait, and returns False if its part must be split.
+    """
+    waiting: list[tuple[Subproblem, Array | None]] = [(problem, None)] if problem else []
+    while waiting and not goal.is_met:
+        whole, empty = waiting.pop()
+        if part := presolve(whole, goal):
+            boxes = SubproblemBoxes(part, goal, empty)
+            if not prove_part(boxes, [each for each, _ in waiting]):
+                waiting += [(each, boxes.empty) for each in reversed(part.split_on_settings(in_two=True))]
 
 
 def _known(problem: Subproblem, kept: Sequence[Indices]) -> Indices:
@@ -67,66 +132,64 @@ def _known(problem: Subproblem, kept: Sequence[Indices]) -> Indices:
     return np.array([picks for picks in found if -1 not in picks], dtype=np.intp).reshape(-1, len(problem.sizes)).T
 
 
-def _prove(boxes: OpenBoxes, control: Control, budget: Budget, offer: Offer, kept: Sequence[Indices]) -> bool:
-    """False if it must be split. Tangents are taken at the least settings, and cannot cut off designs with others."""
-    problem, goal, evaluator = boxes.problem, boxes.goal, boxes.problem.evaluator
-    if not (left := boxes.left()).size:
-        return True
-    seen = _known(problem, kept)
-    vectors, holds = evaluator(evaluator.total(problem.matrix[:, seen]), whole=True)
-    if (holds := holds & goal.wants(vectors)).any():  # they are about to be cut off, and may be new to this goal
-        offer(problem.row[seen[:, holds]], vectors[:, holds])
-        left = boxes.left()
-    priority = np.nan_to_num(goal.priority(problem.alone[0]), posinf=1e3)
-    regret = priority - np.minimum.reduceat(priority, problem.starts)[problem.slot]
-    formulation = Formulation(problem.with_least_settings(), budget)
-    formulation.model.minimise(formulation.chosen, np.floor(np.minimum(regret, 1e3) * 1e7))
-    for picks in seen.T:
-        formulation.forbid(picks)
-    if not seen.size:
-        seen = np.lexsort((regret, problem.slot))[problem.starts, None]
-    while left.size:
-        if left.shape[1] * Budget.SET_UP > budget.seconds / 4:  # each design that it finds opens more boxes
-            budget.seconds = 0
+class _OptionsModel(RelaxedModel):
+    """The choice of one option for each slot, with tangent cuts at the designs seen so far."""
+
+    def __init__(self, boxes: SubproblemBoxes, control: Control, budget: Budget, offer: Offer, seen: Indices) -> None:
+        self.boxes, self.control, self.budget, self.offer = boxes, control, budget, offer
+        self.problem = problem = boxes.problem
+        priority = np.nan_to_num(boxes.goal.priority(problem.alone[0]), posinf=1e3)
+        regret = priority - np.minimum.reduceat(priority, problem.starts)[problem.slot]
+        self.formulation = Formulation(problem.with_least_settings(), budget)
+        self.formulation.model.minimise(self.formulation.chosen, np.floor(np.minimum(regret, 1e3) * 1e7))
+        for picks in seen.T:
+            self.formulation.forbid(picks)
+        self.latest = seen if seen.size else np.lexsort((regret, problem.slot))[problem.starts, None]
+        """The designs at which the next tangents are taken."""
+
+    def tighten(self, boxes: Array) -> None:
+        if boxes.shape[1] * Budget.SET_UP > self.budget.seconds / 4:  # each design that it finds opens more boxes
+            self.budget.seconds = 0
             raise OutOfBudget
-        formulation.cut_at(seen, left.min(axis=1))
-        for box in left.T:
-            formulation.bound(box)
-            if (solution := formulation.model.solve(control)) is not None:
-                break
-            boxes.close(box)
-        else:
-            return True
-        seen = np.flatnonzero(solution)[:, None]
-        formulation.forbid(seen[:, 0])
-        vectors, holds = evaluator(totals := evaluator.total(problem.matrix[:, seen]), whole=True)
+        self.formulation.cut_at(self.latest, boxes.min(axis=1))
+
+    def solve_in(self, box: Array) -> Indices | None:
+        self.formulation.bound(box)
+        return self.formulation.model.solve(self.control)
+
+    def cut_off(self, solution: Indices, box: Array) -> bool:
+        problem, self.latest = self.problem, np.flatnonzero(solution)[:, None]
+        self.formulation.forbid(self.latest[:, 0])
+        totals = problem.evaluator.total(problem.matrix[:, self.latest])
+        vectors, holds = problem.evaluator(totals, whole=True)
         if holds[0]:
-            boxes.note(vectors[:, 0], box)
-            offer(problem.row[seen], vectors)
-        if (totals > problem.ideal)[problem.open_settings].any():
-            return False
-        left = boxes.left()
-    return True
+            self.boxes.note(vectors[:, 0], box)
+            self.offer(problem.row[self.latest], vectors)
+        return problem.has_least_settings(totals)
 
 
 def exhaust(
     problem: Subproblem | None, goal: Goal, control: Control, budget: Budget, offer: Offer, kept: Sequence[Indices]
 ) -> None:
-    """Offers every design that the goal wants. The first cuts are taken at the designs `kept` so far."""
+    """Offer every design of a subproblem that the goal wants. The first cuts are taken at the designs `kept` so far."""
     is_crowded = goal.count > 2 and len(kept) > MOST_POINTS
     if problem is None or not problem.evaluator.columns.is_convex or budget.seconds <= 0 or is_crowded:
         return enumeration.exhaust(problem, goal, control, offer)
+
+    def prove_part(boxes: SubproblemBoxes, _: list[Subproblem]) -> bool:
+        part, seen = boxes.problem, _known(boxes.problem, kept)
+        if not boxes.left().size:
+            return True
+        vectors, holds = part.evaluator(part.evaluator.total(part.matrix[:, seen]), whole=True)
+        if (holds := holds & goal.wants(vectors)).any():  # they are about to be cut off, and may be new to this goal
+            offer(part.row[seen[:, holds]], vectors[:, holds])
+        try:
+            return prove(boxes, _OptionsModel(boxes, control, budget, offer, seen))
+        except OutOfBudget:
+            enumeration.exhaust(presolve(part, goal), goal, control, offer, is_part=True)
+            return True
+
     control.check()
     start = beam_search(problem, goal, WARM_START, whole=True)
     offer(start.rows, start.vectors)
-    waiting = [(problem, np.empty((len(goal.figures), 0)))]
-    while waiting and not goal.is_met:
-        whole, empty = waiting.pop()
-        if part := presolve(whole, goal):
-            boxes = OpenBoxes(part, goal, empty)
-            try:
-                if not _prove(boxes, control, budget, offer, kept):
-                    waiting += [(each, boxes.empty) for each in reversed(part.split_on_settings(in_two=True))]
-            except OutOfBudget:
-                enumeration.exhaust(presolve(part, goal), goal, control, offer, is_part=True)
-    return None
+    return prove_by_settings(problem, goal, prove_part)

@@ -1,24 +1,15 @@
 """A subproblem: the choice of one option for each slot, within one region of layouts."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from hwfront.components.table import TOLERANCE, Array, Indices, Mask
-from hwfront.model.columns import SETTINGS
-from hwfront.model.metrics import Metrics, Values
-from hwfront.model.once import once
-from hwfront.solve.archive import Figure
-
-
-def minimised(name: str, whole: bool = True) -> str:
-    """What a search works out in place of a metric: its inverse if more is better, or a bound for a partial design."""
-    return (
-        "slowness" if name == "max_rate" else "least_rack_power" if not whole and name.endswith("rack_power") else name
-    )
+from hwfront.core.arrays import TOLERANCE, Array, Indices, Mask, once
+from hwfront.core.formulas import Metrics, Values
+from hwfront.core.goals import Criterion
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +19,8 @@ class ColumnSet:
     names: tuple[str, ...]
     """Of the totals' rows. The first `sums` of them add over the slots; the others take the maximum."""
     sums: int
+    settings: Collection[str]
+    """The columns that multiply others, such as the number of dies. With these fixed, the metrics can be convex."""
     signs: Array
     """Maps the columns to those in which a row must be no worse than another to dominate it."""
     is_convex: bool
@@ -44,7 +37,7 @@ class Evaluator:
     given: Mapping[str, Any]
     """What the metrics read besides the totals."""
     columns: ColumnSet
-    figures: tuple[Figure, ...]
+    figures: tuple[Criterion, ...]
     ceilings: tuple[tuple[str, float], ...]
     floors: tuple[tuple[str, float], ...]
     """Lower limits. They are not monotone, so they wait for whole designs."""
@@ -62,13 +55,13 @@ class Evaluator:
         """The ceilings and then the floors, one row each."""
         return np.array([bound for _, bound in (*self.ceilings, *self.floors)])[:, None]
 
-    def values(self, totals: Array, figures: Sequence[Figure], whole: bool = True) -> Array:
+    def values(self, totals: Array, figures: Sequence[Criterion], whole: bool = True) -> Array:
         """One row a figure. Unless the totals are of `whole` designs, these are lower bounds."""
         found = Values(self.metrics, self.given)
         found.update(zip(self.names, totals, strict=True))
 
         def value(name: str) -> Any:
-            return found[minimised(name, whole)]
+            return found[self.metrics.minimised(name, whole)]
 
         result = np.ones((len(figures), totals.shape[1]), dtype=totals.dtype)
         for row, figure in zip(result, figures, strict=True):
@@ -95,8 +88,8 @@ class Evaluator:
         return values[:first], values[first:last], np.asarray(holds)
 
     def may_reach_floors(self, most: Array) -> Mask:
-        """From upper bounds on the totals. No rack draws more than the whole system."""
-        names = ["full_load" if name.endswith("rack_power") else name for name, _ in self.floors]
+        """Return whether designs could meet the lower limits, given upper bounds on their totals."""
+        names = [self.metrics.upper_bound(name) for name, _ in self.floors]
         bounds = np.array([bound for _, bound in self.floors])[:, None]
         return np.asarray(~(self.values(most, names) * (1 + TOLERANCE) < bounds).any(axis=0))
 
@@ -187,7 +180,14 @@ class Subproblem:
     def open_settings(self) -> list[int]:
         """The columns of the settings, such as the number of dies, that differ among its designs."""
         varies = np.asarray((self.maxima > self.ideal).any(axis=1))
-        return [column for column, name in enumerate(self.evaluator.names) if varies[column] and name in SETTINGS]
+        return [
+            column
+            for column, name in enumerate(self.evaluator.names)
+            if varies[column] and name in self.evaluator.columns.settings
+        ]
+
+    def has_least_settings(self, totals: Array) -> bool:
+        return not (totals > self.ideal)[self.open_settings].any()
 
     def with_least_settings(self) -> "Subproblem":
         """A relaxation, in which every design has the least of each setting. Its metrics can be convex."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hwfront.components.table import Array, Indices
-from hwfront.solve.archive import Figure
+from hwfront.core.arrays import Array, Indices
+from hwfront.core.goals import Criterion
 from hwfront.solve.subproblem import Evaluator
 
 
@@ -33,7 +33,7 @@ class Tangents:
         return np.asarray(np.einsum("fc,co->fo", self.slopes, moves))
 
 
-def tangents_at(evaluator: Evaluator, designs: Array, names: Sequence[Figure]) -> list[Tangents]:
+def tangents_at(evaluator: Evaluator, designs: Array, names: Sequence[Criterion]) -> list[Tangents]:
     """`designs` has the shape (columns, slots, designs)."""
     columns, _, count = designs.shape
     # Step off each design a little, so that no maximum is at a tie, where a one-sided slope would not be a tangent.

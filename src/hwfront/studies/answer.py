@@ -1,7 +1,13 @@
 """The answer to a request in plain language."""
 
+from __future__ import annotations
+
+import re
 from dataclasses import dataclass, field
 
+from hwfront.core.documents.blocks import CAUTION, QUIET, Code, Document, paragraph
+from hwfront.core.objectives import aim
+from hwfront.core.results import AMONG_CANDIDATES
 from hwfront.studies.optimise import Optimum
 
 
@@ -16,3 +22,34 @@ class Answer(Optimum):
     """Words and numbers of the sentence that the scenario does not reflect."""
     toml: str = field(repr=False)
     """The scenario as a short file, with the best design if there is one."""
+
+    def compose(self, page: Document) -> None:
+        for heading, lines in (("Understood", self.understood), ("Assumed", self.assumptions)):
+            if lines:
+                page.heading(heading)
+            for line in lines:
+                page.item("·", line)
+        if self.unused:
+            page.heading("Not used, so the design takes no account of these")
+            for words in self.unused:
+                page.item(("!", CAUTION), f'"{words}"')
+        page.heading("Scenario")
+        for line in re.sub(r"\n\[design\]\n(?:.+\n)*", "", self.toml).splitlines():
+            page.append(Code(f"  {line}"))
+        page.gap()
+        super().compose(page)
+
+    def as_heard(self) -> Document:
+        """Return how the sentence was read, for a page that already shows the scenario and its design."""
+        best = aim(self.scenario, self.objective["name"])
+        outcome = {
+            "optimal": f"The design in view has the {best}, proven within the model.",
+            AMONG_CANDIDATES: f"The design in view has the {best} among the candidates. That is not proven.",
+            "feasible": f"The design in view has the {best} that was found in time. That is not proven.",
+            "infeasible": "No design can do that.",
+        }
+        page = Document([paragraph(outcome.get(self.status, "No design was found. There may still be one."))])
+        for label, words in (("Understood", self.understood), ("Assumed", self.assumptions), ("Not used", self.unused)):
+            if words:
+                page.item((label, CAUTION if words is self.unused else QUIET), "; ".join(words))
+        return page

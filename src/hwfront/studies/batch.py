@@ -1,41 +1,43 @@
 """Many scenarios into one table."""
 
+from __future__ import annotations
+
 import contextlib
 import hashlib
 import json
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
+from itertools import groupby
 from typing import Any, Protocol
 
-from hwfront.inputs import layers
-from hwfront.inputs.errors import InputError, printable
-from hwfront.inputs.units import Dimension
-from hwfront.model.results import Listing
-from hwfront.run.jobs import Grid, Job
-from hwfront.run.workers import Lost, Workers, portable
-from hwfront.scenario import metrics
-from hwfront.scenario.forms import FORMS
-from hwfront.scenario.keys import numeric_key
-from hwfront.solve.control import Control
+from hwfront.core import metrics
+from hwfront.core.control import Control
+from hwfront.core.documents.blocks import BAD, CAUTION, GOOD, QUIET, Document, Tone, Verdict
+from hwfront.core.keys import numeric_key
+from hwfront.core.metrics import METRICS
+from hwfront.core.results import AMONG_CANDIDATES, Listing, Outcome, Row, outcome_of
+from hwfront.inputs import layers, units
+from hwfront.inputs.errors import InputError, listing, printable
+from hwfront.inputs.units import Dimension, counted
+from hwfront.loading import WORKLOAD_KINDS, form_of
 from hwfront.studies import questions
-from hwfront.studies.questions import Figures, Question, Row
+from hwfront.studies.questions import Question
+from hwfront.studies.run.jobs import BatchJob, Grid
+from hwfront.studies.run.workers import Lost, Workers, portable
 from hwfront.version import __version__
 
 _VERDICT = {"optimise": ["gap"], "frontier": ["point", "points", "best_for"], "evaluate": []}
 _REMARKS = ["message", "conflict", "left_out", "warnings", "time_limit_s"]
-_FIELDS = [
-    f"{slot}.{name}" for form in FORMS.values() for slot in form.slots for name in form.fields_of(slot).model_fields
-]
-_PLACES = {name: i for i, name in enumerate(dict.fromkeys([*(m.key for m in metrics.EVERY.values()), *_FIELDS]))}
 UNPROVEN = ("feasible", "unknown", "partial")
-MET = ("optimal", "complete", "passes")
+MET = ("optimal", "complete", AMONG_CANDIDATES, "passes")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Batch(Listing):
+    is_a_search = True
     status: str
     """`error` if any job failed; else `partial` if any is unproven or not run; `infeasible` if all are; `complete`."""
     run: str
@@ -53,6 +55,35 @@ class Batch(Listing):
     """In the order of the jobs. All have the same keys."""
     _dimensions: dict[str, Dimension] = field(repr=False)
     """Of the grid's numeric keys."""
+
+    def compose(self, page: Document) -> None:
+        by_job = {row["job"]: row for row in self.rows}
+        counts = Counter(row["status"] for row in by_job.values()) + Counter({"not run": self.jobs - len(by_job)})
+        tally = listing(f"{count:,} {status}" for status, count in counts.items())
+        page.append(Verdict(*_VERDICTS[self.status], f"{self.run}, {counted(self.jobs, 'job')}: {tally}"))
+        if self.resumed:
+            page.say(f"Resumed with {counted(self.resumed, 'job')} already in the file.")
+        if self.dropped:
+            page.say((f"Dropped {counted(self.dropped, 'job')} of other scenarios or options from the file.", CAUTION))
+
+        _compose_jobs(page, self)
+
+        errors = [row["message"] for row in by_job.values() if row["status"] == "error"]
+        for title, said in (("Errors", errors), ("Warnings", [row["warnings"] for row in by_job.values()])):
+            messages = list(dict.fromkeys(filter(None, said)))
+            if messages:
+                page.heading(title)
+            for message in messages[:MOST_MESSAGES_SHOWN]:
+                page.item("-", message)
+            if len(messages) > MOST_MESSAGES_SHOWN:
+                page.item("-", f"and {len(messages) - MOST_MESSAGES_SHOWN:,} more, in the rows")
+
+    def to_rows(self) -> list[Row]:
+        return self.rows
+
+    @property
+    def outcome(self) -> Outcome:
+        return outcome_of(self.status, self.stopped)
 
 
 class Store(Protocol):
@@ -85,7 +116,7 @@ def _failed(error: Exception | Lost) -> Row:
     return {"status": "error", "message": message}
 
 
-def _head(job: Job, question: Question) -> Row:
+def _head(job: BatchJob, question: Question) -> Row:
     """The cells that say which job a row is of. Its id changes with anything that could change a proven answer."""
     head = {"scenario": job.source, "source": job.source, **job.point}
     identity: list[Any] = [__version__, replace(question, time_limit=None), head.copy()]
@@ -117,6 +148,14 @@ def _with_head(row: Row, head: Row) -> Row:
     return row | head | _clean({"warnings": "; ".join(filter(None, [head.get("warnings"), *ignored]))})
 
 
+@cache
+def _places() -> dict[str, int]:
+    """Return the place of each column of figures: first the metrics, and then the fields of each slot."""
+    forms = map(form_of, WORKLOAD_KINDS)
+    names = [f"{slot}.{name}" for form in forms for slot in form.slots for name in form.fields_of(slot).model_fields]
+    return {name: i for i, name in enumerate(dict.fromkeys([*(m.key for m in metrics.EVERY.values()), *names]))}
+
+
 class _Table:
     """The rows so far, by job. Its columns depend only on which rows it has, not on the order in which they came."""
 
@@ -133,7 +172,7 @@ class _Table:
         return bool(new)
 
     def rows(self, jobs: Iterable[str]) -> list[Row]:
-        figures = sorted(self.figures, key=lambda key: ("." in key, _PLACES.get(key, math.inf), key))
+        figures = sorted(self.figures, key=lambda key: ("." in key, _places().get(key, math.inf), key))
         columns = [*self.first, *figures, *_REMARKS, "catalog"]
         return [{key: row.get(key) for key in columns} for job in jobs for row in self.done.get(job, ())]
 
@@ -154,7 +193,7 @@ def _resume(table: _Table, saved: list[Row], time_limit: float | None) -> int:
     return len(by_job.keys() - table.heads.keys())
 
 
-def _dimensions(grid: Grid, job: Job | None) -> dict[str, Dimension]:
+def _dimensions(grid: Grid, job: BatchJob | None) -> dict[str, Dimension]:
     found: dict[str, Dimension] = {}
     for key in grid:
         with contextlib.suppress(InputError):
@@ -163,17 +202,16 @@ def _dimensions(grid: Grid, job: Job | None) -> dict[str, Dimension]:
 
 
 def batch(
-    jobs: Iterable[Job],
+    jobs: Iterable[BatchJob],
     grid: Grid,
     question: Question,
-    figures: Figures,
     workers: Workers,
     store: Store | None,
     resume: bool,
     digest: str,
 ) -> Batch:
     control, saved = Control(), store.read() if store and resume else []
-    planned, heads = dict[str, Job](), dict[str, Row]()
+    planned, heads = dict[str, BatchJob](), dict[str, Row]()
     for job in jobs:
         if control.is_over():
             raise KeyboardInterrupt  # there is nothing to show yet
@@ -187,7 +225,7 @@ def batch(
 
     def task_for(name: str) -> Callable[[], list[Row]]:
         try:
-            return partial(questions.answer, portable(planned[name].load()), question, figures)
+            return partial(questions.answer, portable(planned[name].load()), question)
         except InputError as error:  # a file has changed since the batch began
             return partial(list, [_failed(error)])
 
@@ -224,3 +262,44 @@ def batch(
         rows=rows,
         _dimensions=_dimensions(grid, next((planned[name] for name in heads if "status" not in heads[name]), None)),
     )
+
+
+MOST_JOBS_SHOWN = 40
+MOST_MESSAGES_SHOWN = 10
+_VERDICTS: dict[str, tuple[Tone, str]] = {
+    "complete": (GOOD, "Complete"),
+    "partial": (CAUTION, "Unproven"),
+    "infeasible": (BAD, "None met"),
+    "error": (BAD, "Errors"),
+}
+
+
+def _shown(value: Any, dimension: units.Dimension | None) -> str:
+    if dimension and isinstance(value, int | float):
+        return units.show(value, dimension, 6)
+    return "unset" if value is None else str(value)
+
+
+def _compose_jobs(page: Document, result: Batch) -> None:
+    """A line for each job. That of a front has the least of each figure, which may be of different designs."""
+    jobs = [list(group) for _, group in groupby(result.rows, key=lambda row: row["job"])]
+    is_front = result.run == "frontier"
+    metrics = [METRICS[name] for name in ("power", "cost", *["accelerators"] * (not is_front))]
+
+    def line(job: list[Row]) -> list[str]:
+        least = [min((row[m.key] for row in job if row[m.key] is not None), default=None) for m in metrics]
+        return [
+            job[0]["scenario"],
+            *(_shown(job[0][key], result._dimensions.get(key)) for key in result.grid),
+            job[0]["status"],
+            *("" if v is None else units.show(v, m.dimension) + m.suffix for v, m in zip(least, metrics, strict=True)),
+            *([str(job[0]["points"] or "")] if is_front else []),
+        ]
+
+    if jobs:
+        titles = ["least power", "least cost", "points"] if is_front else ["power", "cost", "accelerators"]
+        lines = [line(job) for job in jobs[:MOST_JOBS_SHOWN]]
+        page.gap()
+        page.table("l" + "r" * len(result.grid) + "lrrr", lines, ["scenario", *result.grid, "status", *titles])
+    if len(jobs) > MOST_JOBS_SHOWN:
+        page.say((f"and {len(jobs) - MOST_JOBS_SHOWN:,} more; --csv gives them all", QUIET), indent=2)

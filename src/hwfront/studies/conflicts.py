@@ -3,25 +3,28 @@
 Every step is a whole search, so each verdict covers all layouts.
 """
 
+from __future__ import annotations
+
+import contextlib
 import json
-import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+from hwfront.core import bisection, objectives
+from hwfront.core.choices import Span
+from hwfront.core.control import Control, Stopped
+from hwfront.core.design import COOLING, Design
+from hwfront.core.evaluation import evaluate_design
+from hwfront.core.objectives import Objective
+from hwfront.core.system import Space
 from hwfront.inputs import fields, units
 from hwfront.inputs.errors import InputError, listing
-from hwfront.model import wording
-from hwfront.model.evaluation import Evaluation, assess, evaluate_design, problem_of
-from hwfront.model.results import Result
-from hwfront.scenario.choices import Design, Span
-from hwfront.scenario.loading import load
-from hwfront.scenario.objectives import Objective
-from hwfront.solve import causes, objectives
-from hwfront.solve.control import Control, Proof, Stopped
-from hwfront.solve.space import Space
-from hwfront.studies import bisection, relaxable, widening
-from hwfront.studies.relaxable import Overrides, Relaxable
+from hwfront.inputs.fields import Data
+from hwfront.inputs.layers import Overrides, flags
+from hwfront.studies import relaxable, verdicts
+from hwfront.studies.relaxable import Relaxable
+from hwfront.studies.search_result import Relaxation
 
 PRECISION = 0.01
 SWITCHES = ("limits.availability", "limits.practical")
@@ -29,47 +32,9 @@ SWITCHES = ("limits.availability", "limits.practical")
 
 
 @dataclass(frozen=True, eq=False)
-class Relaxation:
-    """A way out of a conflict."""
-
-    message: str
-    overrides: Overrides
-    """`load` accepts them."""
-    flags: str
-    """The same, to paste on a command line."""
-    best: Evaluation = field(repr=False)
-    """The best design that the change allows."""
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class SearchResult(Result):
-    """What the results of searches share."""
-
-    proof: Proof
-    stopped: str | None = None
-    """`time limit` or `interrupted`, if either cut the work short."""
-    reason: str | None = None
-    """Where nothing is feasible: why, in a sentence. `conflict` has the keys, and `relaxations` the ways out."""
-    conflict: list[str] = field(default_factory=list)
-    relaxations: list[Relaxation] = field(default_factory=list)
-    not_searched: list[str] = field(default_factory=list, repr=False)
-    """Kinds of design that `evaluate` takes and the search did not try."""
-    left_out: dict[str, str] = field(default_factory=dict, repr=False)
-    """Parts that lack a figure that the search needs, each with the reason."""
-
-
-@dataclass(frozen=True, eq=False)
 class _Way:
     message: str
     overrides: Overrides
-
-
-def flags(overrides: Overrides) -> str:
-    def flag(key: str, value: Any) -> str:
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        return f"--unset {shlex.quote(key)}" if value is None else f"--set {shlex.quote(f'{key}={text}')}"
-
-    return " ".join(flag(key, value) for key, value in overrides.items())
 
 
 class _Inquiry:
@@ -117,7 +82,7 @@ class _Inquiry:
 
     def ease(self, demand: Relaxable, others: Overrides) -> _Way | None:
         """The least change to one demand that makes the request feasible, given changes to `others`."""
-        dropped = relaxable.without(load(self.scenario, others), [demand])
+        dropped = relaxable.without(self.scenario.changed(others), [demand])
         if demand.key == "requirements.ceiling":
             dropped = {demand.key: 1.0}
         if not (design := self.design(others | dropped)):
@@ -144,9 +109,9 @@ class _Inquiry:
 
         if bounded:
             metric = bounded.searched[0] if bounded.searched else metric
-            a = assess(load(self.scenario, others | dropped), design)
-            shared = [c.metric for c in problem_of(self.scenario).constraints if c.key == bounded.key]
-            reached = max(a[each] for each in shared) if demand.is_budget and demand.eases_upward else a[metric]
+            a = self.scenario.changed(others | dropped).system.assess(design)
+            shared = [c.figure for c in self.scenario.system.constraints if c.key == bounded.key]
+            reached = max(map(a.value, shared)) if demand.is_budget and demand.eases_upward else a[metric]
             good = min(max(units.rounded(min(reached, kind.high), 4, demand.eases_upward), kind.low), kind.high)
             bad = number.value
         else:
@@ -163,7 +128,7 @@ class _Inquiry:
     def _widen(self, demand: Relaxable, others: Overrides, design: Design) -> _Way | None:
         """Admit one more value to a searched field, or move the end of its span."""
         _, slot, name = demand.key.split(".")
-        chosen, value = widening.searched(self.space, slot, name), design.get(slot, {}).get(name)
+        chosen, value = relaxable.searched(self.space, slot, name), design.get(slot, {}).get(name)
         kind = fields.kinds(self.scenario.form.fields_of(slot))[name]
         ends = list(chosen.to_dict().values() if isinstance(chosen, Span) else chosen)
         if value is None or value in chosen:
@@ -211,37 +176,17 @@ class _Inquiry:
             if demand.key not in keys:
                 yield self.ease(demand, {})
         yield self.combination(relaxable.default_counts(self.space))
-        source, slow = (
-            "" if scenario.load_key == "scale" else vars(scenario.workload).get("source", ""),
-            bool(keys & {"requirements.latency", "limits.latency"}),
-        )
-        cooling_is_open = "cooling" in scenario.search or any(item.startswith("cooling") for item in scenario.keep)
-        for applies, message, overrides in (
-            (
-                slow and vars(scenario.requirements).get("deadline") == "hard",
-                "make the deadline soft",
-                {"requirements.deadline": "soft"},
-            ),
-            (source in ("network", "ssd"), "bypass host memory", {"workload.source": f"{source}-direct"}),
-            (slow and source.startswith("network"), "put the ports on the card", {"workload.source": "on-card"}),
-            (
-                slow and source.startswith("network") and vars(scenario.workload)["sink"] != "network",
-                "put the ports on the card, and send the results out through them",
-                {"workload.source": "on-card", "workload.sink": "network"},
-            ),
-            (not cooling_is_open, "let the search choose the cooling", {"search.cooling.part": "*"}),
-            (
-                scenario.limits.switches.availability == "shipping" and not scenario.states("limits.availability"),
-                "allow parts that are only announced",
-                {"limits.availability": "announced"},
-            ),
-            (scenario.limits.switches.practical, "allow extreme widths and counts", {"limits.practical": False}),
-        ):
-            try:
-                if applies and self.design(overrides):
+        shortcuts, switches = list(scenario.system.shortcuts(keys)), scenario.limits.switches
+        if COOLING not in scenario.search and not any(item.startswith(COOLING) for item in scenario.keep):
+            shortcuts.append(("let the search choose the cooling", {"search.cooling.part": "*"}))
+        if switches.availability == "shipping" and not scenario.states("limits.availability"):
+            shortcuts.append(("allow parts that are only announced", {"limits.availability": "announced"}))
+        if switches.practical:
+            shortcuts.append(("allow extreme widths and counts", {"limits.practical": False}))
+        for message, overrides in shortcuts:
+            with contextlib.suppress(InputError):  # the change may not fit the rest of the scenario
+                if self.design(overrides):
                     yield _Way(message, overrides)
-            except InputError:  # the change does not fit the rest of the scenario
-                continue
 
     def reason(self, members: list[Relaxable], rest: list[Relaxable]) -> str:
         others = relaxable.without(self.scenario, rest)
@@ -249,7 +194,7 @@ class _Inquiry:
             m.key == self.scenario.load_key or (m.key.startswith("workloads.") and m.key.endswith(".rate"))
             for m in members
         )
-        rate = "" if is_named else f" {wording.task(self.scenario)}"
+        rate = "" if is_named else f" {self.scenario.task}"
         named = listing(member.text for member in reversed(members))
         opening = (
             f"No design{rate} with {named}"
@@ -271,30 +216,30 @@ class _Inquiry:
                 text += f", even without {listing(dict.fromkeys(d.key for d in rest))}." if rest else "."
                 design = self.design(others | way.overrides)
                 if metric.name == "latency" and design and member.constraint:
-                    text += " " + causes.slowest_stages(assess(self.scenario, design), member.constraint.metric)
+                    text += " " + self.scenario.system.assess(design).slowest_stage(member.constraint.figure)
                 return text
         for member in reversed(members):
             design = self.dropping([*rest, member])
-            if design and (failures := evaluate_design(load(self.scenario, others), design).violations):
+            if design and (failures := evaluate_design(self.scenario.changed(others), design).violations):
                 return f"{opening}. In the nearest design, {failures[0].message}."
         return f"{opening}."
 
 
 def _relaxation(eased: Space, way: _Way, objective: Objective, hint: Design | None, control: Control) -> Relaxation:
-    figures = (
-        ["cost"] if objectives.endless(eased.scenario, objectives.leading(objective)) else objectives.figures(objective)
-    )
+    figures = ["cost"] if objectives.endless(eased.scenario, objective.leading) else objective.criteria
     design = eased.find_best(figures, control, [hint] if hint else []).design
     assert design
     message = way.message[0].upper() + way.message[1:]
     return Relaxation(message, way.overrides, flags(way.overrides), evaluate_design(eased.scenario, design))
 
 
-def explain(space: Space, objective: Objective, control: Control, at: Overrides | None = None) -> dict[str, Any]:
+def explain(space: Space, objective: Objective, control: Control, at: Overrides | None = None) -> Data:
     """The fields of a SearchResult for a space that is proven empty, once changed by `at`. A stop cuts them short."""
     space = space.changed(at) if at else space
     inquiry, scenario = _Inquiry(space, control), space.scenario
-    found: dict[str, Any] = {"reason": f"No design meets {wording.request(scenario)}.", "relaxations": []}
+    is_proven = verdicts.is_proven_empty(space)
+    caveat = "" if is_proven else " That holds among the candidates, and proves nothing of others."
+    found: Data = {"reason": f"No design {scenario.work[0]} {scenario.request}.{caveat}", "relaxations": []}
     offered: list[Overrides] = []
 
     def add(way: _Way | None) -> None:
@@ -308,7 +253,9 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
     try:
         limits = relaxable.stated(scenario)
         defaults = [limit for limit in limits if limit.key in SWITCHES and not scenario.states(limit.key)]
-        candidates = [*relaxable.restrictions(space), *(limit for limit in limits if limit not in defaults)]
+        # Among candidates, wider ranges take many searches and still prove nothing, so [search] is taken as given.
+        restrictions = relaxable.restrictions(space) if is_proven else ()
+        candidates = [*restrictions, *(limit for limit in limits if limit not in defaults)]
         falls_short = any(space.shortfalls())  # then no budget is to blame, so those are the first to be let off
         members, rest = inquiry.conflict(sorted(candidates, key=lambda d: not (falls_short and d.is_budget)), [])
         if not members:
@@ -320,14 +267,8 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
             members, rest = inquiry.conflict(relaxable.burdens(scenario), rest)
             rest = [demand for demand in rest if demand in candidates] if len(members) == 1 else rest
             candidates = [*relaxable.burdens(scenario), *candidates][::-1]
-        found["conflict"] = list(dict.fromkeys(member.key for member in reversed(members))) or [
-            "workloads"
-            if scenario.load_key == "scale"
-            else "workload"
-            if scenario.workload.kind == "stream"
-            else "workload.model"
-        ]
-        found["reason"] = inquiry.reason(members, rest)
+        found["conflict"] = list(dict.fromkeys(member.key for member in reversed(members))) or [scenario.work_key]
+        found["reason"] = inquiry.reason(members, rest) + caveat
         for member in reversed(members):
             add(inquiry.ease(member, {}))
         if not found["relaxations"]:

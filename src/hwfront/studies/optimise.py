@@ -1,30 +1,34 @@
 """The best design for one objective."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from hwfront.explanations import comparison
-from hwfront.explanations.comparison import Change, Difference
-from hwfront.model.evaluation import Evaluation, evaluate_design
-from hwfront.scenario import log_keys
-from hwfront.scenario.base import Scenario
-from hwfront.scenario.choices import Design
-from hwfront.scenario.loading import load
-from hwfront.scenario.objectives import Objective, for_form
-from hwfront.solve import objectives
-from hwfront.solve.archive import Incumbent
-from hwfront.solve.control import Control, Stopped
-from hwfront.solve.fleets.domains import FleetDomains
-from hwfront.solve.fleets.runners_up import BestOnEachPart
-from hwfront.solve.fleets.space import FleetSpace
-from hwfront.solve.spaces import space_of
-from hwfront.studies import conflicts, shadow_prices, verdicts
-from hwfront.studies.conflicts import SearchResult
+from hwfront.core import objectives
+from hwfront.core.control import Control, Stopped
+from hwfront.core.design import Design
+from hwfront.core.documents.blocks import BOLD, CAUTION, Button, Document, Fold, OnPage, Table, Words, paragraph
+from hwfront.core.documents.description import action_of, joined
+from hwfront.core.documents.side_by_side import of_metrics, side_by_side
+from hwfront.core.evaluation import Evaluation, verified
+from hwfront.core.goals import Incumbent
+from hwfront.core.keys import numeric_key
+from hwfront.core.metrics import EVERY
+from hwfront.core.objectives import Objective, aim, for_form
+from hwfront.core.results import AMONG_CANDIDATES, Row, where_it_applies
+from hwfront.core.scenario import Scenario
+from hwfront.core.system import Space
+from hwfront.inputs.fields import Data
+from hwfront.inputs.units import percent, show
+from hwfront.studies import comparison, conflicts, shadow_prices, verdicts
+from hwfront.studies.comparison import Change, Difference
+from hwfront.studies.search_result import SearchResult
 from hwfront.studies.shadow_prices import Binding
 
-Status = Literal["optimal", "feasible", "infeasible", "unknown"]
+Status = Literal["optimal", "among-candidates", "feasible", "infeasible", "unknown"]
 
 
 @dataclass(frozen=True)
@@ -53,69 +57,120 @@ class Optimum(SearchResult):
     """Fields that sit on the edge of a default range."""
     binding: list[Binding] = field(default_factory=list)
     maximum: Maximum | None = None
-    at_average: Evaluation | None = field(default=None, repr=False)
+    at_average: Evaluation | None = where_it_applies()
     """Under a log or a spell: the proven best design for the same average load without them."""
-    runners_up: list[Evaluation] | None = field(default=None, repr=False)
+    runners_up: list[Evaluation] | None = where_it_applies()
     """Of a fleet: the best design on each other accelerator that is within the model's error of the best one."""
+    apart_usd_per_year: float | None = field(default=None, repr=False)
+    """What the workloads of a mix would cost on fleets of their own, each sized for its peak."""
+
+    def compose(self, page: Document) -> None:
+        if self.reason:
+            return self.compose_conflict(page)
+        page.append(self.status_verdict())
+        if not (best := self.best):
+            return page.say(f"No design was found before {self.why_stopped}. That does not prove that there is none.")
+        self._compose_lead(page, best)
+        page += map(paragraph, best.words.expected_error())
+        if self.changes or not self.given:
+            page.append(Button("Use the best design", action_of(best)))
+        best.words.compose(design := Document())
+        page.append(OnPage(lambda: [Fold("The best design", design)], design))
+        _beyond_the_average(page, best, self.at_average)
+        self._compose_others(page, best)
+        _binding(page, self)
+        best.words.compose_notes(page)
+        return self.compose_limits(page, self.edges)
+
+    def _compose_lead(self, page: Document, best: Evaluation) -> None:
+        if most := self.maximum:
+            key = numeric_key(self.scenario, most.key, "key")
+            is_proven = most.infeasible_at and self.status != AMONG_CANDIDATES
+            proof = f"; {key.show(most.infeasible_at or 0, 5)} is proven impossible" if is_proven else ""
+            page.say((f"The most {most.key} found is {key.show(most.value, 5)}", BOLD), f"{proof}.")
+            page.say(_BEYOND[most.beyond])
+        name = self.objective["name"]
+        value = ", ".join(map(best.shown, [name] if name in self.scenario.form.metrics else self.scenario.front))
+        if self.status == "optimal":
+            page.say(f"The {aim(self.scenario, name)} is {value}, proven within the model.")
+        elif self.status == AMONG_CANDIDATES:
+            page.say(f"The {aim(self.scenario, name)} among the candidates is {value}.")
+        else:
+            gap = (
+                self.gap is not None
+                and self.gap < 1
+                and f" Another design may be up to {show(self.gap, 'share', 2)} better."
+            )
+            page.say(f"The best found before {self.why_stopped}: {value}.", gap or "")
+        self.compose_proof(page)
+        if self.status == "optimal" and best.replay:
+            page.say("Its replay passes. Every better design failed its own replay, a bound on that, or another limit.")
+        if self.apart_usd_per_year:
+            page.say(
+                f"Sized apart, each for its own peak, the workloads cost {show(self.apart_usd_per_year, 'usd')}/yr."
+            )
+
+    def _compose_others(self, page: Document, best: Evaluation) -> None:
+        """Set the best design beside the given one, and beside those that are within the model's error of it."""
+        if (given := self.given) and self.changes:
+            page.heading(
+                "Against the given design" + ("" if given.feasible else f", which fails: {given.violations[0].message}")
+            )
+            aimed_at = [*self.objective.get("priority", ()), *self.objective.get("weights", ())]
+            figures = of_metrics([given, best], [*self.scenario.front, best.words.contrast, *aimed_at])
+            page.append(side_by_side(given, best, ("given", "best"), figures))
+        elif given:
+            page.heading("This is the given design.")
+        if self.runners_up:
+            name = self.objective["name"] if self.objective["name"] in self.scenario.form.metrics else "cost"
+            rows = [
+                [e.words.hardware([]), joined(*list(e.words.main_parts())[1:]), e.shown(name)] for e in self.runners_up
+            ]
+            page.append(Table("wwr", rows, caption="Runners-up, within the model's error"))
+
+    def to_rows(self) -> list[Row]:
+        head = {"scenario": self.scenario.name, "status": self.status, "gap": self.gap}
+        most = {self.maximum.key: self.maximum.value} if self.maximum else {}
+        return [head | most | (self.best.words.cells() if self.best else {"reason": self.reason})]
+
+    def as_file(self, form: str) -> str | None:
+        return self.best.as_file(form) if self.best else None
 
 
-def status_of(goal: Incumbent, bound: float) -> Status:
-    if bound == math.inf:
-        return "optimal" if goal.design else "infeasible"
-    return "feasible" if goal.design else "unknown"
-
-
-def verified(scenario: Scenario, design: Design) -> Evaluation:
-    """Every figure that a search reports comes from evaluating its design afresh."""
-    evaluation = evaluate_design(scenario, design)
-    if not evaluation.feasible:
-        raise RuntimeError(f"the search returned a design that fails: {evaluation.violations[0].message}")
-    return evaluation
+def status_of(space: Space, goal: Incumbent, bound: float) -> Status:
+    if bound < math.inf:
+        return "feasible" if goal.design else "unknown"
+    if goal.design:
+        return "optimal" if space.is_exhaustive else "among-candidates"
+    return "infeasible" if verdicts.is_proven_empty(space) else "unknown"
 
 
 def best_design(scenario: Scenario, objective: Objective, control: Control, *hints: Design) -> Design | None:
     """Proven, or else raises Stopped."""
-    return space_of(scenario, objective.needs).find_best(objectives.figures(objective), control, hints).design
+    return scenario.system.space(objective.needs).find_best(objective.criteria, control, hints).design
 
 
 def _at_average(scenario: Scenario, objective: Objective, control: Control) -> Evaluation | None:
-    """Over the same choices."""
-    one_pool = {"search.prefill.replicas": 0} if FleetDomains.keeps_one_pool(scenario) else {}
-    steady = load(scenario, log_keys.at_average(scenario.workload) | one_pool)
-    with contextlib.suppress(Stopped):
-        if design := best_design(steady, objective, control):
-            return verified(steady, design)
+    if overrides := scenario.without_bursts():
+        with contextlib.suppress(Stopped):
+            if design := best_design(steady := scenario.changed(overrides), objective, control):
+                return verified(steady, design)
     return None
-
-
-def _runners_up(
-    space: FleetSpace, objective: Objective, best: Evaluation, score: float, control: Control
-) -> list[Evaluation]:
-    """Those whose objective is worse by at most twice the model's median error: once for each design."""
-    assert best.fleet
-    goal = BestOnEachPart(
-        objectives.figures(objective), score * (1 + 2 * best.fleet.expected_error["median"]), best._terms["part"]
-    )
-    if len(space.domains.accelerators()) > 1:
-        control.report("looking for runners-up")
-        if space.search(goal, control) < math.inf:
-            raise Stopped
-    return [verified(space.scenario, design) for design in goal.designs]
 
 
 def optimise(
     scenario: Scenario, objective: Objective, control: Control, hint: Design | None = None, with_binding: bool = True
 ) -> Optimum:
-    objectives.require_bounded(scenario, objectives.leading(objective))
-    space, goal = space_of(scenario, objective.needs), Incumbent(objectives.figures(objective))
+    objectives.require_bounded(scenario, objective.leading)
+    space, goal = scenario.system.space(objective.needs), Incumbent(objective.criteria)
     control.report("searching")
     bound = space.search(goal, control, [hint] if hint else [])
     given, proof = verdicts.given_in_time(scenario, control), control.tally.proof(space.size)
-    status = status_of(goal, bound)
+    status = status_of(space, goal, bound)
     found = None if goal.vector is None else float(goal.vector[0])
     result = Optimum(
         scenario=scenario,
-        not_searched=verdicts.of_best(space, given, goal.figures[0], found, bound == math.inf),
+        not_searched=verdicts.of_best(space, given, goal.criteria[0], found, bound == math.inf),
         status=status,
         objective=objective.to_dict(),
         gap=None,
@@ -123,32 +178,32 @@ def optimise(
         given=given,
         proof=proof,
     )
-    if status == "unknown" and given and given.feasible and space.holds(given.design):
+    if status == "unknown" and given and given.feasible and space.holds(given.assessment.design):
         return replace(result, status="feasible", best=given, stopped=control.stopped, left_out=space.left_out)
     if goal.design is None or goal.vector is None:
-        why = conflicts.explain(space, objective, control) if status == "infeasible" else {}
+        why = conflicts.explain(space, objective, control) if bound == math.inf else {}
         return replace(result, stopped=control.stopped, left_out=space.left_out, **why)
     best, score, binding = verified(scenario, goal.design), float(goal.vector[0]), []
-    average = _at_average(scenario, objective, control) if scenario.log or scenario.has_spell else None
-    runners_up = None
-    if status == "optimal" and with_binding:
+    average = _at_average(scenario, objective, control)
+    beside = Data()
+    if bound == math.inf and with_binding:
         with contextlib.suppress(Stopped):
-            if isinstance(space, FleetSpace):
-                runners_up = _runners_up(space, objective, best, score, control)
-            for limit in shadow_prices.binding_limits(space, objective, goal.design, score, control):
-                binding.append(limit)
+            beside = space.beside(best.assessment, objective.criteria, control)
+            if space.is_exhaustive:  # a saving is the difference between two proofs
+                for limit in shadow_prices.binding_limits(space, objective, goal.design, score, control):
+                    binding.append(limit)
     return replace(
         result,
-        gap=max(0.0, 1 - bound / score) if score else 0.0,
+        gap=(max(0.0, 1 - bound / score) if score else 0.0) if space.is_exhaustive else None,
         best=best,
-        changes=comparison.changes(given.design, best.design) if given else [],
+        changes=comparison.changes(given, best) if given else [],
         gains=comparison.differences(given, best) if given else {},
         left_out=space.left_out,
-        edges=list(space.edges(best.design)),
+        edges=list(space.edges(goal.design)),
         binding=binding,
         at_average=average,
-        runners_up=runners_up,
         stopped=control.stopped,
+        **beside,
     )
 
 
@@ -161,3 +216,46 @@ def default_best(scenario: Scenario) -> Design | None:
         return best_design(scenario, objective, control)
     except Stopped:
         raise KeyboardInterrupt from None  # it has no time limit
+
+
+_BEYOND: dict[str, Words] = {
+    "proven": "So is every larger value.",
+    "monotone": "Larger values were not all tried: bisection takes them to be harder still.",
+    "unknown": ("That is not proven to be the most: a larger value may be feasible.", CAUTION),
+}
+
+
+def _binding(page: Document, result: Optimum) -> None:
+    if result.binding:
+        page.heading("Limits that bind")
+    rows = []
+    for limit in result.binding:
+        step = "lifted"
+        if limit.value is not None and limit.eased is not None:
+            key = numeric_key(result.scenario, limit.limit, "limit")
+            step = f"{key.show(limit.value)} → {key.show(limit.eased)}"
+        rows.append(
+            [
+                limit.limit,
+                step,
+                f"saves {show(limit.saving, 'share', 2)}" if limit.saving else "only a larger step helps",
+            ]
+        )
+    page.table("wll", rows, ["limit", "eased by 10 %", "objective"])
+
+
+def _beyond_the_average(page: Document, best: Evaluation, average: Evaluation | None) -> None:
+    if not average:
+        return
+    burst, more = "the log" if best.replay else "the spell", comparison.differences(average, best)
+    page.heading(f"What {burst} needs beyond its average")
+    rows = [
+        [
+            EVERY[name].label,
+            average.shown(name),
+            best.shown(name),
+            percent(more[EVERY[name].key].change),
+        ]
+        for name in ("accelerators", "power", "cost")
+    ]
+    page.table("lrrr", rows, ["", "average", burst, "change"])

@@ -1,24 +1,22 @@
 """What a batch asks of each scenario, and the answer as rows."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any
 
+from hwfront.core import objectives
+from hwfront.core.control import TIME_LIMIT, Control
+from hwfront.core.evaluation import evaluate_given, with_one_design
+from hwfront.core.objectives import Objective
+from hwfront.core.results import Row
+from hwfront.core.scenario import Scenario
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake
-from hwfront.model.evaluation import Evaluation, with_one_design
-from hwfront.scenario import objectives
-from hwfront.scenario.base import Scenario
-from hwfront.scenario.mixes import MixScenario
-from hwfront.scenario.objectives import Objective
-from hwfront.solve.control import TIME_LIMIT, Control
-from hwfront.studies import frontier, mixes
-from hwfront.studies.conflicts import SearchResult
-from hwfront.studies.optimise import Optimum, optimise
+from hwfront.studies.front import frontier
+from hwfront.studies.optimise import optimise
+from hwfront.studies.search_result import SearchResult
 
-Row = dict[str, Any]
-Figures = Callable[[Evaluation], Row]
-"""The cells that describe a design."""
 RUNS = ("optimise", "frontier", "evaluate")
 
 
@@ -69,33 +67,30 @@ def _why(result: SearchResult) -> Row:
     return {"message": result.reason, "conflict": " ".join(result.conflict)}
 
 
-def _optimum(scenario: Scenario, question: Question, control: Control, figures: Figures) -> Row:
+def _optimum(scenario: Scenario, question: Question, control: Control) -> Row:
     """Pricing the limits takes several times as long, and a row has no place for the prices."""
     objective = objectives.for_form(question.objective and question.objective.to_dict(), scenario.form)
-    if isinstance(scenario, MixScenario):
-        found: Optimum = mixes.optimise(scenario, objective, control)
-    else:
-        found = optimise(scenario, objective, control, with_binding=False)
+    found = optimise(scenario, objective, control, with_binding=False)
     head = _left_out(found.left_out) | {"status": found.status}
     if found.best:
-        return head | {"gap": found.gap} | figures(found.best)
-    return head | _why(found) if found.status == "infeasible" else head
+        return head | {"gap": found.gap} | found.best.cells()
+    return head | _why(found) if found.reason else head
 
 
-def answer(scenario: Scenario, question: Question, figures: Figures) -> list[Row]:
+def answer(scenario: Scenario, question: Question) -> list[Row]:
     """At least one row. None at all after Ctrl-C, so that the job runs again on resuming."""
     control = _Unwatched(question.time_limit, question.solver)
     if question.run == "evaluate":
-        given = mixes.evaluate(with_one_design(scenario))
+        given = evaluate_given(with_one_design(scenario))
         message = "; ".join(violation.message for violation in given.violations)
-        rows = [{"status": "passes" if given.feasible else "fails", "message": message} | figures(given)]
+        rows = [{"status": "passes" if given.feasible else "fails", "message": message} | given.cells()]
     elif question.run == "optimise":
-        rows = [_optimum(scenario, question, control, figures)]
+        rows = [_optimum(scenario, question, control)]
     else:
         front = frontier.frontier(scenario, question.objectives, question.resolution, control)
         head = {"status": front.status, "points": len(front.points)} | _left_out(front.left_out)
         rows = [
-            head | {"point": index + 1, "best_for": " ".join(front.marks(index))} | figures(point)
+            head | {"point": index + 1, "best_for": " ".join(front.marks(index))} | point.cells()
             for index, point in enumerate(front.points)
         ] or [head | _why(front)]
     if control.stopped == "interrupted":

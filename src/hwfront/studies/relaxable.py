@@ -1,20 +1,23 @@
 """The things that a request asks for, each of which can be dropped or eased: constraints, and limits on choice."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from hwfront.inputs.sections import Requirements
-from hwfront.model import wording
-from hwfront.model.constraints import Constraint
-from hwfront.model.evaluation import problem_of
-from hwfront.scenario.base import Scenario
-from hwfront.scenario.keys import NumericKey, numeric_key
-from hwfront.scenario.template import LAYOUT
-from hwfront.solve.space import Space
-from hwfront.studies import widening
+from hwfront.core import grids
+from hwfront.core.choices import Choice, Span
+from hwfront.core.constraints import Constraint
+from hwfront.core.design import LAYOUT
+from hwfront.core.keys import NumericKey, numeric_key
+from hwfront.core.rules import choice_in_words
+from hwfront.core.scenario import Scenario
+from hwfront.core.system import Space
+from hwfront.inputs.layers import Overrides
+from hwfront.inputs.stream_keys import Requirements
 
-Overrides = dict[str, Any]
 CEILING = "requirements.ceiling"
 
 
@@ -52,8 +55,8 @@ def without(scenario: Scenario, demands: Iterable[Relaxable]) -> Overrides:
 
 
 def _searched(space: Space, slot: str, name: str) -> Relaxable:
-    key, text = f"search.{slot}.{name}", f"{slot}.{name} held to {wording.choice(widening.searched(space, slot, name))}"
-    return Relaxable(key, text, {key: widening.lifted(space, slot, name)})
+    key, text = f"search.{slot}.{name}", f"{slot}.{name} held to {choice_in_words(searched(space, slot, name))}"
+    return Relaxable(key, text, {key: lifted(space, slot, name)})
 
 
 def restrictions(space: Space) -> Iterator[Relaxable]:
@@ -64,7 +67,7 @@ def restrictions(space: Space) -> Iterator[Relaxable]:
         values = scenario.design.get(slot, {})
         given = values.get(name) if name else scenario.describe(slot, values) if values else None
         kept = Relaxable("search.keep", f"{item} kept as given" + (f" ({given})" if given else ""), {}, kept=item)
-        yield replace(kept, may_narrow=widening.brings_limits(space, space.changed(without(scenario, [kept]))))
+        yield replace(kept, may_narrow=brings_limits(space, space.changed(without(scenario, [kept]))))
     for slot, chosen in scenario.search.items():
         yield from (_searched(space, slot, name) for name in chosen if slot in scenario.design or slot == "prefill")
 
@@ -72,7 +75,7 @@ def restrictions(space: Space) -> Iterator[Relaxable]:
 def default_counts(space: Space) -> list[Relaxable]:
     """Return the counts that only a default holds down: those of the user's own components, and of a lone chip."""
     scenario = space.scenario
-    counts = [(slot, "count") for slot in scenario.components if "count" in scenario.design[slot]]
+    counts = [(slot, "count") for slot in scenario.own_slots if "count" in scenario.design[slot]]
     counts += [(LAYOUT, "nodes")] if scenario.is_kept(LAYOUT, "nodes") else []
     return [
         _searched(space, slot, name)
@@ -84,7 +87,7 @@ def default_counts(space: Space) -> list[Relaxable]:
 def _of_constraints(scenario: Scenario) -> list[Relaxable]:
     """One for each wish: rules, limits, the ceiling, the confidence, and last the budgets."""
     found = {}
-    for c in problem_of(scenario).constraints:
+    for c in scenario.system.constraints:
         if c.wish and (key := c.wish.key or c.key) not in found:
             is_number = c.spec is not None or c.metric == "hold_chance"
             named = f"{c.key}.min" if c.is_limit and c.sense == "at least" else c.key
@@ -116,38 +119,79 @@ def stated(scenario: Scenario) -> list[Relaxable]:
 
 
 _DATA = ("host_resident", "sharded", "resident")
-_BURDENS = {
-    "technology.host_base_w": ("a host that draws {} at rest", 0),
-    "design.sram.mb": ("{} MB of SRAM", 0.001),
-    "workload.host_resident": ("{} resident on each host", 0),
-    "workload.sharded": ("{} sharded over the accelerators", 0),
-    "workload.resident": ("{} resident on each accelerator", 0),
-    "workload.peer_group": ("peer groups of {}", 1),
-    "workload.rate": ("a rate of {}", 1),
-    "workload.sequence": ("sequences of {} tokens", 1),
-    "workload.reply": ("replies of {} tokens", 1),
-    "workload.prompt": ("prompts of {} tokens", 1),
-    "workload.requests_per_s": ("{} requests a second", 1e-6),
-    "workload.users": ("{} users", 1),
-}
 
 
 def burdens(scenario: Scenario) -> list[Relaxable]:
-    """The sizes of the work itself, for when it is impossible with no limit at all. Dropping one makes it tiny."""
-    result = []
-    listed = vars(scenario).get("listed", ())
-    own = {f"{w.key}.rate": (f"{w.name} at {{}}", 1e-6 if w.tasks else 1) for w in listed}
-    for w in listed:
-        # A task keeps one byte, since its `memory` would be refused if it had no data at all.
-        own |= {f"{w.key}.tasks.{t.name}.resident": (f"{{}} resident for {t.name}", 1) for t in w.tasks}
-        own |= {f"{w.key}.{name}": (f"{_BURDENS[f'workload.{name}'][0]} for {w.name}", 0) for name in _DATA}
-    for key, (text, least) in (_BURDENS | dict(sorted(own.items(), key=lambda item: item[0].endswith("rate")))).items():
-        is_idle = key in ("workload.users", "workload.requests_per_s") and key != scenario.load_key
-        least = max(least, vars(scenario.workload).get("prefix", 0) * (key == "workload.prompt"))
-        if key not in scenario.unused and scenario.states(key) and not is_idle:
-            found = numeric_key(scenario, key, "key")
-            number = NumericKey(key, found.kind, found.value)
+    """Return the sizes of the work itself, for when it is impossible with no limit. Dropping one makes it tiny."""
+    found = []
+    for key, (words, least, scale) in scenario.system.burdens().items():
+        if key not in scenario.unused and (scenario.states(key) or key == "scale"):
+            number = replace(numeric_key(scenario, key, "key"), keep=())
             if number.value and number.value > least:
-                value = number.value * (vars(scenario)["scale"] if key in own and key.endswith(".rate") else 1)
-                result.append(Relaxable(key, text.replace("{}", number.show(value, 4)), {key: least}, number, False))
-    return result
+                text = words.replace("{}", number.show(number.value * scale, 4))
+                found.append(Relaxable(key, text, {key: least}, number, False))
+    return found
+
+
+MANY = sorted({*map(round, grids.steps(1, grids.MOST_STEPS))})
+"""The counts of a user's own component that a lifted search tries: each small one, and then steps of about 10 %."""
+
+
+def _on_offer(space: Space, slot: str, name: str) -> list[Any]:
+    """Return the values that a search tries for a field. A range of whole numbers is given by its two ends."""
+    choices = space.choices()
+    values = (entry.get(name) for key in (slot, f"{slot}.{name}") for entry in choices.get(key, ()))
+    ends = (end for value in values for end in (value.values() if isinstance(value, dict) else [value]))
+    return [value for value in dict.fromkeys(ends) if value not in (None, "all")]
+
+
+def _is_range(slot: str, name: str) -> bool:
+    return name == "replicas" or (slot, name) == ("layout", "nodes")
+
+
+def is_own_count(scenario: Scenario, slot: str, name: str) -> bool:
+    """Return whether a field is the count of one of the user's own components, which no catalogue bounds."""
+    return name == "count" and slot in scenario.own_slots
+
+
+def searched(space: Space, slot: str, name: str) -> Choice:
+    """Return the values of a field as [search] states them. For a count that it leaves out, give the default range."""
+    if (stated := space.scenario.search.get(slot, {}).get(name)) is not None:
+        return stated
+    values = _on_offer(space, slot, name) or [space.scenario.design[slot][name]]
+    return Span(min(values), max(values))
+
+
+def brings_limits(space: Space, freed: Space) -> bool:
+    """Return whether stating fewer fields brings practical limits into a space, or leaves parts out of it."""
+    more_constraints = len(freed.scenario.system.constraints) > len(space.scenario.system.constraints)
+    return more_constraints or any(
+        part in freed.left_out and part not in space.left_out for part in _on_offer(space, "accelerator", "part")
+    )
+
+
+def lifted(space: Space, slot: str, name: str) -> Any:
+    """Return the value of `search.SLOT.NAME` that admits both what it does now and the default range.
+
+    Removing the key would bring back the default range, which may be narrower than what the key stated. A conflict
+    would then blame the wrong keys. So this returns None, which removes it, only if the default range holds them all.
+    """
+    scenario, chosen = space.scenario, searched(space, slot, name)
+    default = space.changed({f"search.{slot}.{name}": None}) if name in scenario.search.get(slot, {}) else space
+    own = [*_on_offer(space, slot, name), *(chosen.to_dict().values() if isinstance(chosen, Span) else chosen)]
+    usual = _on_offer(default, slot, name)
+    has_floor = any(span.min for span in scenario.limits.bounds.values())
+    many = [1] if has_floor else MANY  # under a lower limit, every count would have to be enumerated
+    if _is_range(slot, name):
+        is_held = default.scenario.is_kept(slot, name)
+        is_within = min(usual, default=math.inf) <= min(own) and max(own) <= max(usual, default=0)
+        if is_within and not is_held and not brings_limits(space, default):
+            return None
+        return {"min": min(*own, *usual, 1), "max": max(*own, *usual, many[-1])}
+    if is_own_count(scenario, slot, name):
+        return sorted({*own, *usual, *many})
+    rows = {repr(entry) for entry in default.choices().get(slot, ())}
+    holds_rows = slot == "layout" or all(repr(entry) in rows for entry in space.choices().get(slot, ()))
+    if holds_rows and set(_on_offer(space, slot, name)) <= set(usual) and not brings_limits(space, default):
+        return None
+    return list(dict.fromkeys([*own, *usual]))

@@ -1,18 +1,20 @@
 """What each limit costs an optimum."""
 
-import math
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from hwfront.components.table import TOLERANCE
-from hwfront.scenario.choices import Design
-from hwfront.scenario.objectives import Objective
-from hwfront.solve import objectives
-from hwfront.solve.archive import Figure
-from hwfront.solve.control import Control
-from hwfront.solve.space import Space
+from hwfront.core import objectives
+from hwfront.core.arrays import TOLERANCE
+from hwfront.core.control import Control
+from hwfront.core.design import Design
+from hwfront.core.goals import Criterion
+from hwfront.core.objectives import Objective
+from hwfront.core.system import Space
+from hwfront.inputs.layers import Overrides
 from hwfront.studies import relaxable
-from hwfront.studies.relaxable import Overrides, Relaxable
+from hwfront.studies.relaxable import Relaxable
 
 EASING = 0.1
 MOST_PLACEMENTS = 10_000
@@ -45,14 +47,12 @@ def binding_limits(
 ) -> Iterator[Binding]:
     """Each takes a search of its own, so a saving is as proven as the optimum."""
     scenario = space.scenario
-    figures: Sequence[Figure] = objectives.figures(objective)[:1]
-
-    tasks = (task for workload in vars(scenario).get("listed", ()) for task in workload.tasks)
-    in_place = math.prod(len(task.placements) for task in tasks) > MOST_PLACEMENTS
+    figures: Sequence[Criterion] = objective.criteria[:1]
+    in_place = scenario.system.placements > MOST_PLACEMENTS
 
     def saving(overrides: Overrides) -> float:
         eased = space.changed(overrides)
-        if objectives.endless(eased.scenario, objectives.leading(objective)):
+        if objectives.endless(eased.scenario, objective.leading):
             return 1.0
         control.keeps_placement = in_place
         try:

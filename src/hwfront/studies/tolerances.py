@@ -1,32 +1,30 @@
 """How a design, and the choice of its main part, stand up to errors in the catalogue."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from hwfront.core import estimates, objectives
+from hwfront.core.control import Control, Proof, Stop, Stopped
+from hwfront.core.design import Design
+from hwfront.core.documents.blocks import BAD, BOLD, CAUTION, QUIET, Document
+from hwfront.core.estimates import SEED
+from hwfront.core.evaluation import evaluate_design, evaluate_given
+from hwfront.core.findings import Violation
+from hwfront.core.objectives import Objective
+from hwfront.core.results import Judgement, Outcome, Row, as_json, outcome_of
+from hwfront.core.scenario import Scenario
+from hwfront.core.uncertainty import hold_chance, weakest_chances
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError
-from hwfront.model import rules
-from hwfront.model.constraints import Violation
-from hwfront.model.evaluation import assess, evaluate_design, evaluate_given, problem_of
-from hwfront.model.results import Result
-from hwfront.model.tolerance import capacity_tolerance, hold_chance, weakest_chances
-from hwfront.scenario.base import Scenario
-from hwfront.scenario.choices import Design
-from hwfront.scenario.fleets import FleetScenario
-from hwfront.scenario.objectives import Objective
-from hwfront.scenario.template import DRAM
-from hwfront.simulation import catalogues, estimates
-from hwfront.simulation.latency import SEED, read_options
-from hwfront.solve import objectives
-from hwfront.solve.control import Control, Proof, Stop, Stopped
-from hwfront.solve.spaces import space_of
+from hwfront.inputs.fields import Data, read_options
+from hwfront.inputs.units import counted, show
 from hwfront.studies.optimise import best_design
 
-DEFAULT_SAMPLES, FLEET_SAMPLES = 100, 20
-"""A fleet's search takes about ten times as long."""
 SAMPLES = fields.whole(100_000, 0)
 
 
@@ -79,9 +77,7 @@ class InSamples:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Tolerances(Result):
-    feasible: bool
-    """On the catalogue's figures."""
+class Tolerances(Judgement):
     violations: list[Violation]
     optimised: bool
     """Whether the design is a search's answer, as the scenario gives none."""
@@ -96,24 +92,74 @@ class Tolerances(Result):
     proof: Proof
     notes: list[str] = field(repr=False)
     stopped: Stop | None
-    design: Design = field(repr=False)
+    design: Data = field(repr=False)
+    _parts: dict[str, str] = field(repr=False)
 
+    def compose(self, page: Document) -> None:
+        which, ceiling = "optimised" if self.optimised else "given", show(self.ceiling, "share")
+        lead = f"the {which} design stays under its ceiling {_chance(self.hold_chance)} of the time"
+        page.say((f"{self.scenario.name}: {lead}", BOLD))
+        page.say(f"The ceiling is {ceiling}, and {self.weakest} is most often the weakest part.")
+        for violation in self.violations:
+            page.item(("✗", BAD), violation.message, (f" ({violation.limit})", QUIET))
+        page.gap()
+        table = [
+            [
+                slot,
+                self._parts[slot],
+                f"{100 * found.utilisation:.1f} %",
+                f"±{show(found.tolerance, 'share')}",
+                _chance(found.hold_chance),
+                _chance(found.weakest_chance),
+            ]
+            for slot, found in self.components.items()
+        ]
+        page.table("lwrrrr", table, ["slot", "part", "load", "capacity", "holds", "weakest"])
+        if found := self.in_samples:
+            page.gap()
+            costs = " to ".join(show(usd, "usd") for usd in found.cost_usd_per_year or ())
+            passes = f"it passes {_chance(found.passes)} of the time."
+            costs = costs and f" Nine times in ten it costs {costs} a year."
+            page.say(f"With prices, energies and capacities all drawn at random, {passes}", costs)
+        if choice := self.dram or self.accelerator:
+            _compose_choice(page, choice, "DRAM" if self.dram else "accelerator")
+        page.gap()
+        for note in [*self.notes, *[f"Stopped early: {self.stopped}."] * bool(self.stopped)]:
+            page.say((note, CAUTION))
+        page.say(("These chances rest on assumed tolerances: `hwfront catalog constants` has them.", QUIET))
 
-def _main_choice(scenario: Scenario) -> tuple[str, str, str]:
-    """The slot and the field whose winner is followed, and what to call it."""
-    return ("accelerator", "part", "accelerator") if "accelerator" in scenario.design else (DRAM, "type", "DRAM type")
+    def to_rows(self) -> list[Row]:
+        """One for the design, one for each slot, and one for each DRAM type or accelerator that was ever the best."""
+        choice = self.dram or self.accelerator
+        found = [{"kind": "design", "name": "", "hold_chance": self.hold_chance}]
+        found += [{"kind": "slot", "name": slot, **as_json(exposure)} for slot, exposure in self.components.items()]
+        found += [
+            {
+                "kind": "dram type" if self.dram else "accelerator",
+                "name": w.type,
+                "best_share": w.share,
+                "low": w.interval[0],
+                "high": w.interval[1],
+            }
+            for w in (choice.winners if choice else [])
+        ]
+        return [{"scenario": self.scenario.name} | row for row in found]
+
+    @property
+    def outcome(self) -> Outcome:
+        return outcome_of("partial", self.stopped) if self.stopped else super().outcome
 
 
 def _type_in(scenario: Scenario, design: Design) -> str:
-    slot, name, _ = _main_choice(scenario)
-    return str(rules.field_of(scenario, slot, design[slot], name))
+    choice = scenario.system.main_choice
+    return str(scenario.system.watched(design, f"{choice.slot}.{choice.field}"))
 
 
 def _in_samples(scenario: Scenario, design: Design, samples: int, seed: int, control: Control) -> InSamples | None:
     generator, passes, costs = np.random.default_rng(seed), list[bool](), list[float]()
     while len(costs) < samples and not control.is_over():
         with np.errstate(all="ignore"):
-            a = assess(catalogues.drawn(scenario, generator), design)
+            a = scenario.system.drawn(generator).system.assess(design)
             passes.append(not a.violations())
             costs.append(a["cost"])
     if not costs:
@@ -131,7 +177,7 @@ def _winners(
         control.report("searching with other figures", done / samples)
         try:
             control.check()
-            found = best_design(catalogues.drawn(scenario, generator), objective, control, best)
+            found = best_design(scenario.system.drawn(generator), objective, control, best)
         except Stopped:
             break
         wins[_type_in(scenario, found) if found else None] += 1
@@ -142,8 +188,8 @@ def _choice(
     scenario: Scenario, design: Design, objective: Objective, samples: int, seed: int, control: Control
 ) -> PartChoice | str:
     """Or else why there is none."""
-    slot, _, noun = _main_choice(scenario)
-    if slot not in design:
+    slot, _, noun, _ = scenario.system.main_choice
+    if slot not in dict(scenario.system.assess(design).entries()):
         return "The design has no device DRAM, so there is no type to choose."
     if scenario.is_kept(slot, "part"):
         return f"The scenario keeps its {noun.removesuffix(' type')}, so there is no type to choose."
@@ -185,37 +231,66 @@ def _optimum(scenario: Scenario, objective: Objective, control: Control) -> Desi
 
 
 def tolerances(scenario: Scenario, objective: Objective, samples: object, seed: object, control: Control) -> Tolerances:
-    is_fleet = isinstance(scenario, FleetScenario)
-    samples = (FLEET_SAMPLES if is_fleet else DEFAULT_SAMPLES) if samples is None else samples
+    system = scenario.system
+    samples = system.study_defaults.samples if samples is None else samples
     count, start = read_options(samples=(SAMPLES, samples), seed=(SEED, seed))
     if count or not scenario.has_design:
-        objectives.require_bounded(scenario, objectives.leading(objective))
+        objectives.require_bounded(scenario, objective.leading)
     if scenario.has_design:
         evaluation = evaluate_given(scenario)
     else:
         evaluation = evaluate_design(scenario, _optimum(scenario, objective, control))
-    slots, problem = list(evaluation.components), problem_of(scenario)
-    ceilings = np.array([problem.ceiling_of(slot) for slot in slots])
+    slots, a = list(evaluation.components), evaluation.assessment
+    ceilings = np.array([a.ceiling_of(slot) for slot in slots])
     loads = np.array([component.utilisation for component in evaluation.components.values()])
-    spreads = np.array([capacity_tolerance(scenario, slot) for slot in slots])
+    spreads = np.array([system.tolerance_of(slot) for slot in slots])
     columns = np.array([loads, spreads, hold_chance(loads, ceilings, spreads), weakest_chances(loads, spreads)])
     components = {slot: Exposure(*row) for slot, row in zip(slots, columns.T.tolist(), strict=True)}
-    in_samples = _in_samples(scenario, evaluation.design, count, start, control)
-    choice = _choice(scenario, evaluation.design, objective, count, start, control) if count else None
+    in_samples = _in_samples(scenario, a.design, count, start, control)
+    choice = _choice(scenario, a.design, objective, count, start, control) if count else None
     return Tolerances(
         scenario=scenario,
         feasible=evaluation.feasible,
         violations=evaluation.violations,
         optimised=not scenario.has_design,
-        ceiling=problem.ceiling_of(),
+        ceiling=system.ceiling_of(),
         hold_chance=math.prod(exposure.hold_chance for exposure in components.values()),
         weakest=max(components, key=lambda slot: components[slot].weakest_chance),
         components=components,
-        dram=choice if isinstance(choice, PartChoice) and not is_fleet else None,
-        accelerator=choice if isinstance(choice, PartChoice) and is_fleet else None,
+        dram=choice if isinstance(choice, PartChoice) and system.main_choice.result_key == "dram" else None,
+        accelerator=choice
+        if isinstance(choice, PartChoice) and system.main_choice.result_key == "accelerator"
+        else None,
         in_samples=in_samples,
-        proof=control.tally.proof(space_of(scenario, objective.needs).size if count or not scenario.has_design else 1),
+        proof=control.tally.proof(
+            scenario.system.space(objective.needs).size if count or not scenario.has_design else 1
+        ),
         notes=[choice] if isinstance(choice, str) else [],
         stopped=control.stopped,
         design=evaluation.design,
+        _parts={slot: evaluation.words.plain(slot) for slot in slots},
     )
+
+
+def _chance(share: float) -> str:
+    """Rounding never makes it certain, or impossible."""
+    if 0 < share < 0.005 or 0.995 <= share < 1:
+        return "under 1 %" if share < 0.5 else "over 99 %"
+    return f"{100 * share:.0f} %"
+
+
+def _span(interval: tuple[float, float]) -> str:
+    return f"{100 * interval[0]:.0f} to {100 * interval[1]:.0f} %"
+
+
+def _compose_choice(page: Document, choice: PartChoice, noun: str) -> None:
+    page.heading(
+        f"{choice.chosen} stays the best {noun} for {choice.objective} {_chance(choice.stays_best)} of the time"
+    )
+    prices, energies = (show(tolerance, "share") for tolerance in (choice.price_tolerance, choice.energy_tolerance))
+    runs = counted(choice.samples, "sample")
+    page.say(f"From {runs}, each a whole search, with prices also off by up to {prices} and energies by {energies}.")
+    if choice.in_design != choice.chosen:
+        page.say(f"The design above has {choice.in_design}.")
+    table = [[w.type or "no design fits", _chance(w.share), _span(w.interval)] for w in choice.winners]
+    page.table("lrr", table, ["type", "the best", "95 % interval"])

@@ -1,16 +1,41 @@
 """A batch's table on disk, as CSV or JSON Lines, written as rows finish and read back to resume."""
 
+from __future__ import annotations
+
 import csv
+import io
 import re
 from pathlib import Path
 from typing import Any
 
+from hwfront.core.choices import PART_FIELDS
+from hwfront.core.results import Row
 from hwfront.inputs import files
-from hwfront.run import journal
-from hwfront.scenario.choices import PART_FIELDS
-from hwfront.views.rows import Row, as_csv
+from hwfront.inputs.errors import printable
+from hwfront.studies.run import journal
 
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d+)?(e[-+]\d\d\d?)?", re.ASCII)
+
+
+_FORMULA = ("=", "+", "-", "@")
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula, so such text gets an apostrophe."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return ("'" if value.lstrip().startswith(_FORMULA) else "") + printable(value)
+    return value
+
+
+def as_csv(table: list[Row]) -> str:
+    header = list(dict.fromkeys(key for row in table for key in row)) or ["scenario", "status"]
+    buffer = io.StringIO()
+    csv.writer(buffer, lineterminator="\n").writerows(
+        [map(_cell, header), *([_cell(row.get(key)) for key in header] for row in table)]
+    )
+    return buffer.getvalue()
 
 
 def _value(column: str, cell: str) -> Any:
@@ -20,7 +45,7 @@ def _value(column: str, cell: str) -> Any:
             return cell == "true"
         if match := _NUMBER.fullmatch(cell):
             return float(cell) if match.lastindex else int(cell)
-    return cell[1:] if cell.startswith("'") and cell[1:].lstrip().startswith(("=", "+", "-", "@")) else cell
+    return cell[1:] if cell.startswith("'") and cell[1:].lstrip().startswith(_FORMULA) else cell
 
 
 class CsvFile:

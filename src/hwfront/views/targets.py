@@ -1,5 +1,7 @@
 """The files that a page or a chart can go to."""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
 

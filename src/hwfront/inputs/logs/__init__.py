@@ -1,5 +1,5 @@
 """Request logs, as people export them. docs/guide/traces.md lists the forms."""
 
-from hwfront.inputs.logs.reading import Trace, read
+from hwfront.inputs.logs.log_file import Trace, read
 
 __all__ = ["Trace", "read"]

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwfront.inputs import units
-from hwfront.inputs.logs.columns import TIME_UNITS
+from hwfront.inputs.logs.decoding import BadLog
+from hwfront.inputs.logs.log_columns import TIME_UNITS
+from hwfront.inputs.logs.log_rows import Cells
 from hwfront.inputs.logs.numbers import FIX, Array, Numbers, is_number, shape
-from hwfront.inputs.logs.rows import Cells
-from hwfront.inputs.logs.text import BadLog
 
 EPOCH_SECONDS = (6.3e8, 4.1e9)
 """1990 to 2100. The range is narrow enough that a number lies within it in one unit at most."""

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hwfront.inputs.logs.decoding import BadLog
+from hwfront.inputs.logs.log_rows import Cells
 from hwfront.inputs.logs.numbers import FIX, first, shape, shapes
-from hwfront.inputs.logs.rows import Cells
-from hwfront.inputs.logs.text import BadLog
 
 Ticks = NDArray[np.int64]
 ORDERS = ("dmy", "mdy")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwfront.inputs import units
-from hwfront.inputs.logs.rows import Cells
+from hwfront.inputs.logs.log_rows import Cells
 
 Array = NDArray[np.float64]
 MOST = 1e15

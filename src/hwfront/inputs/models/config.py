@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from hwfront.inputs.errors import listing, quote
-from hwfront.inputs.fields import Document
+from hwfront.inputs.fields import Data
 
 REQUIRED: Any = object()
 MOST_LAYERS = 10_000
@@ -38,7 +38,7 @@ def is_factor(value: object) -> bool:
     return isinstance(value, int | float) and 0 < value <= 10_000
 
 
-def more_small(shape: Document, count: int) -> Document:
+def more_small(shape: Data, count: int) -> Data:
     """The field that adds so many norms, scales and biases to a shape's."""
     return {"small_extra": shape["small_extra"] + count}
 
@@ -46,7 +46,7 @@ def more_small(shape: Document, count: int) -> Document:
 class Config:
     """As in transformers, a key that is left out takes its family's default, and one that is null takes none."""
 
-    def __init__(self, values: Document, family: Document | None = None) -> None:
+    def __init__(self, values: Data, family: Data | None = None) -> None:
         self.values, self.family = values, family or {}
         self.read: set[str] = set()
         self.defaulted: dict[str, int] = {}

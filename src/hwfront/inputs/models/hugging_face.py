@@ -9,7 +9,7 @@ from functools import cache
 
 from hwfront.inputs import files
 from hwfront.inputs.errors import listing, quote, suggest
-from hwfront.inputs.fields import Document
+from hwfront.inputs.fields import Data
 from hwfront.inputs.models import blocks, quantisation
 from hwfront.inputs.models.config import Config, Uncountable, is_factor
 
@@ -38,9 +38,9 @@ _OTHER_TOWERS = re.compile("vis|image|audio|speech|talker|code|wav|quant")
 
 
 @cache
-def families() -> dict[str, Document]:
+def families() -> dict[str, Data]:
     """By `model_type`, each with what it takes from the family that it is `like`."""
-    found: dict[str, Document] = {}
+    found: dict[str, Data] = {}
     for name, entry in files.read(files.shipped("catalog/models")["families"])["families"].items():
         parent = found.get(entry.get("like"), {"blocks": []})
         family = parent | entry
@@ -50,7 +50,7 @@ def families() -> dict[str, Document]:
     return found
 
 
-def _path_to_text(document: Document, depth: int = 0) -> list[Document]:
+def _path_to_text(document: Data, depth: int = 0) -> list[Data]:
     """The configs from this one down to the text model's; only this one if it holds no other."""
     for key in _TEXT_KEYS:
         if depth < _DEEPEST and (inner := Config(document).get(key, dict, None)) is not None:
@@ -62,7 +62,7 @@ def _path_to_text(document: Document, depth: int = 0) -> list[Document]:
     return [document]
 
 
-def _text_config(path: list[Document]) -> tuple[str, Config]:
+def _text_config(path: list[Data]) -> tuple[str, Config]:
     """(its model_type, the config with its family's defaults)."""
     stated = (Config(each).get("model_type", str, None) for each in reversed(path))
     name = next(filter(None, stated), "gpt2" if "n_embd" in path[-1] else "")
@@ -92,7 +92,7 @@ def _context(c: Config) -> int:
     return max(limit, int(rope.values["factor"] * rope.number("original_max_position_embeddings", limit)))
 
 
-def _head(path: list[Document], family: Document) -> Document:
+def _head(path: list[Data], family: Data) -> Data:
     """The output layer, by the outermost `architectures`."""
     holder = next((each for each in path if each.get("architectures")), None)
     if holder is None:
@@ -107,11 +107,11 @@ def _head(path: list[Document], family: Document) -> Document:
     return {"headless": True} if bare and holder is path[-1] and not any("vis" in str(key) for key in holder) else {}
 
 
-def shape_fields(document: Document) -> Document:
+def shape_fields(document: Data) -> Data:
     """Of the text model alone, at whatever depth it is. Raises Uncountable."""
     path = _path_to_text(document)
     name, c = _text_config(path)
-    shape: Document = blocks.decoder(c) | c.family["shape"]
+    shape: Data = blocks.decoder(c) | c.family["shape"]
     for block in c.family["blocks"]:
         shape |= blocks.BLOCKS[block](c, shape)
     if not shape["ffn"] and shape.get("expert_layers") != shape.get("mlp_layers", shape["layers"]):

@@ -2,7 +2,7 @@
 
 import re
 
-from hwfront.inputs.fields import Document
+from hwfront.inputs.fields import Data
 from hwfront.inputs.models.config import Config
 
 _METHODS = {"fp8": "fp8", "fbgemm_fp8": "fp8", "mxfp8": "fp8", "nvfp4": "fp4", "mxfp4": "mxfp4", "eetq": "int8"}
@@ -44,12 +44,12 @@ def _skips(q: Config, module: str, layers: int) -> bool:
     return None in numbers or len({number[1] for number in numbers if number}) > layers / 2
 
 
-def storage(q: Config, shape: Document, expert_dtype: object) -> Document:
+def storage(q: Config, shape: Data, expert_dtype: object) -> Data:
     """`expert_dtype` is DeepSeek's key for routed experts that are narrower than the rest."""
     precision, group = _format(q)
     if precision is None:
         return {"note": "The format in quantization_config is not known, so 16 bits are assumed unless you state one"}
-    fields: Document = {"precision": precision}
+    fields: Data = {"precision": precision}
     if precision == "int4" and group:
         fields["scale_group"] = group
     if precision == "fp8" and q.values.get("expert_dtype", expert_dtype) == "fp4":

@@ -6,9 +6,9 @@ from typing import Any
 
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake, listing
-from hwfront.inputs.fields import Document, Number, ValueKind, whole
+from hwfront.inputs.fields import Data, Number, ValueKind, whole
 from hwfront.inputs.networks import convolutional, transformers
-from hwfront.inputs.networks.layers import Network
+from hwfront.inputs.networks.network import Network
 from hwfront.inputs.networks.transformers import Stack
 
 DEFAULT_TARGET = 128
@@ -16,11 +16,11 @@ _SIZE, _DEPTH, _SCALE = whole(1e7), whole(1000), Number(low=0.01, high=100)
 
 
 @dataclass
-class Config:
+class NetworkConfig:
     """Each method raises InputError for a value that is missing or wrong."""
 
     name: str
-    document: Document
+    document: Data
     sizes: Mapping[str, int]
     """Those that the user gave."""
     used: set[str] = field(default_factory=set)
@@ -92,7 +92,7 @@ class Config:
 _USUAL = ("num_hidden_layers", "hidden_size", "num_attention_heads", "intermediate_size")
 
 
-def _resnet(c: Config) -> Network:
+def _resnet(c: NetworkConfig) -> Network:
     c.only(downsample_in_first_stage=False, downsample_in_bottleneck=False)
     is_basic = c.get("layer_type", "bottleneck", fields.Word(("basic", "bottleneck"))) == "basic"
     groups = c.get("groups", 1)
@@ -100,37 +100,37 @@ def _resnet(c: Config) -> Network:
     return convolutional.resnet(c.name, c.side(), c.classes(), c.get("embedding_size", 64), *c.stages(), inner, groups)
 
 
-def _mobilenet(c: Config) -> Network:
+def _mobilenet(c: NetworkConfig) -> Network:
     c.only(expand_ratio=6, output_stride=32, first_layer_is_expansion=True, finegrained_output=True)
     width = c.get("depth_multiplier", 1, _SCALE)
     return convolutional.inverted_residuals(c.name, c.side(), c.classes(), "mobilenet", width)
 
 
-def _efficientnet(c: Config) -> Network:
+def _efficientnet(c: NetworkConfig) -> Network:
     c.only(num_block_repeats=[1, 2, 2, 3, 3, 4, 1], out_channels=[16, 24, 40, 80, 112, 192, 320])
     width, depth = (c.get(f"{name}_coefficient", kind=_SCALE) for name in ("width", "depth"))
     squeeze = c.get("squeeze_expansion_ratio", 0.25, Number(low=0.01, high=1, zero=True))
     return convolutional.inverted_residuals(c.name, c.side(), c.classes(), "efficientnet", width, depth, squeeze)
 
 
-def _convnext(c: Config) -> Network:
+def _convnext(c: NetworkConfig) -> Network:
     c.only(patch_size=4)
     return convolutional.convnext(c.name, c.side(), c.classes(), *c.stages())
 
 
-def _yolov8(c: Config) -> Network:
+def _yolov8(c: NetworkConfig) -> Network:
     depth, width = (c.get(f"{name}_multiple", kind=_SCALE) for name in ("depth", "width"))
     return convolutional.yolov8(c.name, c.side(640), c.labels(80), depth, width, c.get("max_channels"))
 
 
-def _vit(c: Config) -> Network:
+def _vit(c: NetworkConfig) -> Network:
     stack = c.stack(*_USUAL, unbiased=0 if c.flag("qkv_bias", True) else 3)
     if (side := c.side()) < (patch := c.get("patch_size", 16)):
         raise InputError(Mistake("resolution", f"must be at least one patch, {patch}", side))
     return transformers.vit(c.name, stack, side, patch, c.classes(), c.is_for("ViTModel"))
 
 
-def _bert(c: Config) -> Network:
+def _bert(c: NetworkConfig) -> Network:
     is_distilled, positions = c.document["model_type"] == "distilbert", c.get("max_position_embeddings", 512)
     c.only(is_decoder=False, position_embedding_type="absolute")
     stack = c.stack("n_layers", "dim", "n_heads", "hidden_dim") if is_distilled else c.stack(*_USUAL)
@@ -141,7 +141,7 @@ def _bert(c: Config) -> Network:
     return transformers.bert(c.name, stack, tokens, c.get("vocab_size"), rows, head, c.labels(2))
 
 
-def _t5(c: Config) -> Network:
+def _t5(c: NetworkConfig) -> Network:
     hidden, heads, layers = c.get("d_model"), c.get("num_heads"), c.get("num_layers", kind=_DEPTH)
     is_mt5 = c.document["model_type"] == "mt5"
     is_gated = c.get("feed_forward_proj", "gated" * is_mt5, fields.Words()).startswith("gated")
@@ -157,14 +157,14 @@ def _t5(c: Config) -> Network:
     return transformers.text_to_text(c.name, (encoder, decoder), *lengths, *rest, is_tied)
 
 
-def _bart(c: Config) -> Network:
+def _bart(c: NetworkConfig) -> Network:
     stacks, most = c.both_stacks(), c.get("max_position_embeddings", 1024)
     lengths = c.size("source_sequence", min(most, 512), most), c.size("sequence", min(most, DEFAULT_TARGET), most)
     is_tied = c.flag("tie_word_embeddings", True)
     return transformers.text_to_text(c.name, stacks, *lengths, c.get("vocab_size"), most + 2, stacks[0].norm, is_tied)
 
 
-def _whisper(c: Config) -> Network:
+def _whisper(c: NetworkConfig) -> Network:
     most = c.get("max_source_positions", 1500), c.get("max_target_positions", 448)
     source = c.size("source_sequence", most[0], most[0])
     target = c.size("sequence", min(most[1], DEFAULT_TARGET), most[1])
@@ -172,7 +172,7 @@ def _whisper(c: Config) -> Network:
     return transformers.whisper(c.name, stacks, source, target, c.get("vocab_size"), c.get("num_mel_bins", 80), most)
 
 
-READERS: dict[str, Callable[[Config], Network]] = {
+READERS: dict[str, Callable[[NetworkConfig], Network]] = {
     "resnet": _resnet,
     "retinanet": lambda c: convolutional.retinanet(c.name, c.side(800), c.labels(264)),
     "mobilenet_v2": _mobilenet,
@@ -188,12 +188,12 @@ READERS: dict[str, Callable[[Config], Network]] = {
 """By `model_type`."""
 
 
-def is_network(document: Document) -> bool:
+def is_network(document: Data) -> bool:
     return isinstance(kind := document.get("model_type"), str) and kind in READERS
 
 
-def read(name: str, document: Document, sizes: Mapping[str, int]) -> Network:
-    config = Config(name, document, sizes)
+def read(name: str, document: Data, sizes: Mapping[str, int]) -> Network:
+    config = NetworkConfig(name, document, sizes)
     if not is_network(document):
         raise config.refuse("model_type", f"must be {listing(READERS, 'or')}; export any other network to ONNX")
     if config.is_for("Segmentation", "Detection", "CausalLM", "ForAudio"):

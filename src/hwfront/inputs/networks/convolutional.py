@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from hwfront.inputs.networks.layers import SMALL, Builder, Layer, Network
+from hwfront.inputs.networks.network import SMALL, Builder, Network, NetworkLayer
 
 
 class Map(NamedTuple):
@@ -27,12 +27,12 @@ class Convolutions(Builder):
         """
         y = Map(channels, math.ceil(x.side / stride))
         k, n = kernel**2 * x.channels // groups, channels // groups
-        self.add(Layer("convolution", y.side**2, k, n, x.values, y.values, groups), small * channels)
+        self.add(NetworkLayer("convolution", y.side**2, k, n, x.values, y.values, groups), small * channels)
         return y
 
     def pool(self, x: Map, stride: int) -> Map:
         y = Map(x.channels, math.ceil(x.side / stride))
-        self.add(Layer("pooling", y.side**2, 0, 0, x.values, y.values))
+        self.add(NetworkLayer("pooling", y.side**2, 0, 0, x.values, y.values))
         return y
 
     def shortcut(self, x: Map) -> None:
@@ -48,7 +48,7 @@ class Convolutions(Builder):
         """With no classes it ends at the pooled features."""
         self.pool(x, x.side)
         if classes:
-            self.add(Layer("output", 1, x.channels, classes, x.channels, classes), classes)
+            self.add(NetworkLayer("output", 1, x.channels, classes, x.channels, classes), classes)
         return self.network(name, side, classes or x.channels)
 
     def residual_stages(

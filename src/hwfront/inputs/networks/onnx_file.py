@@ -10,7 +10,7 @@ from typing import Any
 
 from hwfront.inputs import files
 from hwfront.inputs.errors import InputError, Mistake, listing
-from hwfront.inputs.networks.layers import SMALL, Builder, Layer, Network
+from hwfront.inputs.networks.network import SMALL, Builder, Network, NetworkLayer
 
 MOST_GRAPH_BYTES = 64_000_000
 """Of a file without its weights."""
@@ -104,20 +104,20 @@ def _shapes(graph: Any) -> Shapes:
     return found
 
 
-def _multiply(node: Any, shapes: Shapes, has_weights: bool, batch: int) -> Layer:
+def _multiply(node: Any, shapes: Shapes, has_weights: bool, batch: int) -> NetworkLayer:
     operands = node.input[0], node.input[_MULTIPLIES[node.op_type]], node.output[0]
     x, w, y = (shapes[name] for name in operands)
     settings, inputs, outputs = {a.name: a.i for a in node.attribute}, math.prod(x) // batch, math.prod(y) // batch
     if "Conv" in node.op_type:
         groups, taps = settings.get("group", 1), math.prod(w[1:])
         if node.op_type == "ConvTranspose":
-            return Layer("convolution", inputs // w[0], w[0] // groups, taps, inputs, outputs, groups)
-        return Layer("convolution", outputs // w[0], taps, w[0] // groups, inputs, outputs, groups)
+            return NetworkLayer("convolution", inputs // w[0], w[0] // groups, taps, inputs, outputs, groups)
+        return NetworkLayer("convolution", outputs // w[0], taps, w[0] // groups, inputs, outputs, groups)
     k, n = x[0] if settings.get("transA") else x[-1], y[-1] if len(w) > 1 else 1
     if has_weights:
-        return Layer("dense", max(outputs // n, 1), k, n, inputs, outputs)
+        return NetworkLayer("dense", max(outputs // n, 1), k, n, inputs, outputs)
     m = y[-2] if len(y) > 2 else 1
-    return Layer(
+    return NetworkLayer(
         "attention_scores", m, k, n, inputs + math.prod(w) // batch, outputs, max(outputs // (m * n), 1), False
     )
 
@@ -151,7 +151,7 @@ def _count(name: str, graph: Any, inputs: list[Any], sizes: dict[str, int]) -> N
             categories |= {stored[weights]: b.layers[-1].category} if weights in stored else {}
         elif kind in _MOVES.split() and {node.input[0], node.output[0]} <= shapes.keys():
             read, written = (math.prod(shapes[end]) // batch for end in (node.input[0], node.output[0]))
-            b.layers.append(Layer("pooling", 1, 0, 0, read, written))
+            b.layers.append(NetworkLayer("pooling", 1, 0, 0, read, written))
             continue
         for source in (stored[each] for each in learned if each in stored):
             is_bias = kind in _MULTIPLIES  # a quantised one is of whole numbers

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from hwfront.inputs.networks.layers import SMALL, Builder, Family, Layer, Network
+from hwfront.inputs.networks.network import SMALL, Builder, Family, Network, NetworkLayer
 
 TOKEN_BYTES = 4
 
@@ -33,13 +33,15 @@ class Blocks(Builder):
 
     def dense(self, category: str, tokens: int, k: int, n: int, small: int = 0, is_tied: bool = False) -> None:
         self.add(
-            Layer(category, tokens, k, n, tokens * k, tokens * n, steps=self.steps, stream=self.stream), small, is_tied
+            NetworkLayer(category, tokens, k, n, tokens * k, tokens * n, steps=self.steps, stream=self.stream),
+            small,
+            is_tied,
         )
 
     def embedding(self, tokens: int, hidden: int, rows: int) -> None:
         """A look-up reads only the rows that it needs."""
         values = tokens * hidden
-        self.add(Layer("embedding", tokens, 0, 0, values, values, steps=self.steps, stream=self.stream))
+        self.add(NetworkLayer("embedding", tokens, 0, 0, values, values, steps=self.steps, stream=self.stream))
         self.categories["embedding"] += rows * hidden
 
     def attention(self, s: Stack, category: str, tokens: int, in_view: int, projected: int) -> None:
@@ -51,7 +53,7 @@ class Blocks(Builder):
         self.dense(category, tokens, s.hidden, projected * s.inner, biases)
         keys, is_cached = 2 * in_view * s.inner, self.stream == "target"
         self.add(
-            Layer(
+            NetworkLayer(
                 f"{category}_scores",
                 tokens,
                 s.inner // s.heads,
@@ -153,8 +155,8 @@ def whisper(
 ) -> Network:
     """Radford et al. (2023). Two convolutions turn two frames of the spectrogram into each source token."""
     b, (encoder, decoder), width = Blocks(), stacks, stacks[0].hidden
-    b.add(Layer("convolution", 2 * source, 3 * mels, width, 2 * source * mels, 2 * source * width), width)
-    b.add(Layer("convolution", source, 3 * width, width, 2 * source * width, source * width), width)
+    b.add(NetworkLayer("convolution", 2 * source, 3 * mels, width, 2 * source * mels, 2 * source * width), width)
+    b.add(NetworkLayer("convolution", source, 3 * width, width, 2 * source * width, source * width), width)
     b.categories["embedding"] += positions[0] * width
     b.categories[SMALL] += encoder.norm + decoder.norm
     b.encoder(encoder, source)

@@ -1,12 +1,14 @@
 """Laying a chart out at a width."""
 
+from __future__ import annotations
+
 import itertools
 import string
 
 from markupsafe import Markup
 
+from hwfront.core.documents.charts import Chart, Mark, Panel, Series, Strip
 from hwfront.views.drawing import svg
-from hwfront.views.drawing.chart import Chart, Mark, Panel, Series, Strip
 from hwfront.views.drawing.labels import Room
 from hwfront.views.drawing.scales import Scale
 

@@ -1,5 +1,7 @@
 """Placing labels so that they cover nothing."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Iterable, Sequence

@@ -1,5 +1,7 @@
 """The colours. A drawing holds the light ones, and a page's style sheet swaps them for the dark."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 
@@ -25,4 +27,3 @@ COLOURS = {
     "caution": Colour("#855a00", "#e6c065"),
     "bad": Colour("#b3261e", "#ff958c"),
 }
-SERIES = ("blue", "orange", "teal", "purple", "quiet")

@@ -1,24 +1,14 @@
 """From values to pixels, and the round values that label an axis."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable
+
+from hwfront.core.documents.charts import Axis
 
 LOG_ABOVE = 20
 """An axis that is free to choose is logarithmic when its values span more than this ratio."""
-
-
-@dataclass(frozen=True)
-class Axis:
-    title: str
-    show: Callable[[float, int], str]
-    """A value to so many digits, with its unit."""
-    log: bool | None = None
-    zero: bool = False
-    """Whether a linear axis starts at 0."""
-    whole: bool = False
-    tight: bool = False
-    """Whether it ends at its values, with no margin."""
 
 
 class Scale:

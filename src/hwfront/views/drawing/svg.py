@@ -1,5 +1,7 @@
 """SVG elements, and the room that text takes. Whatever a user wrote stays text."""
 
+from __future__ import annotations
+
 import unicodedata
 from collections.abc import Iterable
 

@@ -5,12 +5,12 @@ Each is given the fields so far. catalog/models/families.toml says which blocks 
 
 from collections.abc import Callable
 
-from hwfront.inputs.fields import Document
+from hwfront.inputs.fields import Data
 from hwfront.inputs.models.blocks import attention, experts, recurrent
 from hwfront.inputs.models.config import MOST_LAYERS, Config, Uncountable
 
 
-def decoder(c: Config) -> Document:
+def decoder(c: Config) -> Data:
     """What every family has."""
     layers = len(recurrent.nemotron_layers(c)) if "nemotron_h" in c.family["blocks"] else c.count("num_hidden_layers")
     if not 0 < layers <= MOST_LAYERS:
@@ -35,17 +35,17 @@ def decoder(c: Config) -> Document:
     }
 
 
-def gpt2(c: Config, s: Document) -> Document:
+def gpt2(c: Config, s: Data) -> Data:
     return {"ffn": c.count("n_inner", 4 * s["hidden"]), "positions": c.count("n_positions")}
 
 
-def chatglm(c: Config, s: Document) -> Document:
+def chatglm(c: Config, s: Data) -> Data:
     if c.flag("add_bias_linear") or not c.flag("rmsnorm", True):
         raise Uncountable("add_bias_linear", "must be false, and rmsnorm true: the first ChatGLM cannot be counted")
     return {"kv_heads": c.count("multi_query_group_num") if c.flag("multi_query_attention") else s["heads"]}
 
 
-BLOCKS: dict[str, Callable[[Config, Document], Document]] = {
+BLOCKS: dict[str, Callable[[Config, Data], Data]] = {
     each.__name__: each
     for each in (
         *(attention.window, attention.chunks, attention.sinks, attention.latent, attention.cross_attention),

@@ -2,7 +2,7 @@
 
 import math
 
-from hwfront.inputs.fields import Document
+from hwfront.inputs.fields import Data
 from hwfront.inputs.models.blocks.experts import experts
 from hwfront.inputs.models.config import (
     FULL,
@@ -23,14 +23,14 @@ def _sliding(c: Config, layers: int) -> list[bool]:
     return [i >= first and (not period or (i + 1) % period > 0) for i in range(layers)]
 
 
-def window(c: Config, s: Document) -> Document:
+def window(c: Config, s: Data) -> Data:
     if not (c.flag("use_sliding_window", True) and (size := c.number("sliding_window"))):
         return {}
     layers = sum(_sliding(c, s["layers"]))
     return {"window": size, "windowed_layers": layers} if layers else {}
 
 
-def chunks(c: Config, s: Document) -> Document:
+def chunks(c: Config, s: Data) -> Data:
     layers, chunk = s["layers"], c.number("attention_chunk_size")
     with_rope = c.get("no_rope_layers", list, [])  # despite its name, 1 marks a layer with RoPE, and those are chunked
     local = with_rope.count(1) if with_rope else layers - layers // c.count("no_rope_layer_interval", 4)
@@ -39,18 +39,18 @@ def chunks(c: Config, s: Document) -> Document:
     return {"window": chunk, "windowed_layers": local, "chunked": True} if chunk and local else {}
 
 
-def latent(c: Config, s: Document) -> Document:
+def latent(c: Config, s: Data) -> Data:
     rope = c.count("qk_rope_head_dim")
     ranks = {"kv_rank": c.count("kv_lora_rank"), "q_rank": c.number("q_lora_rank"), "rope_dim": rope}
     return ranks | {"head_dim": c.count("qk_nope_head_dim") + rope, "value_dim": c.count("v_head_dim")}
 
 
-def _indexer(c: Config, layers: int) -> Document:
+def _indexer(c: Config, layers: int) -> Data:
     sizes = {"index_heads": c.count("index_n_heads"), "index_dim": c.count("index_head_dim")}
     return sizes | {"sparse_layers": layers, "sparse_entries": c.count("index_topk")} if layers else {}
 
 
-def sparse(c: Config, s: Document) -> Document:
+def sparse(c: Config, s: Data) -> Data:
     """DeepSeek's sparse attention. A layer may take the choice of an earlier layer's indexer."""
     layers = s["layers"]
     c.each_layer("layer_types", layers, (INDEXED, "deepseek_sparse_attention"))
@@ -64,7 +64,7 @@ def sparse(c: Config, s: Document) -> Document:
     return _indexer(c, layers) | {"index_layers": own} | more_small(s, 2 * own * c.count("index_head_dim"))
 
 
-def block_sparse(c: Config, s: Document) -> Document:
+def block_sparse(c: Config, s: Data) -> Data:
     """MiniMax's sparse attention, in which the indexer picks whole blocks."""
     old = c.table("sparse_attention_config")
     listed = c.each_layer("layer_types", s["layers"], (INDEXED, FULL))
@@ -79,7 +79,7 @@ def block_sparse(c: Config, s: Document) -> Document:
     return index | more_small(s, 2 * layers * dim) if layers else {}
 
 
-def deepseek_v4(c: Config, s: Document) -> Document:
+def deepseek_v4(c: Config, s: Data) -> Data:
     """A window in every layer, compressed entries beside it in most, and several residual streams."""
     layers, d, dim, streams = s["layers"], s["hidden"], s["head_dim"], c.count("hc_mult")
     kinds = {0: SLIDING, 4: "compressed_sparse_attention", 128: "heavily_compressed_attention"}
@@ -114,7 +114,7 @@ def _overridden(c: Config, key: str, layers: list[int], default: int) -> int:
     return values.pop() if values else default
 
 
-def gemma4(c: Config, s: Document) -> Document:
+def gemma4(c: Config, s: Data) -> Data:
     """Wider heads in the global layers; perhaps last layers that reuse a cache, and an embedding for each layer."""
     layers, d, dim = s["layers"], s["hidden"], s["head_dim"]
     slides = [*_sliding(c, layers)[:-1], False]
@@ -151,7 +151,7 @@ def gemma4(c: Config, s: Document) -> Document:
     return shape
 
 
-def mimo(c: Config, s: Document) -> Document:
+def mimo(c: Config, s: Data) -> Data:
     """The windowed layers have sinks, and KV heads of their own."""
     layers, values = s["layers"], c.count("v_head_dim")
     listed = c.each_layer("layer_types", layers, (SLIDING, FULL))
@@ -167,7 +167,7 @@ def mimo(c: Config, s: Document) -> Document:
     return {"value_dim": values} | (heads | sizes | more_small(s, local * s["heads"]) if local else {})
 
 
-def step(c: Config, s: Document) -> Document:
+def step(c: Config, s: Data) -> Data:
     """The windowed layers may have more heads. Every head has a gate."""
     local, layers = s.get("windowed_layers", 0), s["layers"]
     heads = c.number("num_sliding_attention_heads") or c.table("attention_other_setting").number("num_attention_heads")
@@ -180,7 +180,7 @@ def step(c: Config, s: Document) -> Document:
     )
 
 
-def cross_attention(c: Config, s: Document) -> Document:
+def cross_attention(c: Config, s: Data) -> Data:
     """Llama 3.2 Vision: some layers attend to the image, with norms and two gates. Eight more tokens are embedded."""
     listed = c.get("cross_attention_layers", list)
     layers = sum(i in listed for i in range(s["layers"]))
@@ -189,7 +189,7 @@ def cross_attention(c: Config, s: Document) -> Document:
     )
 
 
-def pruned(c: Config, s: Document) -> Document:
+def pruned(c: Config, s: Data) -> Data:
     """Nemotron's searched layers: each has attention or none, and an MLP of its own width."""
     listed, groups, widths = c.get("block_configs", list), [], []
     if len(listed) != s["layers"]:
@@ -209,5 +209,5 @@ def pruned(c: Config, s: Document) -> Document:
     return mlps | {"kv_heads": s["heads"] // groups[0], "attention_free_layers": s["layers"] - len(groups)}
 
 
-def sinks(c: Config, s: Document) -> Document:
+def sinks(c: Config, s: Data) -> Data:
     return {"attention_extra": s["attention_extra"] + s["heads"]}

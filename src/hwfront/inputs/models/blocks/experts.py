@@ -1,6 +1,6 @@
 """The block of routed and shared experts."""
 
-from hwfront.inputs.fields import Document
+from hwfront.inputs.fields import Data
 from hwfront.inputs.models.config import Config
 
 
@@ -19,7 +19,7 @@ def _expert_layers(c: Config, layers: int) -> int:
     return sum(i not in plain and i % every == 0 and i % period == offset for i in range(first, layers))
 
 
-def experts(c: Config, s: Document) -> Document:
+def experts(c: Config, s: Data) -> Data:
     """Routed and shared experts. Where `dense_intermediate_size` is the plain MLPs' width, the usual key is theirs."""
     layers = s.get("expert_layers", _expert_layers(c, s["layers"]))
     count = c.number("num_experts")

@@ -2,7 +2,7 @@
 
 import math
 
-from hwfront.inputs.fields import Document
+from hwfront.inputs.fields import Data
 from hwfront.inputs.models.config import (
     FULL,
     LINEAR,
@@ -24,13 +24,13 @@ def nemotron_layers(c: Config) -> list[str]:
     return [_NEMOTRON_LAYERS[letter] for letter in pattern]
 
 
-def _recurrent(c: Config, layers: int, parameters: int, state: int) -> Document:
+def _recurrent(c: Config, layers: int, parameters: int, state: int) -> Data:
     wide = c.get("mamba_ssm_cache_dtype", str, "") == "float32"
     sizes = {"recurrent_parameters": parameters, "recurrent_state": state}
     return sizes | {"recurrent_layers": layers, "recurrent_fp32": wide} if layers else {}
 
 
-def delta_net(c: Config, s: Document) -> Document:
+def delta_net(c: Config, s: Data) -> Data:
     """Gated DeltaNet layers, with attention in every n-th."""
     value_heads, kernel = c.count("linear_num_value_heads"), c.count("linear_conv_kernel_dim")
     key_dim, value_dim = c.count("linear_key_head_dim"), c.count("linear_value_head_dim")
@@ -42,7 +42,7 @@ def delta_net(c: Config, s: Document) -> Document:
     return _recurrent(c, layers, parameters, values * key_dim + conv * (kernel - 1))
 
 
-def kimi_linear(c: Config, s: Document) -> Document:
+def kimi_linear(c: Config, s: Data) -> Data:
     """Kimi's delta attention beside latent attention. Kimi K3 adds gates, and attends over the residual stream."""
     old, layers, d = c.table("linear_attn_config"), s["layers"], s["hidden"]
     heads, dim = (
@@ -64,7 +64,7 @@ def kimi_linear(c: Config, s: Document) -> Document:
     }
 
 
-def _mamba2(c: Config, s: Document, layers: int, inner: int) -> Document:
+def _mamba2(c: Config, s: Data, layers: int, inner: int) -> Data:
     heads, state, kernel = c.count("mamba_n_heads"), c.count("mamba_d_state"), c.count("mamba_d_conv")
     conv = inner + 2 * c.count("mamba_n_groups") * state
     small = conv * (kernel + c.flag("mamba_conv_bias", True)) + 3 * heads + inner
@@ -72,14 +72,14 @@ def _mamba2(c: Config, s: Document, layers: int, inner: int) -> Document:
     return _recurrent(c, layers, s["hidden"] * (2 * inner + conv + heads) + small, inner * state + conv * (kernel - 1))
 
 
-def granite_hybrid(c: Config, s: Document) -> Document:
+def granite_hybrid(c: Config, s: Data) -> Data:
     """Mamba-2 or attention in each layer. The shared MLP is there with or without experts."""
     listed = c.each_layer("layer_types", s["layers"], (LINEAR, FULL)) or [LINEAR] * s["layers"]
     plain = {} if s.get("experts") else {"ffn": c.count("shared_intermediate_size")}
     return plain | _mamba2(c, s, listed.count(LINEAR), c.count("mamba_expand") * s["hidden"])
 
 
-def nemotron_h(c: Config, s: Document) -> Document:
+def nemotron_h(c: Config, s: Data) -> Data:
     """Each layer is one of Mamba-2, attention, an MLP and experts."""
     listed = nemotron_layers(c)
     if not (mlps := listed.count("mlp") + listed.count("moe")):
@@ -88,7 +88,7 @@ def nemotron_h(c: Config, s: Document) -> Document:
     return mamba | {"mlp_layers": mlps, "expert_layers": listed.count("moe")}
 
 
-def jamba(c: Config, s: Document) -> Document:
+def jamba(c: Config, s: Data) -> Data:
     """Mamba-1 layers, with attention in every n-th."""
     d, state, kernel = s["hidden"], c.count("mamba_d_state"), c.count("mamba_d_conv")
     inner, period, offset = c.count("mamba_expand") * d, c.count("attn_layer_period"), c.number("attn_layer_offset")

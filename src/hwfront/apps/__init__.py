@@ -1,0 +1,1 @@
+"""The command line, the live page and the assistant."""

@@ -1,0 +1,302 @@
+"""The tools that a language model may call. They work on one scenario in memory, and write no file."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hwfront.api import designs
+from hwfront.apps.assistant import vocabulary
+from hwfront.apps.assistant.draft import MOST_QUESTIONS, Asker
+from hwfront.core import metrics, scenario_file
+from hwfront.core.control import TIME_LIMIT
+from hwfront.core.scenario import Scenario
+from hwfront.inputs import fields, files, layers
+from hwfront.inputs.errors import InputError, Mistake, listing, suggest
+from hwfront.inputs.fields import Data
+from hwfront.inputs.parts import CATALOGUES
+from hwfront.loading import WORKLOAD_KINDS, form_of
+from hwfront.views.text import as_text
+
+MOST_CHARACTERS = 6000
+MOST_SWEEP_POINTS = 12
+SEARCH_SECONDS = 60.0
+INSTRUCTIONS = """hwfront designs hardware by constraint solving. You write the scenario; every figure comes from its \
+tools, so never estimate one. Load the nearest example, change it with set_values until it says what the user asked, \
+then optimise. Remove the example's limits and design where the user did not ask for them. Use every number that the \
+user gave. If a tool returns an error, mend the call. Quantities are text with units, such as "50 ms" or "40 GB/s". \
+For serving, total tokens a second = workload.requests_per_s × workload.reply."""
+_LOADS = {"workload.users": "workload.requests_per_s", "workload.requests_per_s": "workload.users"}
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    """One call that succeeded, and the scenario after it."""
+
+    tool: str
+    summary: str
+    document: Data
+    scenario: Scenario | None
+    result: Any = None
+
+
+@dataclass(frozen=True)
+class Tool:
+    description: str
+    properties: Data
+    """The JSON Schema of each argument. All are text, whole numbers or lists of text, which every provider takes."""
+    required: tuple[str, ...] = ()
+
+    @property
+    def schema(self) -> Data:
+        return {"type": "object", "properties": self.properties, "required": list(self.required)}
+
+
+def _text(description: str) -> Data:
+    return {"type": "string", "description": description}
+
+
+def _texts(description: str) -> Data:
+    return {"type": "array", "items": {"type": "string"}, "description": description}
+
+
+def _main_keys() -> str:
+    """From the tables that read them, so that it cannot drift."""
+    return " ".join(
+        f"For {kind}: "
+        + "; ".join(f"{name}.({'|'.join(fields.kinds(form.sections[name]))})" for name in ("workload", "requirements"))
+        + "."
+        for kind, form in zip(WORKLOAD_KINDS, map(form_of, WORKLOAD_KINDS), strict=True)
+    )
+
+
+_SCENARIO = {"scenario": _text("An example or a file to load first. By default, the current scenario.")}
+_OBJECTIVE = {"objective": _text(f"What to minimise: {', '.join(metrics.EVERY)} or balanced.")}
+TOOLS = {
+    "load_example": Tool(
+        "Start from a shipped example, or from a scenario file in the working folder. With no name, list the examples.",
+        {"name": _text("Such as llama-70b-serving, llama-70b-training or radar.")},
+    ),
+    "set_values": Tool(
+        "Set the workload, requirements, limits and hardware of the scenario, or begin a new one. Nothing changes if "
+        f"any value is wrong. {_main_keys()} limits.METRIC bounds a metric. design.SLOT.FIELD gives hardware to "
+        "evaluate, and search.SLOT.FIELD what a search may choose.",
+        {
+            "values": _texts(
+                'Each KEY=VALUE, such as workload.rate=40 GB/s or search.accelerator.part=["h100", "b200"].'
+            ),
+            "remove": _texts("Keys or whole tables to remove first, such as design or limits.accelerators."),
+            "assumptions": _texts("What you chose that the user did not say, each in a few words."),
+        },
+    ),
+    "describe_keys": Tool(
+        "The JSON Schema of one table of the current scenario's kind.",
+        {"table": _text("Such as workload, requirements, limits, economics or design.dram.")},
+        ("table",),
+    ),
+    "evaluate": Tool("Judge the scenario's given design: its verdict, loads and figures.", _SCENARIO),
+    "optimise": Tool(
+        "Find and prove the best design, or say which requirements conflict.",
+        _SCENARIO | _OBJECTIVE | {"maximise": _text("A numeric key to raise first, as far as the limits allow.")},
+    ),
+    "frontier": Tool("The Pareto front.", _SCENARIO | {"objectives": _texts("Two to four metrics.")}),
+    "sweep": Tool(
+        "The best design at each value of a key, and where it changes.",
+        _SCENARIO
+        | _OBJECTIVE
+        | {"over": _text("A numeric key; by default the load."), "start": _text("Lowest."), "stop": _text("Highest.")}
+        | {"points": {"type": "integer", "description": f"From 2 to {MOST_SWEEP_POINTS}; by default 7."}},
+    ),
+    "explain": Tool(
+        "The sum behind a figure of the best design just found, or else of the given design.",
+        _SCENARIO | {"figure": _text("load, latency, power, area, cost, weakest or a slot.")},
+    ),
+    "list_parts": Tool(
+        "The catalogue's parts with their figures, or the names of the models.",
+        {"kind": _text(f"{', '.join(CATALOGUES)} or models; or a part's name or glob.")},
+        ("kind",),
+    ),
+    "ask_user": Tool(
+        f"Ask the user one short question, only if the answer would change the design. At most {MOST_QUESTIONS}.",
+        {"question": _text("One sentence."), "choices": _texts("Two to four likely answers.")},
+        ("question", "choices"),
+    ),
+}
+
+
+def _value(text: str) -> Any:
+    """A TOML value, or else plain text."""
+    with contextlib.suppress(ValueError, RecursionError):
+        (value,) = tomllib.loads(f"value = {text}").values()
+        return value
+    return text
+
+
+def _checked(name: str, arguments: object) -> Data:
+    """The arguments, if the tool's schema admits them. A null is an argument left out."""
+    if name not in TOOLS:
+        raise InputError(Mistake("tool", f"is not known; {suggest(name, TOOLS)}", name))
+    if not isinstance(arguments, dict):
+        raise InputError(Mistake(name, "takes a JSON object of arguments", arguments))
+    tool, given = TOOLS[name], {key: value for key, value in arguments.items() if value is not None}
+    problems = [Mistake(key, "is missing") for key in tool.required if key not in given]
+    for key, value in fields.known_keys(given, list(tool.properties), name, problems).items():
+        fits, expected = {
+            "string": (type(value) in (str, int, float), "text"),
+            "integer": (type(value) is int, "a whole number"),
+            "array": (isinstance(value, list) and all(isinstance(each, str) for each in value), "a list of texts"),
+        }[tool.properties[key]["type"]]
+        problems += [] if fits else [Mistake(key, f"must be {expected}", value)]
+    if problems:
+        raise InputError(*problems)
+    return {key: str(value) if tool.properties[key]["type"] == "string" else value for key, value in given.items()}
+
+
+def shortened(text: str) -> str:
+    if len(text) <= MOST_CHARACTERS:
+        return text
+    return text[:MOST_CHARACTERS].rsplit("\n", 1)[0] + "\n[The rest is left out. Ask a narrower question to see it.]"
+
+
+def as_toml(document: Data) -> str:
+    sources = document.get("catalog", [])
+    sources = sources if isinstance(sources, list) else [sources]
+    form = form_of(document.get("workload", {}).get("kind", "stream"))
+    if all(isinstance(each, dict) for each in sources):
+        return scenario_file.as_toml(document | {"catalog": sources}, form).lstrip("\n")
+    return f"catalog = {json.dumps(sources)}\n" + scenario_file.as_toml(document | {"catalog": []}, form)
+
+
+class Workbench:
+    """The current scenario, and a method for each of `TOOLS`. Each returns text for the model."""
+
+    def __init__(
+        self,
+        folder: str | os.PathLike[str] = ".",
+        time_limit: object = None,
+        asker: Asker | None = None,
+        on_step: Callable[[ToolCall], None] | None = None,
+    ) -> None:
+        problems: list[Mistake] = []
+        limit = SEARCH_SECONDS if time_limit is None else time_limit
+        self.seconds: float = fields.read_value(TIME_LIMIT, limit, "time_limit", problems)
+        if problems:
+            raise InputError(*problems)
+        self.folder, self.asker, self.on_step = os.path.abspath(folder), asker, on_step
+        self.document: Data = {}
+        self.scenario: Scenario | None = None
+        self.optimum: Any = None
+        """Of the current scenario, if it has been optimised."""
+        self.example, self.questions = "", 0
+        self.changed: Data = {}
+        """What has been set since the example was loaded."""
+        self.assumptions: list[str] = []
+
+    def call(self, name: str, arguments: object) -> str:
+        """Raises InputError, whose message is for the model."""
+        given = _checked(name, arguments)
+        with files.confined_to(self.folder):
+            if "scenario" in given:
+                self.load_example(given.pop("scenario"))
+            return shortened(getattr(self, name)(**given))
+
+    def _report(self, tool: str, summary: str, result: Any = None) -> str:
+        if self.on_step:
+            self.on_step(ToolCall(tool, summary, self.document, self.scenario, result))
+        if result is not None:
+            return as_text(result.document(), 110)
+        return as_toml(self.document) + "".join(f"warning: {each}\n" for each in self._current().warnings)
+
+    def _current(self) -> Scenario:
+        if self.scenario is None:
+            raise InputError("there is no scenario yet; call load_example or set_values first")
+        return self.scenario
+
+    def load_example(self, name: str = "") -> str:
+        if not name:
+            return "\n".join(f"{each.name}: {each.description[:70]}" for each in designs.examples().examples)
+        loaded = designs.load(name)
+        whole = loaded.stated if name in files.shipped("scenarios") and not os.path.isfile(name) else loaded.to_dict()
+        self.document = {key: value for key, value in whole.items() if key != "description"}
+        self.scenario, self.optimum, self.example, self.changed, self.assumptions = loaded, None, name, {}, []
+        return self._report("load_example", f"Started from {name}")
+
+    def change(self, values: Mapping[str, Any], remove: tuple[str, ...] = ()) -> str:
+        """`set_values`, with the values as data."""
+        document = self.document
+        for key in remove:
+            if layers.get(document, key) is layers.MISSING:
+                raise InputError(Mistake(key, "cannot be removed: the scenario does not have it"))
+        replaced = [_LOADS[key] for key in values if key in _LOADS and _LOADS[key] not in values]
+        for key, value in [*dict.fromkeys([*remove, *replaced]).items(), *values.items()]:
+            if key.count(".") > files.MOST_DEPTH or not all(key.split(".")):
+                raise InputError(Mistake(key[:60], "is not a dotted key such as workload.rate"))
+            document = layers.merge(document, layers.nest(key, value))
+        self.scenario = designs.load(document)
+        self.document, self.optimum = document, None
+        self.changed |= values
+        return self._report("set_values", f"Set {listing(values)}" if values else f"Removed {listing(remove)}")
+
+    def set_values(
+        self, values: tuple[str, ...] = (), remove: tuple[str, ...] = (), assumptions: tuple[str, ...] = ()
+    ) -> str:
+        pairs = [item.partition("=") for item in values]
+        if wrong := [key for key, equals, _ in pairs if not equals]:
+            raise InputError(Mistake("values", "needs KEY=VALUE, such as workload.rate=40 GB/s", wrong[0]))
+        text = self.change({key.strip(): _value(value.strip()) for key, _, value in pairs}, remove)
+        self.assumptions += assumptions
+        return text
+
+    def describe_keys(self, table: str) -> str:
+        schema = designs.schema()["$defs"][self.document.get("workload", {}).get("kind", "stream")]
+        for name in table.split("."):
+            if name not in schema.get("properties", {}):
+                raise InputError(
+                    Mistake("table", f"is not known; {suggest(name, schema.get('properties', {}))}", table)
+                )
+            schema = schema["properties"][name]
+        inner = schema.get("properties", {table: schema})
+        lines = (
+            f"{key}: {'a table' if 'properties' in each else json.dumps(each)[:240]}" for key, each in inner.items()
+        )
+        return "\n".join(lines)
+
+    def evaluate(self) -> str:
+        return self._report("evaluate", "Evaluated the given design", designs.evaluate(self._current()))
+
+    def optimise(self, objective: str | None = None, maximise: str | None = None) -> str:
+        self.optimum = designs.optimise(self._current(), objective, maximise=maximise, time_limit=self.seconds)
+        return self._report("optimise", f"Searched for the best design: {self.optimum.status}", self.optimum)
+
+    def frontier(self, objectives: list[str] | None = None) -> str:
+        front = designs.frontier(self._current(), objectives or None, "5%", time_limit=self.seconds)
+        return self._report("frontier", "Found the Pareto front", front)
+
+    def sweep(self, over: str | None = None, points: int = 7, **rest: Any) -> str:
+        if not 2 <= points <= MOST_SWEEP_POINTS:
+            raise InputError(Mistake("points", f"must be from 2 to {MOST_SWEEP_POINTS}", points))
+        swept = designs.sweep(self._current(), over, points=points, time_limit=self.seconds, jobs=1, **rest)
+        return self._report("sweep", f"Swept {swept.over}", swept)
+
+    def explain(self, figure: str | None = None) -> str:
+        subject = self.optimum.best if self.optimum and self.optimum.best else self._current()
+        return self._report("explain", f"Explained {figure or 'the design'}", designs.explain(subject, figure))
+
+    def list_parts(self, kind: str) -> str:
+        if kind in ("model", "models"):
+            return ", ".join([*vocabulary.language_models(), *vocabulary.networks()])
+        entries = [entry for listed in designs.catalog(kind).kinds.values() for entry in listed]
+        lines = [f"{e.name}: {', '.join(f'{key}={value}' for key, value in e.figures.items())}" for e in entries]
+        if sum(map(len, lines)) + len(lines) > MOST_CHARACTERS:
+            return f"{', '.join(entry.name for entry in entries)}\nName one, or a glob, for its figures."
+        return "\n".join(lines)
+
+    def ask_user(self, question: str, choices: list[str]) -> str:
+        self.questions += 1
+        reply = self.asker(question[:300], choices[:6]) if self.asker and self.questions <= MOST_QUESTIONS else ""
+        return reply or "No answer. Assume a typical value, and list it in the assumptions of set_values."

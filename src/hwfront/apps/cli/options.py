@@ -1,0 +1,113 @@
+"""Options that several commands share, and what they mean."""
+
+from __future__ import annotations
+
+import json
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+import hwfront
+from hwfront.inputs.errors import InputError, Mistake
+
+if TYPE_CHECKING:
+    from hwfront.core.scenario import Scenario
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
+
+def several(*decorators: Decorator) -> Decorator:
+    def decorate(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+catalog = click.option(
+    "--catalog", metavar="PATH", multiple=True, help="Add parts or override figures from a file or folder."
+)
+changes = several(
+    click.option("--set", "sets", metavar="KEY=VALUE", multiple=True, help="Override a dotted key."),
+    click.option("--unset", "unsets", metavar="KEY", multiple=True, help="Remove a key, after any --set."),
+    catalog,
+)
+solver = click.option("--solver", metavar="NAME", help="cp-sat, or enumeration to check it.  [default: cp-sat]")
+scenario = several(
+    click.argument("source", metavar="SCENARIO"),
+    changes,
+    click.option("--keep", metavar="SLOT[.FIELD]", multiple=True, help="In a search, leave this as [design] has it."),
+    click.option("--time-limit", metavar="TIME", help="Stop a search after so long, and print the best so far."),
+    solver,
+)
+to_file = click.option(
+    "-o",
+    "--output",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FILE",
+    help="Write to a file, in the format of its ending.",
+)
+output = several(
+    click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+    click.option("--csv", "as_csv", is_flag=True, help="Print CSV."),
+    to_file,
+)
+objective = click.option(
+    "--objective",
+    metavar="NAME|FILE",
+    help="A metric, `balanced`, or an objective file.  [default: power; cost for serving; run_cost for training]",
+)
+span = several(
+    click.option("--start", metavar="VALUE", multiple=True, help="[default: a hundredth of the scenario's]"),
+    click.option("--stop", metavar="VALUE", multiple=True, help="[default: a hundred times the scenario's]"),
+    click.option("--points", type=int, metavar="N", multiple=True, help="[default: 25; 7 for a mix]"),
+)
+
+
+def span_of(given: dict[str, Any], keys: int = 1) -> dict[str, Any]:
+    """Those options as arguments. Over two keys each may come twice; over one, the last counts."""
+    found = {name: given[name] for name in ("start", "stop", "points") if given[name]}
+    return {name: values if keys > 1 and len(values) > 1 else values[-1] for name, values in found.items()}
+
+
+def value_of(text: str) -> Any:
+    """A TOML value, a JSON table, or else plain text."""
+    try:
+        (value,) = tomllib.loads(f"value = {text}").values()
+    except (ValueError, RecursionError):
+        try:
+            value = json.loads(text) if text.startswith("{") else text
+        except (ValueError, RecursionError):
+            value = text
+    return value
+
+
+def overrides(given: dict[str, Any]) -> dict[str, Any]:
+    result: dict[str, Any] = {}
+    for item in given["sets"]:
+        key, equals, text = item.partition("=")
+        if not equals:
+            raise InputError(Mistake("--set", "needs KEY=VALUE, such as --set 'workload.rate=64 GB/s'", item))
+        result.pop(key.strip(), None)  # the last mention wins, and goes last
+        result[key.strip()] = value_of(text.strip())
+    gone = dict.fromkeys(key.strip() for key in given["unsets"])
+    return {key: value for key, value in result.items() if key not in gone} | gone
+
+
+def names(items: tuple[str, ...]) -> list[str] | None:
+    """An option that may repeat, and may list several names with commas."""
+    return [name.strip() for item in items for name in item.split(",") if name.strip()] or None
+
+
+def load(given: dict[str, Any]) -> Scenario:
+    return hwfront.load(given["source"], overrides(given), catalog=given["catalog"] or None, keep=names(given["keep"]))
+
+
+def searching(given: dict[str, Any]) -> dict[str, Any]:
+    """The arguments that every search takes."""
+    return {name: given[name] for name in ("time_limit", "solver")}

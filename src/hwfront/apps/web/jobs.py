@@ -1,0 +1,141 @@
+"""What takes too long to do between two keystrokes: searches and downloads. `worker.py` runs each in a process."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from hwfront.api import designs as api
+from hwfront.api import reporting
+from hwfront.apps.assistant import asking
+from hwfront.apps.assistant.tools import ToolCall
+from hwfront.apps.web import regions
+from hwfront.apps.web.drafts import BLANK, Workspace
+from hwfront.apps.web.messages import JobRequest
+from hwfront.core import objectives
+from hwfront.core.control import Control
+from hwfront.core.documents.blocks import Document, paragraph
+from hwfront.core.results import Displayed
+from hwfront.core.scenario import Scenario
+from hwfront.core.scenario_file import as_toml
+from hwfront.inputs import files
+from hwfront.inputs.errors import InputError, Mistake, printable
+from hwfront.inputs.fields import Data
+from hwfront.studies.front.frontier import Frontier
+from hwfront.studies.optimise import Optimum
+from hwfront.studies.review import report as reports
+from hwfront.views import html
+
+TIME_LIMIT = 120.0
+"""Seconds. A search then gives what it has, marked as unproven."""
+
+
+@dataclass(frozen=True)
+class Job:
+    site: Workspace
+    request: JobRequest
+    send: Callable[[Data], None]
+    """Tells the page of a step on the way."""
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        return self.site.draft(self.request.state.example, self.request.state.changes).scenario
+
+    @property
+    def objective(self) -> str:
+        """A metric's name. It is never taken for the path of an objective file."""
+        name = self.request.objective or self.scenario.form.objective
+        if name not in self.scenario.form.metrics:
+            raise InputError(Mistake("objective", "is not a metric of this scenario", name))
+        return name
+
+
+def _found(result: Displayed) -> Data:
+    return {"regions": {"found": regions.region("document", content=result.document())}}
+
+
+def _impossible(result: Optimum | Frontier) -> Data:
+    if result.given and result.given.feasible:
+        outside = "The design in view lies outside what the search may choose, and nothing inside will do."
+        result.compose_limits(page := Document([paragraph(f"{outside} {result.reason}")]))
+        return {"regions": {"found": regions.region("document", content=page)}}
+    result.compose_conflict(page := Document())
+    return {"regions": {"conflict": regions.region("conflict", content=page)}}
+
+
+def _optimise(job: Job) -> Data:
+    result = api.optimise(job.scenario, job.objective, time_limit=TIME_LIMIT)
+    found = _impossible(result) if result.reason else _found(result)
+    if result.best and not job.scenario.has_design:
+        found["regions"] |= regions.answer_of(reports.at_a_glance(job.scenario, result))
+    return found
+
+
+def _front(job: Job) -> Data:
+    result = api.frontier(job.scenario, None, job.scenario.system.study_defaults.resolution, time_limit=TIME_LIMIT)
+    return _impossible(result) if result.reason else _found(replace(result, given=None))
+
+
+def _sweep(job: Job) -> Data:
+    scenario, aim = job.scenario, objectives.for_form(job.objective, job.scenario.form)
+    subject = reports.at_a_glance(scenario).subject if scenario.has_design else None
+    result = reports.sweep_around(scenario, subject, aim, Control(TIME_LIMIT), job.request.over or None)
+    if result is None:
+        raise InputError(Mistake(job.request.over or scenario.load_key, "has no value to sweep around; give it one"))
+    return _found(result)
+
+
+def _size(job: Job) -> Data:
+    return _found(api.size(job.scenario, time_limit=TIME_LIMIT))
+
+
+def _toml(job: Job) -> Data:
+    """Return the whole scenario as a file, with the design in view."""
+    scenario = job.scenario
+    best = None if scenario.has_design else api.optimise(scenario, job.objective, time_limit=TIME_LIMIT).best
+    text = best.as_file("toml") if best else as_toml(scenario.to_dict(), scenario.form)
+    return {"file": {"name": f"{scenario.name}.toml", "text": text}}
+
+
+def _page(job: Job) -> Data:
+    is_sheet = job.request.job == "sheet"
+    result = reporting.report(job.scenario, sheet=is_sheet, objective=job.objective, time_limit=TIME_LIMIT)
+    return {"file": {"name": f"{job.scenario.name}-{job.request.job}.html", "text": html.page(result)}}
+
+
+def _ask(job: Job) -> Data:
+    """The scenario after each step is sent as a state, which the page then draws like any other."""
+
+    def state(document: Data) -> Data:
+        return {"example": BLANK, "changes": files.plain_copy(document, "scenario")}
+
+    def tell(step: ToolCall) -> None:
+        best = step.result.best if isinstance(step.result, Optimum) else None
+        document = step.document | ({"design": best.to_dict()["scenario"]["design"]} if best else {})
+        job.send({"step": printable(step.summary)} | ({"state": state(document)} if step.scenario else {}))
+
+    site = job.site
+    found = asking.ask(
+        job.request.sentence,
+        provider=site.provider,
+        model=site.model,
+        base_url=site.base_url,
+        on_step=tell,
+        folder=site.folder,
+    )
+    told = {"heard": regions.region("document", content=found.as_heard())}
+    told |= _impossible(found)["regions"] if found.status == "infeasible" else {}
+    return {"state": state(files.parse(found.toml.encode(), "the scenario")), "regions": told}
+
+
+JOBS: dict[str, Callable[[Job], Data]] = {
+    "optimise": _optimise,
+    "front": _front,
+    "sweep": _sweep,
+    "size": _size,
+    "ask": _ask,
+    "toml": _toml,
+    "report": _page,
+    "sheet": _page,
+}

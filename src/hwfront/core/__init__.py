@@ -1,0 +1,1 @@
+"""What every system, study and view shares. `system.py` has the protocols."""

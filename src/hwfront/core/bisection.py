@@ -1,0 +1,72 @@
+"""Narrowing down where an answer changes."""
+
+import bisect
+import math
+from collections.abc import Callable
+
+from hwfront.inputs.fields import Number
+
+PRECISION = 0.005
+
+
+def between(kind: Number, a: float, b: float, precision: float) -> float | None:
+    """A valid value about halfway from `a` to `b`, with few digits; None once they are within `precision`."""
+    low, high = sorted((a, b))
+    if kind.among:
+        inside = [value for value in kind.among if low < value < high]
+        return inside[len(inside) // 2] if inside else None
+    if high <= max(low * (1 + precision), kind.low):
+        return None
+    middle = math.sqrt(low * high) if low else max(high / 16, kind.low)
+    if kind.whole:
+        return min(max(round(middle), int(low) + 1), int(high) - 1) if high - low > 1 else None
+    short = (float(f"{middle:.{digits}g}") for digits in range(2, 12))
+    return next((value for value in short if abs(value - middle) <= min(middle - low, high - middle) / 4), middle)
+
+
+def boundary(
+    kind: Number, good: float, bad: float, holds: Callable[[float], bool], precision: float
+) -> tuple[float, float]:
+    """Values within `precision` of each other, where `holds` is true at the first and false at the second."""
+    while (middle := between(kind, good, bad, precision)) is not None:
+        good, bad = (middle, bad) if holds(middle) else (good, middle)
+    return good, bad
+
+
+def gallop(kind: Number, start: float, upward: bool, stop: Callable[[float], bool]) -> tuple[float, float | None]:
+    """Steps away from `start` by growing factors. Gives the values before and at which `stop` became true."""
+    value, factor = start, 2.0
+    while True:
+        following = min(max(value * factor if upward else value / factor, kind.low), kind.high)
+        if kind.among:
+            following = min(
+                (v for v in kind.among if (v > value if upward else v < value)),
+                key=lambda v: abs(v - value),
+                default=value,
+            )
+        following = round(following) if kind.whole else float(f"{following:.7g}")
+        if following <= value if upward else following >= value:
+            return value, None
+        if stop(following):
+            return value, following
+        value, factor = following, min(factor * 2, 1000)
+
+
+def highest(kind: Number, start: float, holds: Callable[[float], bool]) -> tuple[float | None, float | None]:
+    """Return the highest value that holds, if any does, and a value just above it that does not, if any does not."""
+    good: float | None = start
+    bad: float | None = None
+    if not holds(start):
+        bad, good = gallop(kind, start, False, holds)
+    if good is None:
+        bad, good = None, gallop(kind, start, True, holds)[1]
+    if good is None:
+        return None, None
+    if bad is None:
+        good, bad = gallop(kind, good, True, lambda value: not holds(value))
+    return (good, None) if bad is None else boundary(kind, good, bad, holds, PRECISION)
+
+
+def last_holding(values: range, holds: Callable[[int], bool]) -> int:
+    """Return the last whole number of a range that holds, or the one before the first. Those that hold come first."""
+    return values.start - 1 + bisect.bisect(values, False, key=lambda value: not holds(value))

@@ -1,0 +1,112 @@
+"""What a search is after."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from hwfront.core.arrays import TOLERANCE, Array, Mask
+from hwfront.core.design import Design
+
+Criterion = str | tuple[tuple[str, float], ...]
+"""What to minimise: a metric or a tie-breaker, or metrics and weights for their geometric mean."""
+
+HANDICAP = 1e-7
+"""The share by which a hint counts as worse than it is."""
+
+TIE_BREAKERS = ("cost", "power", "area", "logic", "size")
+
+
+class Goal(Protocol):
+    criteria: tuple[Criterion, ...]
+    count: int
+    """So many of the first figures can rule a design out. The others only break ties."""
+
+    @property
+    def is_met(self) -> bool:
+        """Whether it wants nothing more, whatever is left."""
+
+    def wants(self, vectors: Array) -> Mask: ...
+
+    def priority(self, vectors: Array) -> Array:
+        """Lower is more promising."""
+
+    def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:
+        """Feasible designs. `design` builds the one at an index."""
+
+    def boxes(self, strict: bool) -> Array:
+        """`wants` for a solver: upper bounds on the figures, a column a box. Each wanted design lies in some box.
+
+        Unless they are `strict`, the boxes are fewer, and also hold the designs that tie with one already kept.
+        """
+
+
+def with_tie_breakers(objectives: Sequence[Criterion]) -> tuple[Criterion, ...]:
+    return tuple(dict.fromkeys((*objectives, *TIE_BREAKERS)))
+
+
+def safe_log(values: Array) -> Array:
+    return np.log(np.maximum(values, 1e-300))
+
+
+def comes_before(vectors: Array, others: Array) -> Mask:
+    """Whether each vector is lower than its counterpart in the first figure in which they differ."""
+    lower = vectors < others * (1 - TOLERANCE)
+    differs = lower | (vectors > others * (1 + TOLERANCE))
+    return np.asarray(lower[differs.argmax(axis=0), np.arange(lower.shape[1])])
+
+
+def boxes_before(points: Array, count: int, strict: bool) -> Array:
+    """Around the designs that are no worse than a point in the first `count` figures, and come before it."""
+    level = np.where(np.arange(len(points))[:, None] < count, points * (1 + TOLERANCE), np.inf)
+    if not strict:
+        return level
+    boxes = []
+    for index, values in enumerate(points):
+        level[:index] = points[:index] * (1 + TOLERANCE)
+        boxes.append(level.copy())
+        boxes[-1][index] = values * (1 - TOLERANCE)
+    return np.hstack(boxes)
+
+
+class Incumbent:
+    """The design that comes first by the figures in order; or, if `any_will_do`, the first that is found."""
+
+    count = 1
+
+    def __init__(self, objectives: Sequence[Criterion], any_will_do: bool = False) -> None:
+        self.criteria, self.any_will_do = with_tie_breakers(objectives), any_will_do
+        self.vector: Array | None = None
+        self.design: Design | None = None
+
+    @property
+    def is_met(self) -> bool:
+        return self.any_will_do and self.design is not None
+
+    @property
+    def designs(self) -> list[Design]:
+        return [self.design] if self.design else []
+
+    def wants(self, vectors: Array) -> Mask:
+        if self.vector is None or self.any_will_do:
+            return np.full(vectors.shape[1], self.vector is None)
+        wanted = vectors[0] < self.vector[0] * (1 - TOLERANCE)
+        ties = np.flatnonzero(~(wanted | (vectors[0] > self.vector[0] * (1 + TOLERANCE))))
+        if len(ties):
+            wanted[ties] = comes_before(vectors.take(ties, axis=1), self.vector[:, None])
+        return np.asarray(wanted)
+
+    def priority(self, vectors: Array) -> Array:
+        return safe_log(vectors[0]) + 1e-7 * safe_log(vectors[1])
+
+    def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:
+        left = np.flatnonzero(self.wants(vectors))
+        if len(left):
+            for values in vectors:
+                left = left[values[left] <= values[left].min() * (1 + TOLERANCE)]
+            self.vector, self.design = vectors[:, left[0]].copy(), design(left[0])
+
+    def boxes(self, strict: bool) -> Array:
+        if self.vector is None or self.any_will_do:
+            return np.full((len(self.criteria), int(self.vector is None)), np.inf)
+        return boxes_before(self.vector[:, None], 1, strict)

@@ -1,1 +1,0 @@
-"""Why a design has its figures: derivations, margins and comparisons."""

@@ -1,1 +1,0 @@
-"""The constraint model: the graph, its metrics and constraints, and the evaluation of one design."""

@@ -1,1 +1,0 @@
-"""Where independent searches run, and how their progress is saved."""

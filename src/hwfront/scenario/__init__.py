@@ -1,1 +1,0 @@
-"""From the layers of a file to a checked Scenario."""

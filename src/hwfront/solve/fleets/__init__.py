@@ -1,1 +1,0 @@
-"""The search for a fleet that serves or trains a model."""

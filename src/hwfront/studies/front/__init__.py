@@ -1,0 +1,1 @@
+"""The Pareto front, and how it is shown."""

@@ -1,0 +1,240 @@
+"""The Pareto front."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from hwfront.core import metrics
+from hwfront.core import objectives as aims
+from hwfront.core.arrays import Array
+from hwfront.core.control import Control
+from hwfront.core.design import PLACEMENT
+from hwfront.core.documents.blocks import BOLD, QUIET, Document, Drawing, Gap, OnPage, paragraph
+from hwfront.core.documents.charts import Chart
+from hwfront.core.documents.description import differences_in_words, differing_slots, star_note
+from hwfront.core.evaluation import Evaluation, verified
+from hwfront.core.goals import Incumbent
+from hwfront.core.metrics import MetricSpec
+from hwfront.core.objectives import Objective
+from hwfront.core.results import Row
+from hwfront.core.scenario import Scenario
+from hwfront.core.system import Space
+from hwfront.inputs import fields
+from hwfront.inputs.errors import InputError, Mistake, listing
+from hwfront.inputs.units import counted, show
+from hwfront.solve.archive import Crowded, ParetoArchive
+from hwfront.studies import conflicts, verdicts
+from hwfront.studies.front import selection
+from hwfront.studies.front.explorer import Explorer
+from hwfront.studies.front.front_chart import front_chart
+from hwfront.studies.search_result import SearchResult
+
+MOST_POINTS_SHOWN = 12
+
+DEFAULT_RESOLUTION = 0.005
+COARSER = (0.3, 0.1, 0.03, 0.01)
+"""The resolutions that a large front passes through."""
+SMALL = 48
+"""A front of no more points than this is found in one pass."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Frontier(SearchResult):
+    status: Literal["complete", "among-candidates", "partial", "infeasible"]
+    objectives: list[str]
+    resolution: float
+    """As asked for; or, if the search was stopped, `complete_to` where there is one."""
+    complete_to: float | None
+    """Every feasible design is matched by a listed one to within this share. None if it stopped before any proof."""
+    points: list[Evaluation] = field(repr=False)
+    """In order of the first objective."""
+    extremes: dict[str, int]
+    """For each objective, the index of the point that is best for it."""
+    knee: int | None
+    """The index of the point nearest to the best of everything, with each objective's logarithm scaled to its range."""
+    edges: list[str]
+    given: Evaluation | None = field(repr=False)
+
+    def marks(self, index: int) -> list[str]:
+        """The objectives for which a point is best, and `knee` if it is that."""
+        return [name for name, at in self.extremes.items() if at == index] + ["knee"] * (self.knee == index)
+
+    def compose(self, page: Document) -> None:
+        if self.reason:
+            return self.compose_conflict(page)
+        page += self.status_verdict(), paragraph(self.promise)
+        self.compose_proof(page)
+        if self.points:
+            page += map(paragraph, self.points[0].words.expected_error())
+            page.append(OnPage(lambda: [Explorer(self)], self._as_tables()))
+        return self.compose_limits(page, self.edges)
+
+    @property
+    def promise(self) -> str:
+        """What is known of the designs that are not on the front, in words."""
+        count, within = counted(len(self.points), "design"), f" to within {show(self.resolution, 'share')}"
+        if not self.is_finished:
+            matched = (
+                ""
+                if self.complete_to is None
+                else f" Even so, every feasible design is matched by one of them{within}."
+            )
+            return f"{count} found before {self.why_stopped}. Others may beat them.{matched}"
+        over = listing(self.scenario.form.metrics[name].label for name in self.objectives)
+        others = "feasible design" if self.status == "complete" else "design made of the candidates"
+        matched = f"is matched or beaten by one of them{within if self.resolution else ''}"
+        return f"{count} on the front over {over}. Every {others} {matched}."
+
+    def _as_tables(self) -> Document:
+        """List a short front with every slot that differs, and of a long one the designs that differ most."""
+        page, points, metrics = Document([Drawing(self.chart), Gap()]), self.points, self.scenario.form.metrics
+        shown = (
+            selection.most_different(self, MOST_POINTS_SHOWN) if len(points) > MOST_POINTS_SHOWN else range(len(points))
+        )
+        columns = [
+            ["#", *(str(i + 1) for i in shown)],
+            [
+                "best for",
+                *(", ".join(metrics[m].label if m in metrics else "balance" for m in self.marks(i)) for i in shown),
+            ],
+            *([metrics[name].label, *(points[i].shown(name, 4) for i in shown)] for name in self.objectives),
+        ]
+        if len(shown) < len(points):
+            words, align = [["design", *(points[i].words.hardware(points) for i in shown)]], "w"
+        else:
+            counts = [["accelerators", *(point.words.listed("accelerators") for point in points)]]
+            words = [
+                *(counts if points[0].words.contrast == "accelerators" else ()),
+                *differences_in_words(points, True),
+            ]
+            align = "l"
+        header, *rows = zip(*columns, *words, strict=True)
+        page.table(f"r{align}" + "r" * len(self.objectives) + align * len(words), rows, header)
+        if len(shown) < len(points):
+            page.say(
+                (f"These {len(shown)} differ most. --csv and --json list all {len(points)}, with every part.", QUIET),
+                indent=2,
+            )
+        star_note(page, points)
+        page.gap()
+        differ, same = differing_slots(points)
+        if same:
+            page.say(
+                ("In all: " if differ else "Design: ", BOLD),
+                "; ".join(f"{slot} {points[0].words.starred(slot)}" for slot in same),
+            )
+        if given := self.given:
+            figures = ", ".join(given.shown(name, 4) for name in self.objectives)
+            page.say(("Given: ", BOLD), figures if given.feasible else f"{figures}, and it fails")
+        return page
+
+    def to_rows(self) -> list[Row]:
+        head = {"scenario": self.scenario.name, "status": self.status}
+        return [
+            head | {"point": i + 1, "best_for": " ".join(self.marks(i))} | p.words.cells()
+            for i, p in enumerate(self.points)
+        ]
+
+    def chart(self) -> Chart | None:
+        return front_chart(self)
+
+
+def read(
+    objectives: object, resolution: object, among: Mapping[str, MetricSpec] = metrics.EVERY
+) -> tuple[list[str], float]:
+    problems: list[Mistake] = []
+    words = objectives.replace(",", " ").split() if isinstance(objectives, str) else objectives
+    names = []
+    for word in words if isinstance(words, list | tuple) else [words]:
+        try:
+            names.append(metrics.find(word, among).name)
+        except ValueError as error:
+            problems.append(Mistake("objectives", str(error), word))
+    if not problems and not (2 <= len(names) <= 4 and len(set(names)) == len(names)):
+        problems.append(Mistake("objectives", "give two to four different metrics, such as power,cost", names))
+    share = fields.read_value(fields.Number("share", 1e-12, 1, zero=True), resolution, "resolution", problems)
+    if problems:
+        raise InputError(*problems)
+    return names, share
+
+
+def _knee(values: Array) -> int | None:
+    if values.shape[1] < 3:
+        return None
+    values = np.log(values.clip(1e-300, 1e300))  # or one far end of a front would set its scale
+    low, span = values.min(axis=1, keepdims=True), np.ptp(values, axis=1, keepdims=True)
+    return int((((values - low) / np.where(span > 0, span, 1)) ** 2).sum(axis=0).argmin())
+
+
+def _fill(space: Space, front: ParetoArchive, resolution: float, control: Control) -> float:
+    """What lies between the extremes, coarse to fine. Returns the resolution to which the front is complete."""
+    points = np.maximum(front.vectors[: front.count], 1e-300)
+    passes, front.most_points, reached = [resolution], SMALL, math.inf
+    if front.designs:  # the extremes
+        reached = float(np.nan_to_num(points / points.min(axis=1, keepdims=True), nan=1).max(axis=0).min() - 1)
+    else:
+        passes[:0] = [r for r in COARSER[1:2] if r > 2 * resolution]
+    while passes:
+        doing = (
+            f"complete to {show(reached, 'share', 2)}; " * (reached < math.inf)
+            + f"refining to {show(passes[0], 'share')}"
+        )
+        control.report(doing, 1 / (1 + len(passes)))
+        front.refine(passes[0])
+        try:
+            if space.search(front, control, front.designs if PLACEMENT in space.scenario.design else ()) < math.inf:
+                break
+            reached = passes.pop(0)
+        except Crowded:
+            passes, front.most_points = [*(r for r in COARSER if 2 * resolution < r < reached), resolution], math.inf
+    return reached
+
+
+def frontier(scenario: Scenario, objectives: object, resolution: object, control: Control) -> Frontier:
+    names, share = read(scenario.front if objectives is None else objectives, resolution, scenario.form.metrics)
+    aims.require_bounded(scenario, names)
+    space, front, proven = scenario.system.space(names), ParetoArchive(names, share), True
+    # With tasks to place an exact extreme can take longer than all the rest, so the extremes then come last.
+    reached = _fill(space, front, share, control) if PLACEMENT in scenario.design else None
+    for step, name in enumerate(names):  # each extreme exactly, then what lies between
+        control.report(f"least {name}", step / (len(names) + 1))
+        best = Incumbent([name, *names])
+        proven = space.search(best, control, front.designs) == math.inf
+        if best.design is None or best.vector is None:
+            break
+        vector = best.vector[[best.criteria.index(figure) for figure in front.criteria]]
+        same = np.isclose(front.vectors[: len(names)], vector[: len(names), None], rtol=1e-9, atol=0).all(axis=0)
+        if not same.any() and (proven or front.wants(vector[:, None])[0]):
+            front.add(vector, best.design)
+    else:
+        reached = _fill(space, front, share, control) if proven and reached is None else reached
+    proven, reached = proven and not control.stopped, None if reached == math.inf else reached
+
+    proof = control.tally.proof(space.size)
+    order = np.lexsort(front.vectors[::-1])
+    values, points = front.vectors[: len(names), order], [verified(scenario, front.designs[i]) for i in order]
+    given = verdicts.given_in_time(scenario, control)
+    not_searched = verdicts.not_searched(space, given, names, values / (1 + share) if proven else None)
+    why = conflicts.explain(space, Objective("cost", ("cost",)), control) if proven and not points else {}
+    return Frontier(
+        scenario=scenario,
+        status=verdicts.status_of_many(space, proven, bool(points)),
+        proof=proof,
+        objectives=names,
+        resolution=max(share, reached or 0),
+        complete_to=reached if space.is_exhaustive else None,
+        not_searched=not_searched,
+        points=points,
+        extremes={name: int(row.argmin()) for name, row in zip(names, values, strict=True) if points},
+        knee=_knee(values),
+        edges=list(dict.fromkeys(key for point in points for key in space.edges(point.assessment.design))),
+        given=given,
+        left_out=space.left_out,
+        stopped=control.stopped,
+        **why,
+    )

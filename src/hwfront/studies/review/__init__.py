@@ -1,0 +1,1 @@
+"""A report gathers what a design review asks."""

@@ -1,0 +1,61 @@
+"""How near a design comes to each of its limits."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+from hwfront.core.arrays import exceeds
+from hwfront.core.evaluation import Evaluation
+from hwfront.inputs.units import Dimension
+from hwfront.studies.explanation import Explanation
+
+
+@dataclass(frozen=True)
+class Margin:
+    label: str
+    value: float
+    """NaN if it is not known."""
+    bound: float
+    dimension: Dimension
+    is_minimum: bool
+    used: float
+    """value / bound, or the inverse for a minimum: above 1, the limit is broken."""
+    holds: bool
+
+
+@dataclass(frozen=True)
+class Headroom:
+    """The system's rates at which a part reaches the ceiling, and is full."""
+
+    slot: str
+    at_ceiling: float
+    full: float
+
+
+def _margin(label: str, value: float, bound: float, dimension: Dimension, is_minimum: bool = False) -> Margin:
+    asked, allowed = (bound, value) if is_minimum else (value, bound)
+    used = asked / allowed if allowed else math.inf
+    return Margin(label, value, bound, dimension, is_minimum, used, not exceeds(asked, allowed))
+
+
+def of(evaluation: Evaluation) -> list[Margin]:
+    """Each part against the ceiling, then the budgets and physical limits, then the user's own."""
+    a = evaluation.assessment
+    ceiling = a.ceiling_of
+    found = [_margin(slot, part.utilisation, ceiling(slot), "share") for slot, part in evaluation.components.items()]
+    for constraint in (c for c in a.binding() if c.label):
+        value, bound = a.measure(constraint)
+        if (value and constraint.is_graded) or constraint.is_limit or constraint.is_broken(value, bound):
+            margin = _margin(constraint.label, value, bound, constraint.dimension, constraint.sense == "at least")
+            found.append(
+                margin if constraint.is_limit else replace(margin, holds=not constraint.is_broken(value, bound))
+            )
+    return found
+
+
+def headroom(explanation: Explanation) -> list[Headroom]:
+    """For a stream, whose loads are proportional to its rate. A part that nothing passes is left out."""
+    ceiling = explanation.scenario.system.ceiling_of
+    links = (link for link in explanation.weakest if 0 < link.max_rate < math.inf)
+    return [Headroom(link.slot, link.max_rate * ceiling(link.slot), link.max_rate) for link in links]

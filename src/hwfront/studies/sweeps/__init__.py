@@ -1,0 +1,1 @@
+"""Sweeps over one key and over two."""

@@ -1,0 +1,21 @@
+"""One module for each kind of component."""
+
+from hwfront.systems.components import compute, dram, engine, host_link, interconnect, link, memory, ports, sram
+from hwfront.systems.components.kind import Kind
+
+KINDS: dict[str, Kind] = {
+    kind.name: kind
+    for kind in (
+        link.Link(),
+        engine.Engine(),
+        memory.Memory(),
+        compute.Compute(),
+        sram.Sram(),
+        interconnect.OnChipFabric(),
+        dram.DeviceDram(dram.RemovableDramSlot),
+        dram.HostDram(),
+        host_link.HostLinks(),
+        ports.Ingress(),
+    )
+}
+"""What the `kind` of a scenario's own component may be. A new kind needs its module and a line here."""

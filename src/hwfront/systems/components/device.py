@@ -1,0 +1,130 @@
+"""An accelerator that is bought whole, for streams and tasks: its compute, memory, host link, power and price."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from hwfront.core.arrays import Array
+from hwfront.core.design import ACCELERATOR
+from hwfront.core.findings import Note, note
+from hwfront.inputs.fields import InputTable, Text
+from hwfront.inputs.parts import CUSTOM, Accelerator, Part
+from hwfront.inputs.units import show
+from hwfront.systems import precision
+from hwfront.systems.components.kind import Installed, Kind, Ranging
+from hwfront.systems.components.table import Channel, Options, OptionTable, Site, Stage, transfer
+from hwfront.systems.work import device_speed
+from hwfront.systems.work.inference import NetworkVisit
+
+MEMORY, HOST_LINK = 1, 2
+"""Indices of its channels."""
+
+
+class DeviceSlot(InputTable):
+    part: Text = CUSTOM
+
+
+def _link(part: Accelerator, constants: Mapping[str, float]) -> float:
+    """B/s each way. A module has its host inside it, and this is the link to its ports."""
+    return (part.host_link_gb_per_s or constants["device_pcie_gb_per_s"]) * 1e9
+
+
+def _busy(part: Accelerator, site: Site) -> float:
+    """Seconds for each unit of work: a network's own time, and other operations at compute_share of the 8-bit peak."""
+    visit, seconds, others = site.visit, 0.0, site.visit.operations
+    if isinstance(visit, NetworkVisit) and visit.run_operations:
+        seconds = device_speed.seconds(visit.run, part, site.constants) / site.stream.block
+        others = max(others - visit.run_operations, 0.0)
+    return seconds + (others and others / (device_speed.peak(part, "int8") * site.technology.compute_share))
+
+
+class Devices(Kind):
+    name, role, fields, catalogue = ACCELERATOR, "engine", DeviceSlot, "accelerator"
+
+    def table(self, options: Options, site: Site) -> OptionTable:
+        """power = idle + (TDP − idle) × the load of its compute or its memory, whichever is higher
+
+        Flows between its tiles stand for its memory's traffic. `custom` has no figures: the other slots give them.
+        A block queues for whichever of the memory and the host link holds it longer, and the other is a plain delay.
+        """
+        parts = [part for row in options.rows if isinstance(part := options.parts[row["part"]], Accelerator)]
+        if not parts:
+            return OptionTable()
+
+        def known(name: str) -> Array:
+            return np.nan_to_num(options.figure(name))
+
+        c, operations = site.constants, site.visit.operations
+        peak = np.array([device_speed.peak(part, "int8") or 1.0 for part in parts])
+        busy, link = np.array([_busy(part, site) for part in parts]), np.array([_link(part, c) for part in parts])
+        achieved = operations / (busy * peak) if operations else 1.0
+        bandwidth, payload = np.array([device_speed.bandwidth(p) for p in parts]), {"payload": c["device_link_share"]}
+        fabric = np.where(known("fabric_gb_per_s") > 0, known("fabric_gb_per_s") * 1e9, link)
+        work, memory, *links = channels = (
+            Channel("operations", operations, peak, {"achieved share": achieved}, "op/s"),
+            Channel("its memory", site.traffic("tiles"), bandwidth, {"achieved share": c["network_bandwidth_share"]}),
+            Channel("its host link", max(site.traffic("in"), site.traffic("out")), link, payload),
+            Channel("its fabric", site.traffic("both"), fabric, payload),
+        )
+        in_memory, on_link = site.stream.block * memory.load, site.stream.block * links[0].load
+        moving = Stage(
+            "its transfers",
+            site.jitter("link"),
+            fixed=np.minimum(in_memory, on_link),
+            service=np.maximum(in_memory, on_link),
+            channel=np.where(in_memory > on_link, MEMORY, HOST_LINK),
+        )
+        tdp = known("tdp_w")
+        idle = np.minimum(np.where(known("idle_w") > 0, known("idle_w"), c["device_idle_share"] * tdp), tdp)
+        return OptionTable(
+            channels=channels,
+            stages=(transfer(ACCELERATOR, site, work, "compute", kind="compute"), moving),
+            joules=(tdp - idle) * np.maximum(work.load, memory.load),
+            idle_w=idle,
+            flat_out_w=tdp - idle,
+            area=known("die_area_mm2") / c["floorplan_factor"],
+            packaged_usd=known("purchase_usd"),
+            holds=np.array([precision.memory_bytes(part, c) or _without_dram(part, site) for part in parts]),
+        )
+
+    def notes(self, at: Installed) -> Iterator[Note]:
+        part, name, visit = at.part_as(Accelerator), at.entry["part"], at.site.visit
+        if not isinstance(visit, NetworkVisit) or not visit.run_operations:
+            share = show(at.site.technology.compute_share, "share")
+            message = (
+                f"{name} is taken to reach {share} of its 8-bit peak; set technology.compute_share to what you see"
+            )
+            yield note("expected error", bool(visit.operations), message)
+        elif factor := device_speed.measured_factor(visit.run, part):
+            yield note("expected error", False, f"Its speed is {factor:.3g} × the model's, as measured on {name}")
+        else:
+            yield note("expected error", True, _doubt(name, part, visit, at.site.constants))
+        if at.per_node % part.sold_in:
+            yield note(
+                "sold in", True, f"{name} is sold only by the {part.sold_in}; the figures are this design's share"
+            )
+
+    def is_offered(self, part: Part, ranging: Ranging) -> bool:
+        """Every bought part, if the design has one."""
+        return isinstance(part, Accelerator) == isinstance(ranging.usual, Accelerator)
+
+
+def _without_dram(part: Accelerator, site: Site) -> float:
+    """Its host keeps a network's weights. Other data must fit in its SRAM."""
+    return math.inf if isinstance(site.visit, NetworkVisit) else (part.sram_mb or 0.0) * 1e6
+
+
+def _doubt(name: str, part: Accelerator, visit: NetworkVisit, constants: Mapping[str, float]) -> str:
+    group = device_speed.checked_as(visit.run, part)
+    median, p90 = (show(constants[f"network_error.{group}_{each}"], "share", 2) for each in ("median", "p90"))
+    words = (
+        f"Expected error of its speed, with {visit.run.software} software: {median} typically, {p90} one time in ten"
+    )
+    if group == "npu":
+        words = f"A small NPU's peak predicts little, so measure {name} before you choose it. {words}"
+    elif group == "other":
+        words += ". It was fitted on NVIDIA's parts, and another maker's may be several times slower"
+    elif group == "decoding":
+        words += ". Whisper has run up to twice as slowly as modelled, so leave a margin"
+    return words

@@ -1,0 +1,185 @@
+"""A kind of component. Each owns its fields, its default ranges, its table and its notes.
+
+The rest of the program asks a slot's kind, or looks for a role. It does not know the slots by name.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+from hwfront.core import grids
+from hwfront.core.design import Entry
+from hwfront.core.findings import Note
+from hwfront.core.slots import Role, Slot
+from hwfront.inputs.fields import Count, CountOrNone, InputTable, Text
+from hwfront.inputs.parts import Part
+from hwfront.inputs.stream_keys import Stream
+from hwfront.systems.components.practical_limits import HostRule, Practice
+from hwfront.systems.components.table import Options, OptionTable, Site
+
+P = TypeVar("P", bound=Part)
+
+
+@dataclass(frozen=True, eq=False)
+class Ranging:
+    """What a kind may look at to choose a slot's default range."""
+
+    practice: Practice
+    stream: Stream
+    given: Entry
+    """The slot in [design], or its defaults."""
+    usual: Part | None
+    """The part of that entry."""
+    has_design: bool
+    is_array: bool
+    roles: Collection[Role]
+    """Those that the system has."""
+    values: Callable[[str, Part | None], Sequence[Any]]
+    """Of another field of the slot."""
+
+
+@dataclass(frozen=True, eq=False)
+class Installed:
+    """One slot of an evaluated design, as its notes see it. Rates are at peak, for one copy of the slot."""
+
+    name: str
+    entry: Entry
+    part: Part | None
+    site: Site
+    table: OptionTable
+    load: float
+    demand: float
+    """On its fullest channel."""
+    traffic: Callable[..., float]
+    """B/s in the given directions, or in all."""
+    resident: float
+    ceiling: float
+    per_node: int
+    domain: int
+    by_role: Mapping[Role, "Installed"]
+    """The first slot of the design with each role."""
+
+    def part_as(self, expected: type[P]) -> P:
+        assert isinstance(self.part, expected)
+        return self.part
+
+
+class Counted(InputTable):
+    part: Text = ""
+    """By default the first that fits."""
+    count: Count = 1
+
+
+class Removable(Counted):
+    count: CountOrNone = 1
+    """0 leaves it off the chip."""
+
+
+class Kind(Slot):
+    """Subclass this, override what differs, and add an instance to `components.KINDS`."""
+
+    fields: type[InputTable] = Counted
+    option: ClassVar[type[Part] | None] = None
+    """The figures of an option, if a scenario lists its options itself."""
+    sized_by: ClassVar[str] = "count"
+    """The field that its capacity is proportional to."""
+    limited_by: ClassVar[Mapping[str, str]] = {}
+    """For a field, the figure of catalog/ranges.toml that is its practical limit."""
+    host_rule: ClassVar[HostRule | None] = None
+    most_options: ClassVar[int] = 50_000
+    """That a search may try in one slot."""
+    scatters: ClassVar[bool] = False
+    """Whether its first delay comes before the accelerator, so that its jitter bunches blocks up."""
+    ledgers: ClassVar[tuple[str, ...]] = ("",)
+    """A heading for each of its first channels that has overheads of its own."""
+
+    def table(self, options: Options, site: Site) -> OptionTable:
+        return OptionTable()
+
+    def notes(self, at: Installed) -> Iterator[Note]:
+        """What an architect would check about it, beyond pass or fail."""
+        yield from ()
+
+    # ---- Default ranges ----
+
+    def suits(self, part: Part) -> bool:
+        """Whether anyone would put this part here, though it fits."""
+        return True
+
+    def is_offered(self, part: Part, ranging: Ranging) -> bool:
+        """Whether a default search tries this part."""
+        return self.suits(part)
+
+    def practical_limit(self, field: str, part: Part | None, practice: Practice, stream: Stream) -> float | None:
+        return practice[self.limited_by[field]] if field in self.limited_by else None
+
+    def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[Any] | None:
+        """Of a field that [search] does not mention. None keeps the given value."""
+        most = self.practical_limit(field, part, ranging.practice, ranging.stream)
+        if most is None:
+            return None
+        admitted = [ranging.given[field]] if ranging.has_design and self.is_like(part, ranging.usual) else []
+        return sorted({*self.up_to(field, most, admitted, ranging), *admitted})
+
+    def listed(self, field: str, part: Part | None) -> Sequence[Any] | None:
+        """For a field that an entry may leave out: the values that a { min, max } in [search] picks from."""
+        return None
+
+    def is_like(self, part: Part | None, given: Part | None) -> bool:
+        """Whether the given design's numbers widen the default range for this part too."""
+        return part is given
+
+    def up_to(self, field: str, most: float, admitted: Sequence[Any], ranging: Ranging) -> Sequence[Any]:
+        """The steps of a default range."""
+        return range(1, min(max([int(most), *admitted]), grids.MOST_STEPS) + 1)
+
+    def between(self, field: str, low: float, high: float) -> Sequence[Any] | None:
+        """The steps of a { min, max } in [search]. None takes each whole number, or 24 steps a decade."""
+        return None
+
+    def worth_trying(self, options: Options, stream: Stream, constants: Mapping[str, float]) -> Options:
+        """Without any option that another beats in every column. Only a kind with very many needs to say."""
+        return options
+
+    # ---- Sizing ----
+
+    def unit(self, entry: Entry, part: Part | None) -> dict[str, Any]:
+        """The entry with one unit of capacity."""
+        return {**entry, self.sized_by: 1}
+
+    def scaled(self, unit: Entry, units: float, site: Site) -> dict[str, Any] | None:
+        """The least entry with `units` times the capacity of `unit`; None if there is none."""
+        return {**unit, self.sized_by: max(1, math.ceil(units * (1 - 1e-12)))}
+
+    def is_impractical(self, entry: Entry, part: Part | None, domain: int) -> bool:
+        """Whatever its size."""
+        return False
+
+
+class OwnKind(Kind):
+    """One whose options a scenario lists itself. A default search may leave it off the chip."""
+
+    fields = Removable
+
+    def up_to(self, field: str, most: float, admitted: Sequence[Any], ranging: Ranging) -> Sequence[Any]:
+        return [0, *super().up_to(field, most, admitted, ranging)]
+
+
+def at_rest(options: Options) -> dict[str, Any]:
+    """The figures of a table that every own option has, for `count` units."""
+    figures = {"idle_w": "power", "area": "area", "usd": "price"}
+    return {column: options["count"] * options.figure(figure) for column, figure in figures.items()}
+
+
+class PlacementSlot(Kind):
+    """The entry of a design that says where each task runs. Its keys are the scenario's workloads."""
+
+    name, role, fields = "placement", "plan", InputTable
+
+    def describe(self, entry: Entry) -> str:
+        return ", ".join(
+            f"{task} on {place['on']}" + (f" in {place['memory']}" if "memory" in place else "")
+            for tasks in entry.values()
+            for task, place in tasks.items()
+        )

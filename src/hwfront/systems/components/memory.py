@@ -1,0 +1,37 @@
+"""A memory of the user's own, such as a scratchpad or a CXL tier: a bandwidth, a delay and a size."""
+
+import math
+from typing import Annotated, ClassVar
+
+import numpy as np
+
+from hwfront.inputs.fields import RATE, Number
+from hwfront.inputs.parts import OwnPart
+from hwfront.systems.components.kind import OwnKind, at_rest
+from hwfront.systems.components.table import JOULES_PER_BYTE, Channel, Options, OptionTable, Site, transfer
+
+
+class MemoryOption(OwnPart):
+    capacity: Annotated[float, RATE]
+    holds: Annotated[float | None, Number("bytes", 1, 1e18)] = None
+    """Unlimited by default."""
+
+
+class Memory(OwnKind):
+    name, role, option = "memory", "memory", MemoryOption
+    limited_by: ClassVar = {"count": "most_memories"}
+
+    def table(self, options: Options, site: Site) -> OptionTable:
+        """capacity = count × capacity × efficiency, in B/s for reads and writes together; it holds count × holds"""
+        count, joules_per_byte = options["count"], options.figure("pj_per_bit") * JOULES_PER_BYTE
+        ledger = {"stated efficiency": options.figure("efficiency")}
+        channel = Channel("reads and writes", site.traffic(), count * options.figure("capacity"), ledger)
+        stage = transfer(site.name, site, channel, "dram", options.figure("latency"))
+        return OptionTable(
+            channels=(channel,),
+            stages=(stage,) if site.visit.flows else (),
+            joules=site.traffic() * joules_per_byte,
+            flat_out_w=channel.capacity * joules_per_byte,
+            holds=count * np.nan_to_num(options.figure("holds"), nan=math.inf, posinf=math.inf),
+            **at_rest(options),
+        )

@@ -1,0 +1,242 @@
+"""What every component takes and gives: options and a site in, a table out.
+
+A table has one row for each option. It does not depend on the rate or the layout. Its traffic and energy are for each
+unit of work, which is a byte that a stream processes or an item of a workload of tasks.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import Any, Literal
+
+import numpy as np
+
+from hwfront.core.arrays import Array, Column, Indices, Mask
+from hwfront.inputs.parts import Part
+from hwfront.inputs.stream_keys import Economics, Stream, Technology
+from hwfront.systems.work.flows import Direction, Visit
+
+StageKind = Literal["transfer", "compute", "packets"]
+Rounds = Literal["once", "in domain", "across domains"]
+JOULES_PER_BYTE = 8e-12
+"""For each pJ/bit."""
+FASTEST = 50.0
+"""The logarithm of a rate beyond any part's, which keeps `slowness` above zero."""
+
+
+@dataclass(frozen=True, eq=False)
+class Options:
+    """Ways to fill one slot, each shaped like its entry in [design]."""
+
+    rows: list[dict[str, Any]]
+    parts: Mapping[str, Part]
+    _columns: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
+
+    def __getitem__(self, name: str) -> Array:
+        """A numeric field. A row that lacks it, as UCIe lacks lanes, counts 1."""
+        if name not in self._columns:
+            self._columns[name] = np.array([row.get(name, 1) for row in self.rows], dtype=float)
+        return self._columns[name]
+
+    def stated(self, name: str, otherwise: Column) -> Array:
+        """A numeric field that a row may leave out."""
+        values = np.array([row.get(name) for row in self.rows], dtype=float)
+        return np.where(np.isnan(values), otherwise, values)
+
+    @cached_property
+    def _figures(self) -> tuple[list[dict[str, Any]], Indices | slice]:
+        """Of each part once, and which of them each row has."""
+        places: dict[str, int] = {}
+        which = [places.setdefault(row["part"], len(places)) for row in self.rows]
+        return [vars(self.parts[name]) for name in places], np.array(which) if len(places) < len(which) else slice(None)
+
+    def figure(self, name: str) -> Array:
+        """A numeric figure of each row's part; NaN where it has none."""
+        parts, which = self._figures
+        return np.array([figures[name] for figures in parts], dtype=float)[which]
+
+    def words(self, name: str) -> list[str]:
+        """A figure of each row's part that is a word."""
+        parts, which = self._figures
+        words = [figures[name] for figures in parts]
+        return words if isinstance(which, slice) else [words[index] for index in which.tolist()]
+
+    def has(self, name: str, *values: object) -> Mask:
+        """Whether a figure of each row's part is one of `values`."""
+        parts, which = self._figures
+        return np.array([figures[name] in values for figures in parts], dtype=bool)[which]
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """A component's place in the graph, and one task's use of it."""
+
+    name: str
+    visit: Visit
+    stream: Stream
+    """How the data moves: its block, access pattern and so on. A task's item is a block of 1."""
+    jitter_level: str
+    technology: Technology
+    economics: Economics
+    constants: Mapping[str, float]
+    duplex: bool = True
+    """Of a link: whether each direction has the whole capacity."""
+    most_rack_w: float = math.inf
+    array_bits: int | None = None
+    """The width of the values in the accelerator's array, if it has one."""
+    accelerator_resident: float = 0.0
+    """The bytes that all workloads together keep on one accelerator."""
+
+    def traffic(self, *directions: Direction) -> float:
+        """Bytes through this component for each unit of work: in these directions, or all."""
+        return self.visit.traffic(*directions)
+
+    def message(self, direction: Direction) -> float:
+        """The bytes that one block sends through this component in a direction. No packet of it can be larger."""
+        return max(self.stream.block * (self.traffic(direction) or 1), 1.0)
+
+    @property
+    def has_platform(self) -> bool:
+        return has_platform(self.constants)
+
+    def constant(self, name: str) -> float:
+        return self.constants[name]
+
+    def jitter(self, kind: str) -> float:
+        return self.constant(f"jitter_{kind}.{self.jitter_level}")
+
+
+@dataclass(frozen=True, eq=False)
+class Channel:
+    """Something in a component that can fill up. load = demand / (raw × the product of the ledger)."""
+
+    name: str
+    demand: Column
+    """In `unit` seconds, for each unit of work."""
+    raw: Column
+    ledger: Mapping[str, Column] = field(default_factory=dict)
+    """The share that each overhead leaves."""
+    unit: Literal["B/s", "op/s", "cores"] = "B/s"
+
+    @cached_property
+    def capacity(self) -> Column:
+        return self.raw * math.prod(self.ledger.values())
+
+    @cached_property
+    def load(self) -> Column:
+        """For each unit of work a second."""
+        return self.demand / self.capacity
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A step on a block's way: a fixed delay and a service time, in seconds."""
+
+    name: str
+    jitter: float
+    fixed: Column = 0.0
+    service: Column = 0.0
+    channel: int | Indices | None = None
+    """The index of the channel that it queues for. Packets queue for the fullest, and a plain delay for none.
+
+    The service must be time on that channel alone. A stage that took longer than its channel is busy would get negative
+    waits, and the search's bounds would be false.
+    """
+    kind: StageKind = "transfer"
+    rounds: Rounds = "once"
+    """A collective pays its fixed delay 2·log₂(members) times."""
+    outbound: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class OptionTable:
+    """The options of one slot, for one accelerator or one host."""
+
+    channels: tuple[Channel, ...] = ()
+    stages: tuple[Stage, ...] = ()
+    """At most two."""
+    joules: Column = 0.0
+    """For each unit of work."""
+    idle_w: Column = 0.0
+    flat_out_w: Column = 0.0
+    """Besides `idle_w`, for the parts that count at capacity in the full load."""
+    die_w: Column = 0.0
+    """What heats the accelerator's dies at full load; `die_joules` likewise, for each unit of work."""
+    die_joules: Column = 0.0
+    area: Column = 0.0
+    edge: Column = 0.0
+    area_per_rate: Column = 0.0
+    """mm² for each byte a second at peak; `edge_per_rate` likewise in mm."""
+    edge_per_rate: Column = 0.0
+    usd: Column = 0.0
+    """Bought at this price."""
+    packaged_usd: Column = 0.0
+    """Built into the accelerator: lost with a bad package, and marked up."""
+    assembly_usd: Column = 0.0
+    """Built into the accelerator, and marked up."""
+    interposer_mm2: Column = 0.0
+    entering: Column = 0.0
+    """Bytes for each unit of work that one of its controllers puts on the on-chip fabric, or takes off it."""
+    leaving: Column = 0.0
+    link_slowness: Column = 0.0
+    """`slowness` of one link of the fabric."""
+    feed: Column = 0.0
+    """`speed` of the operands that arithmetic takes, or `slowness` of the SRAM that gives them."""
+    smallness: Column = 0.0
+    """1 / the bytes that a host's memory holds."""
+    holds: Column = math.inf
+    """Bytes."""
+    settings: Mapping[str, Column] = field(default_factory=dict)
+    """Columns that scale other slots' figures; see `model.columns.SETTINGS`."""
+    limits: Mapping[str, Column] = field(default_factory=dict)
+    """Figures that only a constraint on this slot reads, such as the largest domain that a fabric joins."""
+
+    @cached_property
+    def load(self) -> Column:
+        """Of the fullest channel."""
+        loads = [channel.load for channel in self.channels]
+        return reduce(np.maximum, loads) if loads else 0.0
+
+
+def transfer(
+    name: str,
+    site: Site,
+    channel: Channel,
+    jitter: str,
+    fixed: Column = 0.0,
+    *,
+    index: int = 0,
+    kind: StageKind = "transfer",
+    rounds: Rounds = "once",
+    outbound: bool = False,
+) -> Stage:
+    """The stage in which a block passes the table's channel at `index`: S = block × demand / capacity."""
+    return Stage(name, site.jitter(jitter), fixed, site.stream.block * channel.load, index, kind, rounds, outbound)
+
+
+def at_the_fabric(site: Site, controllers: Column) -> dict[str, Any]:
+    """Return a table's `entering` and `leaving` traffic, which only a platform's practical limits read."""
+    if not (site.has_platform and site.visit.crosses_fabric):
+        return {}
+    return {"entering": site.traffic("in") / controllers, "leaving": site.traffic("out") / controllers}
+
+
+def if_used(site: Site, *stages: Stage) -> tuple[Stage, ...]:
+    """Of an inbound and an outbound stage, those that some flow takes."""
+    return tuple(stage for stage in stages if site.traffic("out" if stage.outbound else "in", "both", "tiles"))
+
+
+def has_platform(constants: Mapping[str, float]) -> bool:
+    """Whether these include a platform's, and so the figures of its practical limits."""
+    return "sram_ops_per_byte" in constants
+
+
+def speed(bytes_per_s: Column) -> Array:
+    """A rate as a logarithm, so that one slot's demand over another's capacity is a sum of two columns."""
+    return np.asarray(np.log(np.maximum(bytes_per_s, 1.0)))
+
+
+def slowness(bytes_per_s: Column) -> Array:
+    """Likewise for a capacity: demand / capacity = exp(speed + slowness − FASTEST)"""
+    return np.maximum(FASTEST - speed(bytes_per_s), 0.0)

@@ -1,0 +1,1 @@
+"""A fleet of accelerators that serves or trains language models."""

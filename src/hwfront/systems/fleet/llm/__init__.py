@@ -1,0 +1,1 @@
+"""What a language model asks of accelerators in each step."""

@@ -1,0 +1,138 @@
+"""Attention of every kind: its weights, and the spans of cache that its layers keep and read.
+
+Full, windowed, latent, sparse and compressed attention differ only in their spans, so memory, traffic and FLOPs are
+each one sum over them.
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+
+from hwfront.core.arrays import Column
+from hwfront.inputs.models.shape import Shape
+
+
+@dataclass(frozen=True)
+class AttentionSpan:
+    """Cached entries of one kind. An entry stands for `compression` tokens, and all lengths are in tokens."""
+
+    layers: int
+    """That attend to them."""
+    stored: int
+    """Layers that keep entries of their own."""
+    heads: int
+    kv_heads: int
+    width: int
+    """Values in an entry, for one KV head."""
+    prefill_flops: float
+    """For a query and a token in its view, in one layer; `decode_flops` likewise."""
+    decode_flops: float
+    compression: int = 1
+    reach: int = 0
+    """The most tokens that a query attends to; 0 for all."""
+    windowed: bool = False
+    """Whether those are the latest, so that the rest may be dropped."""
+    always_dropped: bool = False
+    chunked: bool = False
+    replicated: bool = False
+    """Whether every accelerator of a tensor group does all the work."""
+
+    def values(self, tensor: Column) -> Column:
+        """For a token in one layer, on one of `tensor` accelerators. A KV head does not split."""
+        return np.ceil(self.kv_heads / tensor) * (self.width / self.compression)
+
+    def seen(self, context: Column) -> Column:
+        """Tokens in view. A chunk counts as full."""
+        return np.minimum(context, self.reach) if self.reach else context
+
+    def kept(self, context: Column, window_saving: bool) -> Column:
+        return self.seen(context) if self.always_dropped or (self.windowed and window_saving) else context
+
+    def pairs(self, length: Column) -> Column:
+        """(query, token) pairs in a causal sequence: L²/2, or r(L − r/2) with a reach of r."""
+        reach = self.seen(length)
+        if self.chunked:
+            return (length // self.reach * self.reach**2 + (length % self.reach) ** 2) / 2
+        return reach * (length - reach / 2)
+
+    def repeats(self, tensor: Column) -> Column:
+        """How often a tensor group does one layer's work on these entries."""
+        return self.layers * tensor if self.replicated else self.layers
+
+
+def pair_flops(s: Shape, from_cache: bool = False) -> int:
+    """For one pair in one layer: the score and the weighted sum. Latent attention decodes in its wider latent space."""
+    if s.kv_rank and from_cache:
+        return 2 * s.heads * (2 * s.kv_rank + s.rope_dim)
+    return 2 * s.heads * (s.head_dim + s.value_dim)
+
+
+def _global(s: Shape) -> Shape:
+    """With the heads of the layers that have no window."""
+    heads = {"heads": s.global_heads or s.heads, "kv_heads": s.global_kv_heads or s.kv_heads}
+    dims = {"head_dim": s.global_head_dim or s.head_dim, "value_dim": s.global_head_dim or s.value_dim}
+    return s.model_copy(update=heads | dims)
+
+
+def _span(s: Shape, layers: int, reusing: int = 0, compression: int = 1) -> AttentionSpan:
+    """Over all earlier tokens. A latent cache is shared by all heads."""
+    per_head = s.head_dim if s.tied_kv else s.head_dim + s.value_dim
+    kv_heads, width = (1, s.kv_rank + s.rope_dim) if s.kv_rank else (s.kv_heads, per_head)
+    prefill, decode = pair_flops(s) / compression, pair_flops(s, from_cache=True) / compression
+    return AttentionSpan(layers, layers - reusing, s.heads, kv_heads, width, prefill, decode, compression)
+
+
+@lru_cache(maxsize=256)
+def spans(s: Shape) -> tuple[AttentionSpan, ...]:
+    """An indexer scores every entry with one shared key, at 2 × index_heads × index_dim FLOPs, and sums nothing.
+
+    Each query then picks entries of its own, so sparse latent attention prefills in the latent space, as it decodes.
+    """
+    local = _span(s, s.windowed_layers, s.reusing_windowed_layers)
+    sparse = _span(s, s.sparse_layers, compression=s.sparse_compression)
+    scoring = 2 * s.index_heads * s.index_dim / s.sparse_compression
+    index = AttentionSpan(
+        s.index_layers, s.index_layers, s.index_heads, 1, s.index_dim, scoring, scoring, s.sparse_compression
+    )
+    every = (
+        _span(_global(s), s.global_layers, s.reusing_global_layers),
+        replace(local, reach=s.window, windowed=True, chunked=s.chunked, always_dropped=s.compressing_layers > 0),
+        replace(sparse, reach=s.sparse_entries * s.sparse_compression, prefill_flops=sparse.decode_flops),
+        replace(index, replicated=sparse.kv_heads == 1),
+        _span(s, s.compressed_layers, compression=s.compression),
+    )
+    return tuple(span for span in every if span.layers)
+
+
+def _projections(s: Shape, layers: int, reusing: int, one_for_kv: bool) -> int:
+    """Of the queries, keys, values and output, in so many layers."""
+    d, queries, values = s.hidden, s.heads * s.head_dim, s.heads * s.value_dim
+    query = ((d + queries) * s.q_rank if s.q_rank else d * queries) + s.attention_gate * d * values
+    output = (values + s.output_groups * d) * s.output_rank if s.output_rank else values * d
+    if s.kv_rank:
+        key_value = d * (s.kv_rank + s.rope_dim) + s.kv_rank * (queries - s.heads * s.rope_dim + values)
+    else:
+        key_value = d * s.kv_heads * (s.head_dim + s.value_dim * (not one_for_kv))
+    return layers * (query + output) + (layers - reusing) * key_value
+
+
+def matrices(s: Shape) -> int:
+    """Weights, over all layers.
+
+    A compressor projects a token to an entry and to its gate; twice over in sparse layers, whose entries overlap.
+    """
+    others = s.attention_layers - s.global_layers + s.cross_layers
+    total = _projections(s, others, s.reusing_windowed_layers, s.tied_kv)
+    total += _projections(_global(s), s.global_layers, s.reusing_global_layers, s.tied_kv or s.global_tied_projection)
+    overlapping = 4 * (s.sparse_compression > 1)
+    total += s.hidden * s.head_dim * (2 * s.compressed_layers + overlapping * s.sparse_layers)
+    queries = s.index_heads * (s.q_rank * s.index_dim + s.hidden if s.q_rank else s.hidden * s.index_dim)
+    return total + s.index_layers * (queries + s.hidden * s.index_dim * (overlapping or 1))
+
+
+def vectors(s: Shape) -> int:
+    """Biases, norms and sinks, over all layers."""
+    qkv = s.heads * s.head_dim + s.kv_heads * (s.head_dim + s.value_dim)
+    biases = {"none": 0, "qkv": qkv, "all": qkv + s.hidden}[s.attention_bias]
+    return (s.attention_layers + s.cross_layers) * (biases + s.attention_extra + s.kv_rank + s.q_rank)

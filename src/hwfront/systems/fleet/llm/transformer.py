@@ -1,0 +1,175 @@
+"""Counting a transformer: parameters, cache and attention work. Serving and training both build on this."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, TypeVar, cast
+
+from hwfront.core.arrays import Column
+from hwfront.inputs.models.shape import Shape
+from hwfront.inputs.units import BYTES
+from hwfront.systems.fleet.llm import attention_cost as attention
+from hwfront.systems.fleet.llm.attention_cost import spans
+
+Length = TypeVar("Length", float, Column)
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """By category, over all layers. Only `experts` holds its own biases; `small` has all the others."""
+
+    embedding: int
+    """Tokens and learned positions."""
+    output: int
+    """0 if tied to the embedding."""
+    attention: int
+    recurrent: int
+    mlp: int
+    shared_experts: int
+    experts: int
+    routers: int
+    """With the gates of the residual stream."""
+    small: int
+    """Norms, biases and sinks."""
+
+    @property
+    def total(self) -> int:
+        return sum(vars(self).values())
+
+    @property
+    def every_token(self) -> int:
+        """The layers' matrix weights that every token passes: all but the routed experts."""
+        return self.attention + self.recurrent + self.mlp + self.shared_experts + self.routers
+
+
+@lru_cache(maxsize=256)
+def parameters(s: Shape) -> Parameters:
+    d, each = s.hidden, 2 + s.gated  # matrices in an MLP
+    norms = (s.layers * s.norms - s.attention_free_layers + 1) * d * (1 + s.norm_bias)
+    mlp_biases = (each - 1) * s.dense_width + s.dense_layers * d + s.expert_layers * s.experts
+    expert = each * s.expert_hidden * s.expert_ffn + s.mlp_bias * ((each - 1) * s.expert_ffn + s.expert_hidden)
+    return Parameters(
+        embedding=(s.vocab + s.positions) * d + s.embedding_extra,
+        output=0 if s.tied and not s.labels else s.outputs * d,
+        attention=attention.matrices(s),
+        recurrent=s.recurrent_layers * s.recurrent_parameters,
+        mlp=each * d * s.dense_width,
+        shared_experts=s.expert_layers * d * (each * s.shared_ffn + 2 * s.expert_latent),
+        experts=s.expert_layers * s.experts * expert,
+        routers=s.expert_layers * d * (s.experts + s.shared_gate) + s.gate_parameters,
+        small=norms + attention.vectors(s) + s.mlp_bias * mlp_biases + s.small_extra,
+    )
+
+
+@dataclass(frozen=True)
+class WeightBytes:
+    """Of the stored weights, over all layers."""
+
+    embedding: float
+    output: float
+    """0 if tied to the embedding."""
+    layers: float
+    """All of the layers but their routed experts."""
+    experts: float
+    head: float
+    """What a step reads for the output layer, tied or not. It is no further part of the total."""
+
+    @property
+    def total(self) -> float:
+        return self.embedding + self.output + self.layers + self.experts
+
+
+def quantised(s: Shape, precision: str) -> str:
+    """Which of the layers' matrices are in this precision: all, mlp (with the experts), or experts."""
+    return s.quantised if BYTES[precision] < 1 or precision == s.precision != "bf16" else "all"
+
+
+def dense_precision(s: Shape, precision: str) -> str:
+    """Of most of the layers' matrices outside the routed experts."""
+    p, covered = parameters(s), quantised(s, precision)
+    mostly = covered == "all" or (covered == "mlp" and p.mlp + p.shared_experts > p.attention + p.recurrent)
+    return precision if mostly else s.rest_precision
+
+
+@lru_cache(maxsize=256)
+def weight_bytes(s: Shape, precision: str) -> WeightBytes:
+    """Quantisers narrow the layers' matrices only: embeddings, the output layer, routers and norms keep 16 bits."""
+    p, wide, covered = parameters(s), max(BYTES[precision], BYTES["bf16"]), quantised(s, precision)
+    narrow = 0.5 + 2 / s.scale_group if precision == "int4" else BYTES[precision]
+    mixers = (p.attention + p.recurrent) * (narrow if covered == "all" else BYTES[s.rest_precision])
+    mlps = (p.mlp + p.shared_experts) * (BYTES[s.rest_precision] if covered == "experts" else narrow)
+    return WeightBytes(
+        embedding=p.embedding * wide,
+        output=p.output * wide,
+        layers=mixers + mlps + (p.routers + p.small) * wide,
+        experts=p.experts * narrow,
+        head=s.outputs * s.hidden * wide,
+    )
+
+
+def active_expert_parameters(s: Shape) -> int:
+    """Of the routed experts, for one token."""
+    return parameters(s).experts * s.experts_per_token // s.experts if s.experts else 0
+
+
+def active_parameters(s: Shape) -> int:
+    """All but the experts that a token is not routed to. Both embeddings count."""
+    return parameters(s).total - parameters(s).experts + active_expert_parameters(s)
+
+
+def experts_read(s: Shape, tokens: Column) -> Column:
+    """Distinct experts that so many tokens reach in one layer, routed at random: E(1 − (1 − k/E)^tokens)."""
+    return s.experts * (1 - (1 - s.experts_per_token / s.experts) ** tokens) if s.experts else 0.0
+
+
+def state_bytes(s: Shape) -> float:
+    """Of one sequence's recurrent state, over all layers."""
+    return s.recurrent_layers * s.recurrent_state * BYTES["fp32" if s.recurrent_fp32 else "bf16"]
+
+
+def cache_per_token(s: Shape, tensor: Column = 1) -> Column:
+    """Values that a further token adds to the cache, over all layers, before any window that an engine may keep."""
+    return sum((span.stored * span.values(tensor) for span in spans(s) if not span.always_dropped), 0.0 * tensor)
+
+
+def cache_held(s: Shape, context: Column, tensor: Column = 1, windowed: bool = True) -> Column:
+    """Values that one sequence keeps at a context, over all layers, on one of `tensor` accelerators."""
+    held = (span.stored * span.values(tensor) * span.kept(context, windowed) for span in spans(s))
+    return sum(held, 0.0 * context)
+
+
+def cache_read(s: Shape, context: Column, tensor: Column = 1) -> Column:
+    """Values of those that a decoding step reads."""
+    return sum((span.layers * span.values(tensor) * span.seen(context) for span in spans(s)), 0.0 * context)
+
+
+def decode_flops(s: Shape, context: Column, tensor: Column = 1) -> Column:
+    """Of attention, to decode one token at a context, over all layers and a whole tensor group."""
+    work = (span.repeats(tensor) * span.decode_flops * span.seen(context) for span in spans(s))
+    return sum(work, 0.0 * context)
+
+
+def prefill_flops(s: Shape, length: Column, tensor: Column = 1) -> Column:
+    """Of attention, for a whole prompt, over all layers and a whole tensor group."""
+    return sum((span.repeats(tensor) * span.prefill_flops * span.pairs(length) for span in spans(s)), 0.0 * length)
+
+
+def cached_values(s: Shape, tensor: Column = 1) -> Column:
+    """Values cached for one token in the mean attention layer, on one of `tensor` accelerators."""
+    return cache_per_token(s, tensor) / max(s.attention_layers, 1)
+
+
+def pair_flops(s: Shape, from_cache: bool = False) -> int:
+    """For one (query, key) pair in one layer of the main kind: the score and the weighted sum."""
+    return attention.pair_flops(s, from_cache)
+
+
+def layer_tokens(s: Shape, context: Length) -> Length:
+    """Tokens in view at a context, summed over the layers: `cache_read`, in units of `cached_values`."""
+    tokens: Any = cache_read(s, context) / (cached_values(s) or 1)
+    return cast(Length, tokens)
+
+
+def causal_pairs(s: Shape, length: Length, tensor: Column = 1) -> Length:
+    """(query, key) pairs in one causal sequence, summed over the layers: `prefill_flops`, in units of `pair_flops`."""
+    pairs: Any = prefill_flops(s, length, tensor) / pair_flops(s)
+    return cast(Length, pairs)

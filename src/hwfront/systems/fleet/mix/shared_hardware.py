@@ -1,0 +1,189 @@
+"""The hardware under several pools. It passes between them from mode to mode, and is rounded to boards once."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from hwfront.core.arrays import Array, number
+from hwfront.core.design import Design
+from hwfront.core.economics import HOURS_A_YEAR
+from hwfront.core.formulas import Values
+from hwfront.inputs.llm_keys import ON_DEMAND
+from hwfront.systems.fleet.figures import part_in
+from hwfront.systems.fleet.model import chips, rent_or_buy, tenure
+from hwfront.systems.fleet.model.fleet_figures import Fleet
+from hwfront.systems.fleet.model.pool import repriced
+from hwfront.systems.fleet.scenario import FleetScenario
+
+
+class Stock(NamedTuple):
+    """Accelerators that can stand in for one another."""
+
+    part: str
+    cooling: str
+
+
+@dataclass(frozen=True, eq=False)
+class PoolUse:
+    """What the decoding or the prefilling replicas of one pool take. Arrays are by mode."""
+
+    stock: Stock
+    sample: Values
+    """The pool's own terms in one mode."""
+    accelerators: Array
+    busy_w: Array
+    hourly_usd: Array
+    """Its cost for a year of that mode by itself, which is what on-demand instances charge."""
+
+    @property
+    def width(self) -> float:
+        return number(self.sample["width"])
+
+    @property
+    def places(self) -> Array:
+        """A group takes its whole share of a board: one of 3 takes 4 of 8 places."""
+        chip = self.sample["chip"]
+        domain = number(chip.best.domain)
+        is_on_boards = self.width <= domain <= number(chip.sold_in)
+        return self.accelerators * (domain / (domain // self.width) / self.width if is_on_boards else 1.0)
+
+    def at_peak(self, each: str) -> float:
+        """Of what stays with the pool in every mode."""
+        return float(self.accelerators.max()) * number(self.sample[each])
+
+    @property
+    def fittings_usd(self) -> float:
+        """Its NICs where hardware is bought, and its cache tiers."""
+        nodes = math.ceil(self.accelerators.max() / number(self.sample["chip"].per_node))
+        nics = self.at_peak("nic_usd") * (self.sample["economics"].basis == "purchase")
+        return float(nics + nodes * number(self.sample["cache_usd"]))
+
+
+def uses_of(design: Design, by_mode: Sequence[Fleet | None]) -> list[PoolUse]:
+    """`by_mode` has None where the pool has no work, and is let go."""
+    sample = next(fleet for fleet in by_mode if fleet)
+
+    def column(slot: str, name: str) -> Array:
+        return np.array([number(fleet.pools[slot][name]) if fleet else 0.0 for fleet in by_mode])
+
+    found = []
+    for slot, pool in sample.pools.items():
+        part, count = part_in(design, slot), column(slot, "accelerators")
+        cooling = sample.candidates.cooling_for(part) if slot == "prefill" else sample.candidates.cooling
+        busy_w = column(slot, "cards_w") - count * number(pool["chip"].idle_w)
+        found.append(PoolUse(Stock(part, cooling), pool, count, busy_w, column(slot, "cost")))
+    return found
+
+
+def owned(scenario: FleetScenario, stock: Stock) -> int:
+    """They have the cooling that the scenario states, or else their part's own."""
+    is_theirs = stock.cooling == chips.part_of(scenario, stock.part).cooling or "cooling" in scenario.search
+    return (scenario.economics.owned or {}).get(stock.part, 0) * is_theirs
+
+
+def as_one_pool(scenario: FleetScenario, use: PoolUse, held: float, places: float, **terms: float) -> Values:
+    """So many accelerators of a use's stock, at rest and without fittings but for the `terms`."""
+    price = np.array([chips.price(scenario, use.stock.part) or math.nan])
+    pool = repriced(use.sample, scenario, price)
+    given = {"busy_w": 0.0, "nic_w": 0.0, "nic_usd": 0.0, "tiers_usd": 0.0, "owned": owned(scenario, use.stock)}
+    given |= {"used": held, "accelerators": held, "places": places, **terms}
+    if scenario.economics.basis != "purchase":
+        given["hardware_usd"] = given["tiers_usd"]
+    pool.update({name: np.array([float(value)]) for name, value in given.items()})
+    return pool
+
+
+@dataclass(frozen=True, eq=False)
+class Holding:
+    """All the uses of one stock."""
+
+    scenario: FleetScenario
+    uses: Sequence[PoolUse]
+    shares: Array
+    """Of the time, by mode."""
+
+    @property
+    def at_work(self) -> Array:
+        return np.asarray(np.sum([use.accelerators for use in self.uses], axis=0))
+
+    @property
+    def places(self) -> Array:
+        return np.asarray(np.sum([use.places for use in self.uses], axis=0))
+
+    @property
+    def busy_w(self) -> Array:
+        return np.asarray(np.sum([use.busy_w for use in self.uses], axis=0))
+
+    @property
+    def is_elastic(self) -> bool:
+        """Whether what a mode does not use is given back."""
+        return self.scenario.economics.basis == ON_DEMAND
+
+    def pool(self, held: float, places: float, busy_w: float, scenario: FleetScenario | None = None) -> Values:
+        share = held / self.at_work.max()
+        return as_one_pool(
+            scenario or self.scenario,
+            max(self.uses, key=lambda use: use.width),
+            held,
+            places - 1e-9,
+            busy_w=busy_w,
+            nic_w=sum(use.at_peak("nic_w") for use in self.uses) / self.at_work.max(),
+            tiers_usd=share * sum(use.fittings_usd for use in self.uses),
+        )
+
+    @property
+    def whole(self) -> Values:
+        """The peak fleet, at its mean load. What a mode does not use stays on, at rest."""
+        return self.pool(self.at_work.max(), self.places.max(), float(self.shares @ self.busy_w))
+
+    @property
+    def power_by_mode(self) -> Array:
+        held = self.at_work if self.is_elastic else np.full(len(self.shares), self.at_work.max())
+        return np.array([number(self.pool(n, n, w)["power"]) for n, w in zip(held, self.busy_w, strict=True)])
+
+    @property
+    def cost(self) -> float:
+        """A year. On demand, each pool rents instances of its own."""
+        if self.is_elastic:
+            return float(sum(self.shares @ use.hourly_usd for use in self.uses))
+        return number(self.whole["cost"])
+
+    def cheapest_split(self) -> tuple[int, float, float]:
+        """(accelerators to commit to, on-demand accelerator-hours a year, dollars a year for both).
+
+        The committed ones are paid for as the scenario says, or bought if that is on demand, and take the work first.
+        The rest of each mode rents whole instances. NaN dollars if no way of paying has a price.
+        """
+        committed = rent_or_buy.on_basis(self.scenario, "purchase") if self.is_elastic else self.scenario
+        rented, widest = rent_or_buy.on_basis(self.scenario, ON_DEMAND), max(self.uses, key=lambda use: use.width)
+        offers, hours = tenure.offers(rented, widest.stock.part), HOURS_A_YEAR * self.scenario.economics.duty
+        counts, usd = np.array([[offer.count, offer.usd_per_hour] for offer in offers] or [[1, math.nan]]).T
+        board, had, peak = number(widest.sample["chip"].sold_in), owned(committed, widest.stock), self.at_work.max()
+        board = board if committed.economics.basis == "purchase" else 1
+        levels = {
+            min(had + max(to((n - had) / board), 0) * board, peak)
+            for n in self.at_work
+            for to in (math.floor, math.ceil)
+        }
+        found = []
+        for level in sorted({min(had, peak), *levels}):
+            beyond = np.maximum(self.at_work - level, 0)
+            each = np.nan_to_num(
+                tenure.instances_needed(beyond, widest.width, counts, usd) * usd, nan=np.inf, posinf=np.inf
+            )
+            rent = np.where((beyond > 0) & (self.shares > 0), each.min(axis=-1), 0.0)
+            busy_w = float(self.shares @ (self.busy_w * np.minimum(level / np.maximum(self.at_work, 1), 1)))
+            own = (
+                number(self.pool(level, level * self.places.max() / peak, busy_w, committed)["cost"]) if level else 0.0
+            )
+            if math.isfinite(total := own + hours * float(self.shares @ rent)) and (offers or level == peak):
+                found.append((int(level), hours * float(self.shares @ beyond), total))
+        return min(found, key=lambda split: split[2], default=(int(peak), 0.0, math.nan))
+
+
+def holdings(scenario: FleetScenario, uses: Sequence[PoolUse], shares: Array) -> dict[Stock, Holding]:
+    stocks = dict.fromkeys(use.stock for use in uses)
+    return {stock: Holding(scenario, [use for use in uses if use.stock == stock], shares) for stock in stocks}

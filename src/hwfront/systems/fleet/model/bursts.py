@@ -1,0 +1,181 @@
+"""Serving fleets judged in a busiest spell, or by replaying a log. docs/guide/bursts.md states the rules."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import fields, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hwfront.core.arrays import Array, Column, Mask, number, once
+from hwfront.systems.fleet.llm.hardware import Device
+from hwfront.systems.fleet.llm.replica import Pace, Replica
+from hwfront.systems.fleet.model.replayer import Replayer, Trial, replayer, setup
+from hwfront.systems.fleet.model.serving import ServingFleet
+
+SAFELY = 0.99
+"""A bound worked out from the model's formulas stays so far below the replay's tabulated steps."""
+
+
+def _prompt_token_s(replica: Replica) -> Array:
+    """The least time that a prompt token takes in its lane, without attention: in a full chunk, with no padding."""
+    unpadded = Device(*(getattr(replica.device, field.name) for field in fields(Device)))
+    chunk = replace(replica, device=unpadded).full_chunk
+    return np.asarray((chunk.seconds - chunk.parts["attention"]) / replica.chunk)
+
+
+class SpellFleet(ServingFleet):
+    """Its times are those at the end of the spell, as a fluid."""
+
+    @once
+    def _batch(self) -> Array:
+        """What keeps up with the spell's rate; or, if that is less, the usual batch plus all the extra arrivals."""
+        w, fast = self.scenario.workload, self.fast
+        each = self.load / fast.replicas
+        extra = np.ceil((w.spell_multiple - 1) * each * w.spell_duration)
+        return np.minimum(fast.replica.batch_for(w.spell_multiple * each, fast.fresh), fast.needed + extra)
+
+    @once
+    def _pace(self) -> Pace:
+        return self.fast.replica.pace(np.minimum(self._batch, self.fast.room), self.fast.fresh)
+
+    @once
+    def token_parts(self) -> dict[str, Column]:
+        return self._pace.parts
+
+    @once
+    def first_token_parts(self) -> dict[str, Column]:
+        """The wait for prefill is the steady one at the spell's rate, unless the spell ends before that builds up.
+
+        In a time D it grows by at most the fluid's (mρ − 1)·D, and √(mρ·D·S / servers) for the random arrivals.
+        """
+        w, fast, pool, parts = self.scenario.workload, self.fast, self.prefill, dict(self.mean_first_token_parts)
+        if pool:
+            load, wait, each = pool.load, pool.wait, pool.alone / pool.lanes
+        else:
+            load, wait, each = fast.prefill_load, fast.prefill_wait, fast.prompt_alone / fast.replicas
+            parts["a decode step"] = self._pace.step
+        busy, seconds = w.spell_multiple * load, w.spell_duration
+        grown = wait(1.0) + np.maximum(busy - 1, 0) * seconds + np.sqrt(busy * seconds * each)
+        queueing = np.minimum(wait(w.spell_multiple), grown)
+        return parts | {
+            "queueing": self._either(queueing) if pool else queueing,
+            "waiting for memory": np.maximum(self._batch / fast.room - 1, 0) * self._pace.request,
+        }
+
+
+class BoundedFleet(ServingFleet):
+    """Boxes under a log. Their times are lower bounds even where they hold one design, which only a replay can pass."""
+
+    FIGURES: ClassVar[Mapping[str, Callable[[Any], Column]]] = {
+        **ServingFleet.FIGURES,
+        "accelerator longest": lambda fleet: fleet.memory_for(fleet.fast.replica.cache(fleet.replayer.longest)),
+    }
+
+    @once
+    def replayer(self) -> Replayer:
+        return replayer(self.scenario)
+
+    def budget(self, name: str) -> float:
+        return self.scenario.system.bound_on(name) or math.inf
+
+    @once
+    def _prefiller(self) -> Replica:
+        return self.prefill.replica if self.prefill else self.fast.replica
+
+    def _where_known(self, seconds: Column) -> Array:
+        return np.where(self.prefill.pick.is_open if self.prefill else False, 0.0, seconds)
+
+    @once
+    def least_times(self) -> dict[str, Array]:
+        """The prompt at the percentile on an idle replica, and the shortest request's token."""
+        w, tokens = self.scenario.workload, self.replayer.long_prompt
+        prefiller = replace(self._prefiller, workload=w.model_copy(update={"prompt": tokens}))
+        decoder = replace(self.fast.replica, workload=w.model_copy(update={"prompt": 1.0, "reply": 1.0}))
+        attention = prefiller.one_pass(0.0, tokens).parts["attention"]
+        first = SAFELY * self._where_known(tokens * _prompt_token_s(self._prefiller) + attention)
+        token = SAFELY * self.replayer.decodes * np.asarray(decoder.pace(1.0, None).time_per_token)
+        return {"first_token": first, "time_per_token": token, "latency": np.maximum(first, token)}
+
+    @once
+    def first_token(self) -> Array:
+        return self.least_times["first_token"]
+
+    @once
+    def time_per_token(self) -> Array:
+        return self.least_times["time_per_token"]
+
+    @once
+    def latency(self) -> Array:
+        return self.least_times["latency"]
+
+    @once
+    def least_requests(self) -> Array:
+        return self.most_requests
+
+    def falls_behind(self, among: Mask) -> Mask:
+        """Of some boxes, those with one number of prefilling replicas that is proven too few for the log's bursts."""
+        slot, replica = "prefill" if self.prefill else "parallel", self._prefiller
+        replicas, budget = self.boxes[f"{slot}.replicas"], self.budget("first_token")
+        asked = among & (replicas == self.boxes[f"{slot}.replicas.max"]) & (budget < math.inf)
+        lanes = np.broadcast_to(replica.pipeline * replica.attention_data, len(replicas)).astype(np.intp)
+        kinds, which = np.unique(np.array([replicas, lanes])[:, asked], axis=1, return_inverse=True)
+        too_slow = np.full(len(replicas), math.inf)
+        too_slow[asked] = np.array([self.replayer.too_slow(r, n, budget) for r, n in kinds.T.tolist()])[which]
+        return np.asarray(SAFELY * self._where_known(_prompt_token_s(replica)) >= too_slow)
+
+
+class ReplayedFleet(BoundedFleet):
+    """One design under a log. Its times are the replay's, at the percentile."""
+
+    @once
+    def _fetch(self) -> float:
+        return number(self.mean_first_token_parts["fetching a prefix"])
+
+    @once
+    def _case(self) -> Trial:
+        w, main = self.scenario.workload, setup(self.fast.replica, number(self.fast.replicas))
+        cached = min(w.prefix * number((self.prefill or self.fast).reuse.kept[-1]), w.prefix)
+        if not self.prefill:
+            return Trial(main, None, cached)
+        moving = number(self.mean_first_token_parts["moving the cache"]) / w.prompt
+        return Trial(main, setup(self.prefill.replica, number(self.prefill.most)), cached, moving)
+
+    def may_meet_budgets(self) -> bool:
+        """Far quicker than its figures, where it does not."""
+        first_token = self.budget("first_token") - self._fetch
+        return self.replayer.outcome(self._case, first_token, self.budget("time_per_token")) is not None
+
+    def _replayed(self, name: str) -> Array:
+        outcome = self.replayer.outcome(self._case, math.inf, math.inf)
+        assert outcome
+        return np.array([outcome[name] + self._fetch * (name != "time_per_token")])
+
+    @once
+    def first_token(self) -> Array:
+        return self._replayed("first_token")
+
+    @once
+    def time_per_token(self) -> Array:
+        return self._replayed("time_per_token")
+
+    @once
+    def latency(self) -> Array:
+        return self._replayed("latency")
+
+    @once
+    def mean_latency(self) -> Array:
+        return self._replayed("mean_latency")
+
+    @once
+    def token_parts(self) -> dict[str, Column]:
+        return _with_the_rest(self.fast.pace.parts, self.time_per_token)
+
+    @once
+    def first_token_parts(self) -> dict[str, Column]:
+        return _with_the_rest(self.mean_first_token_parts, self.first_token)
+
+
+def _with_the_rest(at_average: dict[str, Column], replayed: Array) -> dict[str, Column]:
+    known = {name: seconds for name, seconds in at_average.items() if np.isfinite(seconds).all()}
+    return known | {"the log's bursts and lengths": replayed - sum(known.values())}

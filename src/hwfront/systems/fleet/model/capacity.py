@@ -1,0 +1,72 @@
+"""The most load at which a serving design still passes, and what binds there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hwfront.core.arrays import Array, number
+from hwfront.core.constraints import OF_AN_ENTRY, Constraint
+from hwfront.systems.fleet.model.serving import ServingFleet
+
+LOADS_AT_ONCE = 256
+REACH = 2.0**12
+"""Loads from so many times less than the scenario's to so many times more are tried."""
+
+
+@dataclass(frozen=True)
+class Capacity:
+    load: float
+    """In users or requests a second, as the scenario's is. It is 0 if no load passes."""
+    key: str
+    """The scenario's key for the load."""
+    binds: str
+    """The key of the limit that is broken first beyond it."""
+    reason: str
+    """That limit, in words."""
+
+
+def _limits(fleet: ServingFleet) -> list[Constraint]:
+    """Those that more load can break. A limit on a metric that falls with the load is left out."""
+    return [
+        c
+        for c in fleet.scenario.system.constraints
+        if c.slot in (None, *fleet.loads)
+        and c.sense == "at most"
+        and not (c.rule or c.search_only or c.metric in (*OF_AN_ENTRY, "unit_cost", "unit_energy"))
+    ]
+
+
+def capacity(fleet: ServingFleet) -> Capacity | None:
+    """Of one design. Each round tries many loads between the last that passed and the first that failed."""
+    w, limits = fleet.scenario.workload, _limits(fleet)
+    passes, low, high = 0.0, w.load / REACH, w.load * REACH
+    for _ in range(3):
+        loads: Array = np.geomspace(low, high, LOADS_AT_ONCE)
+        loads = np.unique(np.maximum(loads.round(), 1)) if w.users else loads
+        trial = type(fleet)(fleet.candidates, fleet.boxes.take(np.zeros(len(loads), dtype=np.intp)))
+        trial.load = loads
+        broken = np.array([np.broadcast_to(limit.is_broken(*trial.measure(limit)), len(loads)) for limit in limits])
+        if not broken.any():
+            return None
+        first = int(broken.any(axis=0).argmax())
+        limit, passes = limits[int(broken[:, first].argmax())], float(loads[first - 1]) if first else passes
+        low, high = passes, float(loads[first])
+        if not first or (w.users and high - low == 1):
+            break
+    full = {"accelerator": "memory for the batch", "prefill": "the prefill pool", "scale_out": "the network"}
+    return Capacity(
+        passes, w.load_key, limit.key, full[limit.slot] if limit.metric == "load" and limit.slot else limit.label
+    )
+
+
+def bottleneck(fleet: ServingFleet) -> str:
+    """The slot nearest to a limit. A budget counts against the pool that does that work."""
+    needs = fleet.scenario.requirements
+    used = {slot: number(load) / needs.ceiling for slot, load in fleet.loads.items()}
+    for slot, name in (
+        ("accelerator", "time_per_token"),
+        ("prefill" if fleet.prefill else "accelerator", "first_token"),
+    ):
+        if budget := getattr(needs, name):
+            used[slot] = max(used[slot], number(fleet.figure(name)) / budget)
+    return max(used, key=used.__getitem__)

@@ -1,0 +1,116 @@
+"""A pool that only prefills, and sends each prompt's cache over the network to the pool that decodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hwfront.core.arrays import TOLERANCE, Array, Column, once
+from hwfront.core.formulas import Values
+from hwfront.systems.fleet.llm.replica import Replica
+from hwfront.systems.fleet.model import chips, prefixes, tenure
+from hwfront.systems.fleet.model.chips import PoolChip
+from hwfront.systems.fleet.model.kd_tree import Pick
+from hwfront.systems.fleet.model.pool import HOUSING, pool_of
+from hwfront.systems.fleet.scenario import ServingScenario
+from hwfront.systems.fleet.slots import PREFILL_DEGREES
+
+
+def joules_per_token(replica: Replica, chip: PoolChip) -> Array:
+    """To prefill one, in a whole replica."""
+    chunk = replica.full_chunk
+    work = (chunk.bytes * chip.byte_j + chunk.flops * chip.flop_j) * replica.tensor / replica.chunk
+    return work + replica.link_bytes_per_token * chip.link_j
+
+
+@dataclass(eq=False)
+class Prefill:
+    """At a leaf of the shelf of parts and plans, with from `fewest` to `most` replicas."""
+
+    scenario: ServingScenario
+    pick: Pick
+    nic: Pick
+    fewest: Array
+    most: Array
+    requests_per_s: Array
+    """At least."""
+
+    @once
+    def chip(self) -> PoolChip:
+        return chips.bought(self.pick)
+
+    @once
+    def replica(self) -> Replica:
+        device = self.chip.best.with_nics(self.nic.high("gb_per_s") * 1e9)
+        degrees = {name: self.pick.low(name) for name in PREFILL_DEGREES}
+        return Replica(self.scenario.workload, self.scenario.catalog.constants, device, **degrees)
+
+    @once
+    def width(self) -> Array:
+        """Accelerators in one replica."""
+        return self.pick.low("tensor") * self.pick.low("attention_data")
+
+    @once
+    def lanes(self) -> Array:
+        """Prompts that the pool can prefill side by side."""
+        return self.most * self.pick.low("attention_data")
+
+    @once
+    def reuse(self) -> prefixes.Reuse:
+        return prefixes.reuse(self.replica, self.most, 1.0, self.chip.per_node)
+
+    @once
+    def service(self) -> Array:
+        """Seconds of a replica that one request takes, in full chunks in every attention group."""
+        return np.asarray(self.replica.prefill_load(1.0, self.reuse.fresh))
+
+    @once
+    def load(self) -> Array:
+        return self.requests_per_s * self.service / self.most
+
+    @once
+    def replicas(self) -> Array:
+        """The fewest in the range that stay under the ceiling."""
+        needed = self.requests_per_s * self.service / (self.scenario.requirements.ceiling * (1 + TOLERANCE))
+        return np.clip(np.ceil(needed), self.fewest, self.most)
+
+    @once
+    def cache_bytes(self) -> Column:
+        """Of one prompt, on each accelerator."""
+        return self.replica.cache(self.scenario.workload.prompt)
+
+    @once
+    def alone(self) -> Array:
+        return np.asarray(self.replica.prompt_alone(self.reuse.fresh))
+
+    def wait(self, multiple: float = 1.0) -> Array:
+        """At a multiple of its load. It is Sakasegawa's, for c steady servers: S·ρ^(√(2(c + 1)) − 1) / (2c(1 − ρ))."""
+        load, servers = multiple * self.load, self.lanes
+        wait = self.alone * np.minimum(load, 1) ** (np.sqrt(2 * (servers + 1)) - 1) / (2 * servers * (1 - load))
+        return np.where(load < 1, wait, np.inf)
+
+    @once
+    def times(self) -> dict[str, Column]:
+        """Seconds."""
+        least = prefixes.reuse(self.replica, self.fewest, 1.0, self.chip.per_node)
+        return {"prefill": self.alone, "queueing": self.wait(), "fetching a prefix": least.fetch(self.reuse)}
+
+    @once
+    def busy_w(self) -> Array:
+        return self.requests_per_s * self.reuse.fresh * joules_per_token(self.replica, self.chip)
+
+    def _pool(self, used: Array, busy_w: Array) -> Values:
+        scenario, housing = self.scenario, {name: self.pick.low(name) for name in HOUSING}
+        tiers = prefixes.tiers_usd(scenario.workload, scenario.catalog.constants)
+        return pool_of(scenario, self.chip, housing, used, self.width, busy_w, self.nic, tiers)
+
+    @once
+    def pool(self) -> Values:
+        return self._pool(self.replicas * self.width, self.busy_w)
+
+    def for_each_request(self) -> Values:
+        """The pool that one request a second would need if replicas, boards and nodes could be divided."""
+        share = self.service / (self.scenario.requirements.ceiling * (1 + TOLERANCE))
+        pool = self._pool(share * self.width, self.busy_w / self.requests_per_s)
+        pool.update(whole_nodes=pool["nodes"], racks=0 * share)
+        tenure.make_divisible(pool)
+        return pool

@@ -1,0 +1,332 @@
+"""A fleet that serves a model: replicas that share the load equally, and perhaps a prefill pool."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from hwfront.core.arrays import TOLERANCE, Array, Column, Mask, once
+from hwfront.core.formulas import Values
+from hwfront.systems.components.table import JOULES_PER_BYTE
+from hwfront.systems.fleet.llm.hardware import Device
+from hwfront.systems.fleet.llm.replica import Pace, Replica
+from hwfront.systems.fleet.llm.users import in_flight
+from hwfront.systems.fleet.model import prefixes, tenure
+from hwfront.systems.fleet.model.fleet_figures import MILLION, Fleet
+from hwfront.systems.fleet.model.pool import ADDED, LARGEST
+from hwfront.systems.fleet.model.prefill import Prefill, joules_per_token
+from hwfront.systems.fleet.scenario import ServingScenario
+
+
+@dataclass(eq=False)
+class Corner:
+    """The replicas at one end of a box: the most and the fastest, or the fewest and the slowest."""
+
+    replica: Replica
+    replicas: Array
+    per_node: Array
+    prefills: bool
+    room: Array
+    """The largest batch of any design in the box. A design that would need a larger one queues the rest."""
+    load: Column
+    """Users, or requests a second, of the whole fleet."""
+
+    def _batch(self, fresh: Array | None) -> Array:
+        w = self.replica.workload
+        if w.users:
+            return np.asarray(in_flight(self.replica, np.ceil(self.load / self.replicas), fresh))
+        return np.asarray(self.replica.batch_for(self.load / self.replicas, fresh))
+
+    @once
+    def reuse(self) -> prefixes.Reuse:
+        """In the memory left by the batch that would be needed with no reuse."""
+        w = self.replica.workload
+        batch = self._batch(w.prompt + 0 * self.replicas) if w.prefix and self.prefills else np.inf
+        return prefixes.reuse(self.replica, self.replicas, np.minimum(batch, 1e18), self.per_node)
+
+    @once
+    def fresh(self) -> Array | None:
+        return self.reuse.fresh if self.prefills else None
+
+    @once
+    def needed(self) -> Array:
+        """Requests in flight on the fullest replica; infinite if it cannot keep up with their arrival."""
+        return self._batch(self.fresh)
+
+    @once
+    def pace(self) -> Pace:
+        return self.replica.pace(np.minimum(self.needed, self.room), self.fresh)
+
+    @once
+    def queueing(self) -> Array:
+        return np.maximum(self.needed / self.room - 1, 0) * self.pace.request
+
+    @once
+    def most_requests_per_s(self) -> Array:
+        """Little's law, at the largest batch that fits."""
+        fit = self.replica.users_that_fit
+        return self.replicas * fit / self.replica.pace(np.maximum(fit, 1), self.fresh).request
+
+    def requests_per_s(self, other: "Corner") -> Array:
+        """Each user asks again a think time after a reply. With a prefill pool, `users` counts those that decode."""
+        w = self.replica.workload
+        if not w.users:
+            return self.load + 0 * self.replicas
+        return self.load / (self.pace.request + self.queueing + self.fetch(other) + w.think_time)
+
+    def prefill_wait(self, multiple: float = 1.0) -> Array:
+        """Behind other prompts, at a multiple of a random rate of requests. It is Kingman's: S·c²·ρ / 2(1 − ρ).
+
+        Dealing the requests round robin to R replicas leaves gaps with c² = 1/R.
+        """
+        load = multiple * self.prefill_load
+        wait = self.prompt_alone * load / (2 * self.replicas * (1 - load))
+        return np.where(load < 1, wait, np.inf)
+
+    @once
+    def prefill_load(self) -> Array:
+        assert self.fresh is not None
+        return np.asarray(self.replica.prefill_load(self.load / self.replicas, self.fresh))
+
+    @once
+    def prompt_alone(self) -> Array:
+        assert self.fresh is not None
+        return np.asarray(self.replica.prompt_alone(self.fresh))
+
+    def fetch(self, other: "Corner") -> Column:
+        """Seconds to load a prefix: the least at the fast end, and the most at the slow one."""
+        return other.reuse.fetch(self.reuse) if self.prefills and self.replica.workload.prefix else 0.0
+
+
+class ServingFleet(Fleet):
+    scenario: ServingScenario
+    FIGURES: ClassVar[Mapping[str, Callable[[Any], Column]]] = {
+        **Fleet.FIGURES,
+        "utilisation": lambda fleet: fleet.utilisation,
+        "max_rate": lambda fleet: fleet.max_rate,
+        "time_per_token": lambda fleet: fleet.time_per_token,
+        "first_token": lambda fleet: fleet.first_token,
+        "latency": lambda fleet: fleet.latency,
+        "mean_latency": lambda fleet: fleet.mean_latency,
+        "tokens_per_s": lambda fleet: fleet.tokens_per_s,
+        "units_per_s": lambda fleet: fleet.tokens_per_s / MILLION,
+        "accelerator memory": lambda fleet: fleet.memory_for(fleet.fast.replica.request_bytes),
+        "accelerator usable": lambda fleet: fleet.fast.replica.usable,
+        "prefill memory": lambda fleet: fleet.prefill_memory,
+        "prefill usable": lambda fleet: fleet.prefill.replica.usable,
+        "accelerator load": lambda fleet: fleet.load_of("accelerator"),
+        "prefill load": lambda fleet: fleet.load_of("prefill"),
+        "scale_out load": lambda fleet: fleet.load_of("scale_out"),
+    }
+
+    @once
+    def load(self) -> Column:
+        """The scenario's, unless another is set before any figure is read."""
+        return self.scenario.workload.load
+
+    def _corner(self, device: Device, replicas: Array, room: Array | None = None) -> Corner:
+        degrees = (self.degree(name) for name in ("tensor", "pipeline", "attention_data", "expert", "chunk"))
+        replica = Replica(self.scenario.workload, self.constants, device, *degrees)
+        room = np.maximum(replica.users_that_fit, 1) if room is None else room
+        return Corner(replica, replicas, self.chip.per_node, "prefill" not in self.boxes, room, self.load)
+
+    @once
+    def fast(self) -> Corner:
+        return self._corner(self.networked(self.chip.best, self.nic.high), self.degree("replicas.max"))
+
+    @once
+    def slow(self) -> Corner:
+        fewest = self.degree("replicas")
+        if self.chip.worst is self.chip.best and not self.nic.is_open.any() and (fewest == self.fast.replicas).all():
+            return self.fast
+        return self._corner(self.networked(self.chip.worst, self.nic.low), fewest, self.fast.room)
+
+    def is_settled(self) -> Mask:
+        ranges = [key for key in self.boxes.columns if key.endswith(".max")]
+        return np.asarray(np.all([self.boxes[key] == self.boxes[key.removesuffix(".max")] for key in ranges], axis=0))
+
+    @once
+    def least_requests(self) -> Array:
+        """A second; `most_requests` likewise. No feasible design of a box is slower than the budgets."""
+        w, needs, least = self.scenario.workload, self.scenario.requirements, self.slow.requests_per_s(self.fast)
+        if not (w.users and needs.time_per_token and needs.first_token):
+            return least
+        at_budget = self.load / (needs.first_token + w.reply * needs.time_per_token + w.think_time) / (1 + TOLERANCE)
+        return np.where(self.is_one, least, np.maximum(least, at_budget))
+
+    @once
+    def most_requests(self) -> Array:
+        return self.fast.requests_per_s(self.slow)
+
+    # ---- Prefill in a pool of its own ----
+
+    @once
+    def prefill(self) -> Prefill | None:
+        """Where its part is still open, this is not meaningful, and `_either` takes the shelf's bound instead."""
+        if "prefill" not in self.boxes:
+            return None
+        fewest, most = (self.boxes[key].astype(float) for key in ("prefill.replicas", "prefill.replicas.max"))
+        return Prefill(
+            self.scenario, self.candidates.pick(self.boxes, "prefill"), self.nic, fewest, most, self.least_requests
+        )
+
+    def _either(self, exact: Column, column: str = "") -> Array:
+        pick = self.candidates.pick(self.boxes, "prefill")
+        return np.where(pick.is_open, pick.low(column) if column in pick.kd_tree.low else 0.0, exact)
+
+    def of_pool(self, slot: str, name: str) -> Array:
+        exact = super().of_pool(slot, name)
+        if slot != "prefill" or name not in (*ADDED, *LARGEST):
+            return exact
+        if not (pick := self.candidates.pick(self.boxes, slot)).is_open.any():
+            return exact
+        fluid = pick.low(f"{name} for each request") * self.least_requests if name in ADDED else 0.0
+        return np.where(pick.is_open, np.maximum(pick.low(f"least {name}"), fluid), exact)
+
+    @once
+    def _cache_bytes(self) -> Column:
+        """Of one prompt, on each accelerator that decodes it."""
+        return self.fast.replica.cache(self.scenario.workload.prompt)
+
+    @once
+    def nic_rate(self) -> Array:
+        """B/s at which a prompt's cache moves, as far as both pools' servers carry their NICs."""
+        rate = self.fast.replica.device.network
+        if self.prefill:
+            rate = np.minimum(rate, self.prefill.pick.high("most_network"))
+        return np.asarray(rate * self.constants["nic_share"])
+
+    # ---- Load ----
+
+    @once
+    def loads(self) -> dict[str, Array]:
+        """The share of the batch that fits; with a prefill pool, also its busy share and that of the NICs."""
+        fast, fit = self.fast, self.fast.replica.users_that_fit
+        fill = fast.needed / fit
+        if not self.scenario.workload.users and np.isinf(fill).any():
+            fill = np.where(np.isinf(fill), self.most_requests / fast.most_requests_per_s, fill)
+        loads = {"accelerator": fill}
+        if self.prefill:
+            each = self._cache_bytes / (fast.replicas * fast.replica.attention_data)
+            each = np.maximum(each, self._either(self.prefill.cache_bytes / self.prefill.lanes))
+            loads |= {
+                "prefill": self._either(self.prefill.load),
+                "scale_out": self.least_requests * each / self.nic_rate,
+            }
+        return loads
+
+    def load_of(self, slot: str) -> Array:
+        """NaN where not one request fits, which the constraint on memory reports."""
+        return np.where(self.fast.replica.users_that_fit > 0, self.loads.get(slot, np.nan), np.nan)
+
+    def memory_for(self, cache_bytes: Column) -> Column:
+        """Bytes on an accelerator that decodes, with so much cache."""
+        return self.fast.replica.fixed + cache_bytes
+
+    @once
+    def prefill_memory(self) -> Array:
+        assert self.prefill
+        return self._either(self.prefill.replica.fixed + self.prefill.cache_bytes)
+
+    @once
+    def utilisation(self) -> Array:
+        return np.asarray(np.max(list(self.loads.values()), axis=0))
+
+    @once
+    def full_at(self) -> dict[str, Array]:
+        """The load, in users or in requests a second, at which each slot is full."""
+        return self._full_at(least_only=False)
+
+    def _full_at(self, least_only: bool) -> dict[str, Array]:
+        w, fast = self.scenario.workload, self.fast
+        most = fast.replicas * fast.replica.users_that_fit if w.users else fast.most_requests_per_s
+        if w.users and w.think_time:  # and those who are thinking
+            most = most + np.nan_to_num(fast.most_requests_per_s) * w.think_time
+        capacities = {slot: self.least_requests / load for slot, load in self.loads.items() if slot != "accelerator"}
+        if least_only and capacities:
+            capacities = {"others": np.min(list(capacities.values()), axis=0)}
+        return {"accelerator": most} | {slot: self._users_at(c) if w.users else c for slot, c in capacities.items()}
+
+    def _users_at(self, requests_per_s: Array) -> Array:
+        """Little's law: how many users ask so often. Infinite if more than fit would be needed."""
+        slow, rate = self.slow, np.nan_to_num(requests_per_s, nan=np.inf, posinf=1e30).clip(max=1e30)
+        batch = slow.replica.batch_for(rate / slow.replicas, None)
+        cycle = slow.replica.pace(np.minimum(batch, 1e9), None).request + self.scenario.workload.think_time
+        return np.where(np.isinf(batch), np.inf, rate * cycle)
+
+    @once
+    def max_rate(self) -> Array:
+        """The least of `full_at`, for half the work: the slot that fills at the fewest requests fills first."""
+        return np.asarray(np.min(list(self._full_at(least_only=True).values()), axis=0))
+
+    # ---- Time, in s ----
+
+    @once
+    def token_parts(self) -> dict[str, Column]:
+        return self.fast.pace.parts
+
+    @once
+    def time_per_token(self) -> Array:
+        return np.asarray(sum(self.token_parts.values()))
+
+    @once
+    def first_token_parts(self) -> dict[str, Column]:
+        return self.mean_first_token_parts
+
+    @once
+    def mean_first_token_parts(self) -> dict[str, Column]:
+        fast = self.fast
+        parts: dict[str, Column]
+        if not self.prefill and self.scenario.workload.users:
+            parts = {"prefill, in turn": fast.pace.first_token, "fetching a prefix": fast.fetch(self.slow)}
+        elif not self.prefill:
+            parts = {"prefill": fast.prompt_alone, "queueing": fast.prefill_wait(), "a decode step": fast.pace.step}
+            parts["fetching a prefix"] = fast.fetch(self.slow)
+        else:
+            parts = {name: self._either(seconds, f"least {name}") for name, seconds in self.prefill.times.items()}
+            moved = np.maximum(self._cache_bytes, self._either(self.prefill.cache_bytes))
+            parts["moving the cache"] = moved / self.nic_rate + self.constants["scale_out_hop_us"] * 1e-6
+        return parts | {"waiting for a chunk": fast.pace.backlog, "waiting for memory": fast.queueing}
+
+    @once
+    def first_token(self) -> Array:
+        return np.asarray(sum(self.first_token_parts.values()))
+
+    @once
+    def latency(self) -> Array:
+        return self.first_token + self.scenario.workload.reply * self.time_per_token
+
+    @once
+    def mean_latency(self) -> Array:
+        return self.latency
+
+    # ---- Power and cost ----
+
+    @once
+    def joules_per_request(self) -> Array:
+        """Beyond the power at rest. A larger batch shares each read of the weights among more tokens."""
+        w, chip, pace, replica = self.scenario.workload, self.chip, self.slow.pace, self.fast.replica
+        token = pace.bytes_per_token * chip.byte_j + pace.flops_per_token * chip.flop_j
+        decode = w.reply * (token + replica.link_bytes_per_token * chip.link_j)
+        if self.fast.fresh is not None:
+            return decode + self.fast.fresh * joules_per_token(replica, chip)
+        received = self._cache_bytes * replica.tensor * replica.pipeline
+        return decode + received * self.constants["nic_pj_per_bit"] * JOULES_PER_BYTE
+
+    @once
+    def _pools(self) -> dict[str, Values]:
+        tiers = 0.0 if self.prefill else prefixes.tiers_usd(self.scenario.workload, self.constants)
+        main = self.pool(self.degree("replicas") * self.width, self.least_requests * self.joules_per_request, tiers)
+        if self.prefill:
+            tenure.share_owned(main, self.prefill.pool)
+        return {"accelerator": main} | ({"prefill": self.prefill.pool} if self.prefill else {})
+
+    @property
+    def pools(self) -> dict[str, Values]:
+        return self._pools
+
+    @once
+    def tokens_per_s(self) -> Array:
+        """Output tokens."""
+        return self.most_requests * self.scenario.workload.reply

@@ -1,0 +1,1 @@
+"""The search space of a fleet, as trees of boxes."""

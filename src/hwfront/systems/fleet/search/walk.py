@@ -1,0 +1,85 @@
+"""Branch and bound over boxes, thousands at a time: depth first, the most promising first."""
+
+import math
+
+import numpy as np
+
+from hwfront.core.control import Control
+from hwfront.core.goals import Goal
+from hwfront.solve.branch_and_bound import Branch
+from hwfront.systems.fleet.model.candidates import OPEN, Boxes
+from hwfront.systems.fleet.search.tree import BoxBatch, Tree
+
+FEWEST_AT_ONCE, MOST_AT_ONCE = 128, 4096
+"""Boxes split in one step: few at first, to reach good designs soon; then as many as NumPy likes."""
+
+_BEGINNING, _LOOKING, _FINISHING = range(3)
+FIRST_STEPS = 60
+"""Each tree gets up to so many to find a design, before any is finished."""
+
+
+class Walk(Branch):
+    """The search of one tree. Every tree begins, then each looks for a first design, and then each is finished."""
+
+    def __init__(self, tree: Tree, goal: Goal, control: Control, index: int) -> None:
+        self.tree, self.goal, self.control = tree, goal, control
+        self.stack: list[BoxBatch] = []
+        self.at_once, self.found, self.steps = float(FEWEST_AT_ONCE), False, 0
+        self.rank, self.least = (_BEGINNING, 0.0, index), 0.0
+
+    def begin(self) -> None:
+        start, step = self.tree.narrowed(self.tree.start) if len(self.tree.start) else self.tree.start, 4 * MOST_AT_ONCE
+        judged = []
+        for first in range(0, len(start), step):
+            self.control.check()
+            judged.append(self.tree.bound(start.take(slice(first, first + step)), self.goal.criteria))
+        if judged:
+            self._keep(BoxBatch.joined(judged))
+
+    def _keep(self, batch: BoxBatch) -> None:
+        """Offer the designs, and stack the boxes with the most promising on top."""
+        designs, candidates = batch.take(batch.branch == OPEN), self.tree.candidates
+        if len(designs):
+            self.found = True
+            self.goal.offer(designs.vectors, lambda index: candidates.design(designs.boxes, index))
+        if len(batch := batch.take(batch.branch != OPEN)):
+            self.stack.append(batch.take(np.argsort(self.goal.priority(batch.vectors), kind="stable")))
+
+    def _next(self) -> BoxBatch:
+        """From the top of the stack, boxes that the goal still wants."""
+        taken, room = [], self.at_once
+        while self.stack and room > 0:
+            top = self.stack.pop()
+            looked_at = int(max(4 * room, 1024))
+            batch, rest = top.take(slice(looked_at)), top.take(slice(looked_at, None))
+            batch = batch.take(self.goal.wants(batch.vectors))
+            effort = np.cumsum(self.tree.effort(batch))
+            count = int(np.searchsorted(effort, room)) + 1
+            self.stack += [left for left in (rest, batch.take(slice(count, None))) if len(left)]
+            taken.append(batch.take(slice(count)))
+            room -= effort[:count].max(initial=0)
+        return BoxBatch.joined(taken)
+
+    def step(self) -> None:
+        self.steps += 1
+        if len(batch := self._next()):
+            boxes: Boxes = self.tree.split(batch)
+            if len(boxes):
+                self._keep(self.tree.bound(boxes, self.goal.criteria))
+        self.at_once = min(self.at_once * (1.25 if self.found else 1.03), MOST_AT_ONCE)
+
+    @property
+    def bound(self) -> float:
+        if self.rank[0] == _BEGINNING:
+            return 0.0
+        return min((float(batch.vectors[0].min()) for batch in self.stack), default=math.inf)
+
+    def explore(self) -> list[Branch]:
+        if self.rank[0] == _BEGINNING:
+            self.begin()
+            self.rank = (_LOOKING, *self.rank[1:])
+            self.least = self.bound
+        else:
+            self.step()
+        self.rank = _FINISHING if self.found or self.steps >= FIRST_STEPS else _LOOKING, self.least, self.rank[2]
+        return [self] if self.stack else []

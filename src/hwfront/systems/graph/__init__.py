@@ -1,0 +1,1 @@
+"""A system of streams and tasks on a graph of components."""

@@ -1,0 +1,67 @@
+"""A scenario whose accelerator may be bought: its slot, and the figures that a part must have to take part."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from hwfront.core.design import ACCELERATOR, COMPUTE, DRAM, FABRIC, LAYOUT, PACKAGE, PROCESS, SRAM, Entry
+from hwfront.core.scenario import Scenario
+from hwfront.core.slots import Form, Slot
+from hwfront.inputs import layers
+from hwfront.inputs.fields import Data
+from hwfront.inputs.layers import MISSING
+from hwfront.inputs.parts import CUSTOM, Accelerator
+from hwfront.systems.components.device import Devices
+from hwfront.systems.components.kind import Kind
+
+CHIP = (COMPUTE, SRAM, FABRIC, DRAM, PACKAGE, PROCESS)
+"""The slots that a bought part stands in for. A module stands in for those of the `HOST` too."""
+HOST = ("host_link", "host_dram", "host_cpu")
+_PRICED = ("cost", "capital", "unit_cost", "accelerator_price")
+_POWERED = ("power", "full_load", "accelerator_power", "rack_power", "facility_power", "racks", "unit_energy")
+NEEDED_FOR = {"purchase_usd": _PRICED, "tdp_w": (*_POWERED, *_PRICED[:3]), "die_area_mm2": ("area", "die_area")}
+"""The metrics that are unknown without each figure."""
+
+
+def widened(form: Form[Kind], stated: Data) -> Form[Kind]:
+    """With an `accelerator` slot, if [design] or [search] has one. Few parts have a known area, so cost leads."""
+    is_named = any(layers.get(stated, f"{table}.{ACCELERATOR}") is not MISSING for table in ("design", "search"))
+    if not is_named or ACCELERATOR in form.slots or layers.get(stated, f"components.{ACCELERATOR}") is not MISSING:
+        return form
+    slots = {LAYOUT: form.slots[LAYOUT], ACCELERATOR: Devices(), **form.slots}
+    watch = (f"{ACCELERATOR}.part", f"{PROCESS}.part")
+    return replace(form, slots=slots, objective="cost", front=("power", "cost"), watch=watch)
+
+
+def slots(form: Form[Slot]) -> list[str]:
+    return [ACCELERATOR] * isinstance(form.slots.get(ACCELERATOR), Devices)
+
+
+def bought(scenario: Scenario, design: Mapping[str, Entry]) -> Accelerator | None:
+    """The part of a stream's design, unless it is custom."""
+    part = scenario.part_in(ACCELERATOR, design.get(ACCELERATOR, {})) if slots(scenario.form) else None
+    return part if isinstance(part, Accelerator) else None
+
+
+def may_build(scenario: Scenario) -> bool:
+    """Whether the design or the search has a custom accelerator."""
+    searched = scenario.search.get(ACCELERATOR, {}).get("part", ())
+    return CUSTOM in searched or (not bought(scenario, scenario.design) and (scenario.has_design or not searched))
+
+
+def is_compared(scenario: Scenario) -> bool:
+    """Whether the search chooses between bought parts and a custom chip."""
+    searched = scenario.search.get(ACCELERATOR, {}).get("part", ()) if slots(scenario.form) else ()
+    return isinstance(searched, tuple) and CUSTOM in searched and len(searched) > 1
+
+
+def is_unknown(part: Accelerator, metric: str) -> bool:
+    return metric == "junction" or any(metric in names and not part.figure(f) for f, names in NEEDED_FOR.items())
+
+
+def lacking(part: Accelerator, metrics: Collection[str]) -> Iterator[str]:
+    """The figures that a search for these metrics needs. Power and price also break ties, so it always needs those."""
+    for figure, names in NEEDED_FOR.items():
+        if not part.figure(figure) and (figure != "die_area_mm2" or set(names) & set(metrics)):
+            yield figure
+    if "junction" in metrics:
+        yield "junction temperature"

@@ -1,0 +1,137 @@
+"""The constraints of a system that is a graph of components: one function each, listed in CONSTRAINTS."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from hwfront.core import uncertainty
+from hwfront.core.constraints import LONGEST_BUDGET, SHARED, Constraint, Judged, Wish, budget, ceiling_on
+from hwfront.core.design import LAYOUT
+from hwfront.core.metrics import METRICS
+from hwfront.core.scenario import percentile_in_words
+from hwfront.inputs.units import counted, show
+from hwfront.systems.chip_limits import array, rack_cooling, reticle
+from hwfront.systems.components.kind import Kind
+from hwfront.systems.graph.model import bought, latency, practice
+from hwfront.systems.graph.scenario import GraphScenario
+
+
+def _parts(scenario: GraphScenario) -> dict[str, Kind]:
+    kinds = {slot: scenario.form.slots[slot] for slot in scenario.design}
+    idle = ("layout", "plan", "package", "cooling", "process")
+    return {slot: kind for slot, kind in kinds.items() if kind.role not in idle}
+
+
+def _too_full(slot: str, a: Judged, load: str, most: str) -> str:
+    if a.design[slot].get("count") == 0:
+        return f"{slot} is needed{a.crowd(slot)}, and its count is 0"
+    return f"{slot} is at {load} of its capacity{a.crowd(slot)}; the ceiling is {most}"
+
+
+def ceiling(scenario: GraphScenario) -> Iterator[Constraint]:
+    """Σ over workloads of average demand × peak factor / capacity ≤ ceiling, for every part in every mode"""
+    for slot in _parts(scenario):
+        most = scenario.requirements.ceiling_of(slot)
+        constraint = ceiling_on(scenario, slot, most, f"{slot} is at {{}} of its capacity")
+        if slot in (scenario.requirements.ceilings or {}):
+            wish = Wish(f"a ceiling of {show(most, 'share')} on {slot}", lifted=1.0) if most < 1 else None
+            constraint = replace(constraint, key=f"requirements.ceilings.{slot}", wish=wish, spec=None)
+        yield replace(constraint, message=partial(_too_full, slot)) if scenario.has_workloads else constraint
+
+
+def confidence(scenario: GraphScenario) -> Iterator[Constraint]:
+    """Π P(a part stays under the ceiling) ≥ confidence"""
+    if least := scenario.requirements.confidence:
+        yield Constraint(
+            "requirements.confidence",
+            "hold_chance",
+            least,
+            "with uncertain capacities it stays under the ceiling {} of the time; the confidence is {}",
+            "share",
+            "at least",
+            wish=Wish(f"a confidence of {show(least, 'share', 4)}"),
+            searched=("risk", uncertainty.most_risk(least)),
+        )
+
+
+def latency_budgets(scenario: GraphScenario) -> Iterator[Constraint]:
+    """Each workload's latency at its percentile ≤ its budget"""
+    for workload in scenario.workloads:
+        if (most := workload.requirements.latency) is not None:
+            metric, spec = latency.name_for(scenario, workload), METRICS["latency"]
+            at = percentile_in_words(workload.requirements)
+            whose = f" for {workload.name}" * (
+                len(scenario.workloads) > 1 and workload.latency_key.startswith("workloads")
+            )
+            text = f"a latency budget of {spec.show(most, 4)} ({at}){whose}"
+            constraint = budget(workload.latency_key, metric, spec, most, f"{metric} ({at})", text)
+            constraint = replace(constraint, workload=workload.name if len(scenario.workloads) > 1 else None)
+            if workload.latency_key.startswith("workloads") and scenario.requirements.latency is not None:
+                constraint = replace(constraint, wish=Wish(text, lifted=LONGEST_BUDGET))  # or it would inherit one
+            yield constraint
+
+
+def memory_capacity(scenario: GraphScenario) -> Iterator[Constraint]:
+    """resident + sharded / copies ≤ what a memory holds, in every mode"""
+    is_sharded = any(each.stream.sharded for each in scenario.workloads)
+    keys = {"memory": "sharded" if is_sharded else "resident", "host memory": "host_resident"}
+    if any(each.stream.resident and each.stream.resident_in == "sram" for each in scenario.workloads):
+        keys["buffer"] = "resident"
+    for slot, kind in _parts(scenario).items():
+        if kind.role in keys:
+            message = f"{slot} has a capacity of {{1}}, and must hold {{0}}"
+            amounts = {each.key: dict(each.stream)[keys[kind.role]] for each in scenario.workloads}
+            largest = max(amounts, key=amounts.__getitem__)
+            key = f"design.{slot}" if scenario.has_tasks else f"{largest}.{keys[kind.role]}"
+            yield Constraint(key, "resident", "holds", message, "bytes", slot=slot, label=f"data in {slot}")
+
+
+def peers(scenario: GraphScenario) -> Iterator[Constraint]:
+    """The accelerators form whole peer groups, and peer group ≤ domain ≤ the fabric's largest"""
+    if not (slot := scenario.slot_with("peer fabric")):
+        return
+    group = scenario.workload.peer_group
+
+    def ungrouped(a: Judged, *_: str) -> str:
+        return f"{counted(a['accelerators'], 'accelerator')} cannot form groups of {group}"
+
+    def too_wide(a: Judged, domain: str, most: str) -> str:
+        return f"{a.design[slot]['part']} joins at most {most} accelerators; the domain is {domain}"
+
+    yield Constraint("workload.peer_group", "ungrouped", 0, ungrouped)
+    message = "a domain of {} cannot hold a peer group of {}"
+    yield Constraint("design.layout.domain", "domain", group, message, sense="at least")
+    yield Constraint("design.layout.domain", "domain", "max_domain", too_wide, slot=slot)
+
+
+def rack(scenario: GraphScenario) -> Iterator[Constraint]:
+    yield rack_cooling("a domain in a rack" if scenario.workload.has_peers else "a node in a rack")
+
+
+def host_rules(scenario: GraphScenario) -> Iterator[Constraint]:
+    """accelerators in a node × the share of a host that each takes ≤ 1, or as much as in the given design"""
+    for slot, kind in _parts(scenario).items():
+        if not (rule := kind.host_rule) or not scenario.limits.switches.practical:
+            continue
+        stated = all(scenario.is_stated(slot, name) for name in rule.fields)
+        listed = rule.is_least and any(name in scenario.search.get(slot, {}) for name in rule.fields)
+        if not (stated and (listed or scenario.is_stated(LAYOUT, "per_node"))):  # the user's own choice wins
+            given = rule.share(scenario.design[slot], scenario.catalog.constants) * scenario.design[LAYOUT]["per_node"]
+            most, message = max(1.0, given * scenario.has_design), f"{slot} needs {{}} of a host; {{}} is practical"
+            yield Constraint("limits.practical", "host_share", most, message, "share", slot=slot, search_only=True)
+
+
+CONSTRAINTS: tuple[Callable[[GraphScenario], Iterator[Constraint]], ...] = (
+    ceiling,
+    confidence,
+    latency_budgets,
+    memory_capacity,
+    bought.memory_capacity,
+    peers,
+    reticle,
+    array,
+    rack,
+    *SHARED,
+    host_rules,
+    practice.limits,
+)

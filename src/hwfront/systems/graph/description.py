@@ -1,0 +1,210 @@
+"""The words for one design of a graph."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from hwfront.core.design import ACCELERATOR, COMPUTE, COOLING, DRAM, FABRIC, LAYOUT, PACKAGE, PLACEMENT
+from hwfront.core.documents.blocks import Table
+from hwfront.core.documents.description import Description, FigureLine, Headline, PartLine, differing_slots, joined
+from hwfront.core.evaluation import Evaluation
+from hwfront.core.findings import Note
+from hwfront.core.scenario import percentile_in_words
+from hwfront.core.steps import Step
+from hwfront.inputs.units import counted, quantity, show
+from hwfront.systems.graph.figures import ModeFigures, WorkloadFigures
+from hwfront.systems.graph.scenario import GraphScenario
+
+_ON_ONE_LINE = ("layout", "accelerator", "compute", "dram", "host_link", "scale_up", "ingress")
+
+
+def _time(seconds: float | None) -> str:
+    return "unbounded" if seconds is None else show(seconds, "seconds")
+
+
+def _share(load: float | None) -> str:
+    return "unbounded" if load is None else show(load, "share") if load else ""
+
+
+class GraphDescription(Description):
+    scenario: GraphScenario
+    leading_slots = ("accelerator", "layout", "dram", "compute", "host_link", "interconnect")
+
+    @property
+    def _is_several(self) -> bool:
+        return len(self.scenario.workloads) > 1
+
+    def _named(self, slot: str) -> str:
+        return f"{slot} {self.starred(slot)}" if slot in self.scenario.components else self.starred(slot)
+
+    def places(self) -> dict[str, str]:
+        """A task's memory is given only where it has a choice of those."""
+        found = {}
+        for w in self.scenario.listed:
+            for task in w.tasks:
+                if place := self.design.get(PLACEMENT, {}).get(w.name, {}).get(task.name):
+                    has_choice = len({each.place.get("memory") for each in task.placements}) > 1
+                    found[f"{w.name}.{task.name}"] = place["on"] + (
+                        f", data in {place['memory']}" if has_choice else ""
+                    )
+        return found
+
+    @property
+    def summary(self) -> str:
+        silicon = "bought"
+        if PACKAGE in self.design:
+            node = self.e.assessment.scenario.technology.node
+            silicon = self.starred(PACKAGE) + (" each" if self.e.metrics["accelerators"] > 1 else "")
+            silicon += f" at {node}" if node else ""
+        return f"{self.starred(LAYOUT)}, {silicon}, {self.design[COOLING]['part']} cooling"
+
+    def main_parts(self) -> Iterable[str]:
+        if self.scenario.has_workloads:
+            return (self._named(slot) for slot in self.e.components if self.design[slot].get("count", 1))
+        return (self._named(slot) for slot in _ON_ONE_LINE if slot in self.design)
+
+    def hardware(self, among: Sequence[Evaluation]) -> str:
+        slots = dict.fromkeys([*self.scenario.components, ACCELERATOR, DRAM, COMPUTE, "host_link", FABRIC])
+        differing = differing_slots(among)[0]
+        named = [self._named(slot) for slot in slots if slot in self.design and slot in differing]
+        has_many = any(other.metrics["accelerators"] > 1 for other in among)
+        return joined(has_many and counted(self.e.metrics["accelerators"], "accelerator"), *named[:2])
+
+    def passes_up_to(self) -> tuple[str, float] | None:
+        if self.scenario.has_workloads or not (most := self.e.most_load):
+            return super().passes_up_to()
+        return show(most * self.scenario.scale, "rate", 4), most * self.scenario.scale
+
+    @property
+    def _most_rate(self) -> str:
+        most = self.e.metrics["max_rate"]
+        return "unbounded" if most is None else self.scenario.show_rate(most)
+
+    @property
+    def _fills(self) -> str:
+        return ("of every workload together, " if self._is_several else "") + f"where {self.e.bottleneck} is full"
+
+    def speeds(self) -> Iterator[FigureLine]:
+        e, needs = self.e, self.scenario.workloads[0].requirements
+        in_items = self.scenario.runs and not self._is_several
+        yield FigureLine(
+            "maximum rate", show(e.metrics["max_items_per_s"], "items") if in_items else self._most_rate, self._fills
+        )
+        if not self._is_several:
+            at = percentile_in_words(needs) + (
+                " of the replay" if e.replay else " in the spell" if self.scenario.spell else ""
+            )
+            budget = needs.latency and f"budget {show(needs.latency, 'seconds')}"
+            yield FigureLine(
+                "latency", e.shown("latency"), joined(at, f"mean {_time(e.metrics['mean_latency_s'])}", budget)
+            )
+
+    def topics(self) -> Iterator[tuple[str, list[Table]]]:
+        if self.scenario.has_workloads and (tables := [*self._placement(), *self._workloads(), *self._modes()]):
+            yield "Workloads", tables
+
+    def _placement(self) -> Iterator[Table]:
+        if placed := self.places():
+            rows = [
+                [
+                    w.name,
+                    "; ".join(f"{t.name} on {placed[key]}" for t in w.tasks if (key := f"{w.name}.{t.name}") in placed),
+                ]
+                for w in self.scenario.listed
+            ]
+            yield Table("lw", [row for row in rows if row[1]], ["workload", "tasks"], "Placement")
+
+    def _workloads(self) -> Iterator[Table]:
+        if not self._is_several:
+            return
+        figures: dict[str, WorkloadFigures] = self.e.workloads
+        has_modes = len(self.scenario.modes) > 1
+        rows = [[slot, *(_share(own.loads.get(slot, 0)) for own in figures.values())] for slot in self.e.components]
+        title = "Load by workload, in each part's fullest mode" if has_modes else "Load by workload"
+        yield Table("l" + "r" * len(figures), [row for row in rows if any(row[1:])], ["slot", *figures], title)
+        rows = [
+            [
+                w.name,
+                show(w.rate, w.unit),
+                _time(own.latency_s),
+                percentile_in_words(w.requirements),
+                show(own.budget_s, "seconds") if own.budget_s else "",
+                _time(own.mean_latency_s),
+                own.slowest_mode if has_modes else "",
+            ]
+            for w, own in zip(self.scenario.listed, figures.values(), strict=True)
+        ]
+        header = ["workload", "rate", "latency", "at", "budget", "mean", "slowest in" if has_modes else ""]
+        yield Table("lrrlrrl", rows, header, "Workloads")
+
+    def _modes(self) -> Iterator[Table]:
+        modes: dict[str, ModeFigures] = self.e.modes
+        rows = [
+            [
+                name,
+                show(m.share, "share"),
+                show(m.power_w, "watts"),
+                _share(m.utilisation),
+                "" if m.utilisation == 0 else m.bottleneck,
+            ]
+            for name, m in modes.items()
+        ]
+        if len(rows) > 1:
+            yield Table("lrrrl", rows, ["mode", "of the time", "power", "load", "fullest"], "Modes")
+
+    def load_lines(self) -> Iterator[tuple[str, str, str]]:
+        scenario = self.scenario
+        is_given = scenario.has_design and self.e.assessment is scenario.system.given_assessment
+        for slot, name, part in super().load_lines():
+            is_default = not scenario.states(f"design.{slot}") and self.design[slot] == scenario.design[slot]
+            yield slot, name, f"{part} (default)" if is_given and is_default else part
+
+    def notes(self) -> list[Note]:
+        """The table of loads already stars the parts that are not shipping."""
+        return [note for note in self.e.notes if note.topic != "availability"]
+
+    def _own_headlines(self, most_load: float | None) -> tuple[Headline, Headline, Headline]:
+        """Of several workloads, the latency is that of the one nearest its budget, and the rate is a multiple."""
+        a, leading = self.e.assessment, self.e.assessment.leading_latency
+        needs = next(w for w in self.scenario.workloads if leading.workload in (None, w.name)).requirements
+        at, budget = percentile_in_words(needs), f"budget {show(needs.latency, 'seconds')}" if needs.latency else ""
+        cost = self.headline("cost", f"capital {self.e.shown('capital')}", self.one_off)
+        if not leading.workload:
+            return self.headline("max_rate", self._fills), self.headline("latency", at, budget), cost
+        multiple = [
+            Step("+", "every workload's rate", 1.0, "plain"),
+            Step("÷", f"load of {self.e.bottleneck}", a["utilisation"], "share"),
+            Step("=", "maximum rate, as a multiple", a["max_rate"] / a["rate"], "plain"),
+        ]
+        rate = self.headline("max_rate", self._fills, steps=multiple)
+        time = self.headline("latency", f"of {leading.workload}, {at}", budget, steps=list(a.derivation(leading)))
+        return (
+            replace(rate, label="Maximum rate", value=self._most_rate),
+            replace(time, label="Latency", value=quantity(a.value(leading), "seconds")),
+            cost,
+        )
+
+    def sheet_figures(self, most_load: float | None) -> dict[str, FigureLine]:
+        found, a = super().sheet_figures(most_load), self.e.assessment
+        if whose := a.leading_latency.workload:
+            found["max_rate"] = FigureLine("Maximum rate of every workload together", self._most_rate)
+            found["latency"] = FigureLine(f"Latency of {whose}", quantity(a.value(a.leading_latency), "seconds"))
+        return found
+
+    def sheet_parts(self) -> Iterator[PartLine]:
+        units = {block.slot: block.units for block in self.e.assessment.outline().blocks if block.slot != COOLING}
+        for slot in dict.fromkeys([*self.design, *units]):
+            yield PartLine(slot, self.uncounted(slot), units.get(slot), "die-to-die links" if slot == PACKAGE else slot)
+
+    def tasks_on(self, slot: str) -> str:
+        places = [each for tasks in self.design.get(PLACEMENT, {}).values() for each in tasks.items()]
+        if runs := [task for task, place in places if place.get("on") == slot]:
+            return f"runs {', '.join(runs)}"
+        holds = [task for task, place in places if place.get("memory") == slot != DRAM]
+        return f"holds the data of {', '.join(holds)}" if holds else ""
+
+    def diagram_key(self, drawn: Collection[str], has_host: bool) -> str:
+        holders = "A plain box is on each accelerator, and a shaded one on each host. " if has_host else ""
+        ceiling = show(self.scenario.system.ceiling_of(), "share")
+        return f"{holders}Bars are loads at peak; the tick is the ceiling, {ceiling}."

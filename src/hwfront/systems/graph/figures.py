@@ -1,0 +1,75 @@
+"""What each workload and each mode takes of one design."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hwfront.core.arrays import finite, number
+from hwfront.core.formulas import Values
+from hwfront.core.metrics import Figure
+from hwfront.systems.graph.model.columns import totals
+from hwfront.systems.graph.model.latency import name_for
+
+if TYPE_CHECKING:
+    from hwfront.systems.graph.assessment import GraphAssessment
+
+
+@dataclass(frozen=True)
+class WorkloadFigures:
+    items_per_s: float
+    max_items_per_s: float | None
+    """At which some part is full, with all workloads scaled together."""
+    latency_s: float | None
+    """At its percentile, on its slowest path and in its slowest mode."""
+    mean_latency_s: float | None
+    budget_s: float | None
+    slowest_mode: str
+    loads: dict[str, float]
+    """By slot: its share of the slot's load, in the mode in which the slot is fullest."""
+
+
+@dataclass(frozen=True)
+class ModeFigures:
+    share: float
+    power_w: float | None
+    utilisation: float | None
+    bottleneck: str
+
+
+def _loads_in(a: GraphAssessment, mode: int) -> dict[str, float]:
+    return {slot: float(a.loading.by_mode[mode, a.index(slot)]) / a.copies(slot) for slot in a.loads}
+
+
+def in_mode(a: GraphAssessment, mode: int, metric: str) -> float:
+    """Return the `utilisation` or the `power` with the work at one mode's rates."""
+    if metric == "utilisation":
+        return max(_loads_in(a, mode).values())
+    summed, working_w = totals(a.columns), (a.system.rates[mode] @ a.loading.usage.work[0]).sum()
+    own = summed | {"watts": summed["watts"] - summed["working_w"] + working_w, "working_w": working_w}
+    return number(Values(a.system.metrics, a.system.inputs(a.layout) | own)[metric])
+
+
+def of_workloads(a: GraphAssessment) -> dict[str, WorkloadFigures]:
+    scenario, loads = a.scenario, {slot: a.loads_by_workload(slot) for slot in a.loads}
+    return {
+        w.name: WorkloadFigures(
+            items_per_s=w.items_per_s,
+            max_items_per_s=finite(w.items_per_s * a["max_rate"] / a["rate"]),
+            latency_s=finite(a[name_for(scenario, w)]),
+            mean_latency_s=finite(a[name_for(scenario, w, "mean_latency")]),
+            budget_s=w.requirements.latency,
+            slowest_mode=scenario.modes[a.slowest_case(index).mode].name,
+            loads={slot: each[index] for slot, each in loads.items() if each[index]},
+        )
+        for index, w in enumerate(scenario.workloads)
+    }
+
+
+def of_modes(a: GraphAssessment) -> dict[str, ModeFigures]:
+    found = {}
+    for index, mode in enumerate(a.scenario.modes):
+        power, load = (finite(a.value(Figure(metric, mode=mode.name))) for metric in ("power", "utilisation"))
+        loads = _loads_in(a, index)
+        found[mode.name] = ModeFigures(mode.share, power, load, max(loads, key=loads.__getitem__))
+    return found

@@ -1,0 +1,1 @@
+"""The equations of a graph: loads, timing, silicon and price."""

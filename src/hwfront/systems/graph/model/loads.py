@@ -1,0 +1,36 @@
+"""The metrics of a whole graph that follow from its loads and its layout."""
+
+import numpy as np
+
+from hwfront.core.arrays import Array
+from hwfront.core.formulas import Metrics
+
+LOADS = Metrics()
+
+
+@LOADS.define("")
+def utilisation(load: Array) -> Array:
+    return load
+
+
+@LOADS.define("1/s", is_monotone=False, inverse="slowness")
+def max_rate(rate: float, load: Array) -> Array:
+    """The first workload's rate at which a part is full, with all workloads scaled together."""
+    return rate / load
+
+
+@LOADS.define("s")
+def slowness(rate: float, load: Array) -> Array:
+    """1 / max_rate, which a search can minimise."""
+    return load / rate
+
+
+@LOADS.define("", is_monotone=False)
+def hold_chance(risk: Array) -> Array:
+    """Of staying under the ceiling, with the catalogue's capacities uncertain."""
+    return np.exp(-risk)
+
+
+@LOADS.define("")
+def ungrouped(accelerators: Array, peer_group: int) -> Array:
+    return accelerators % peer_group

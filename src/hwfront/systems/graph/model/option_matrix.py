@@ -1,0 +1,88 @@
+"""Every option of every slot in one matrix, with the figures that do not depend on what runs there."""
+
+import itertools
+import operator
+from collections.abc import Hashable, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from hwfront.core import uncertainty
+from hwfront.core.arrays import Array, Indices, Mask
+from hwfront.core.design import Design
+from hwfront.systems.components.table import Options, OptionTable
+from hwfront.systems.graph.model.columns import AT_REST, SETTINGS, Columns
+from hwfront.systems.graph.model.routing import Node, Routing
+from hwfront.systems.graph.scenario import GraphScenario
+
+_at_rest = operator.attrgetter(*AT_REST)
+
+
+def tables_of(node: Node, options: Options) -> list[OptionTable]:
+    """One for each site of the node. An option with a count of 0 gets the table of one unit, which is then masked."""
+    if not options["count"].all():
+        options = Options([row | {"count": max(row["count"], 1)} for row in options.rows], options.parts)
+    return [node.table(options, site) for site in node.sites]
+
+
+class OptionMatrix:
+    """One entry for each option of each node of a routing."""
+
+    def __init__(
+        self,
+        scenario: GraphScenario,
+        routing: Routing,
+        options: Mapping[str, Options],
+        tables: Mapping[str, list[OptionTable]] | None = None,
+    ) -> None:
+        """`tables` are those of the options, if they are built already."""
+        self.scenario, self.routing, nodes = scenario, routing, routing.nodes
+        self.options = {slot: options[slot] for slot in nodes}
+        self.tables = tables or {slot: tables_of(node, options[slot]) for slot, node in nodes.items()}
+        sizes = [len(options[slot].rows) for slot in nodes]
+        self.slot_of: Indices = np.repeat(np.arange(len(sizes)), sizes)
+        ends = itertools.accumulate(sizes)
+        self.rows = {slot: slice(end - size, end) for slot, size, end in zip(nodes, sizes, ends, strict=True)}
+        self.on_host: Mask = np.array([node.on_host for node in nodes.values()])[self.slot_of]
+        self.is_absent: Mask = np.concatenate([each["count"] for each in self.options.values()]) == 0
+        """Whether an option is a count of 0, which costs nothing and can carry nothing."""
+        names = (*AT_REST, *SETTINGS, "holds")
+        matrix = np.zeros((len(names), len(self.slot_of)))
+        self.figures: Columns = dict(zip(names, matrix, strict=True))
+        """A figure that depends on the use, as a DRAM's flat-out power does, is the largest over all its uses."""
+        for slot, (first, *others) in self.tables.items():
+            rows = self.rows[slot]
+            stated = (*zip(AT_REST, _at_rest(first), strict=True), *first.settings.items(), ("holds", first.holds))
+            for name, value in stated:
+                if type(value) is not float or value:
+                    self.figures[name][rows] = value
+            for table in others:
+                for name, value in zip(AT_REST, _at_rest(table), strict=True):
+                    np.maximum(self.figures[name][rows], value, out=self.figures[name][rows])
+        matrix[:, self.is_absent] = 0.0
+
+    @cached_property
+    def tolerances(self) -> Array:
+        return np.array([uncertainty.capacity_tolerance(self.scenario, slot) for slot in self.rows])[self.slot_of]
+
+
+class TableCache:
+    """The one-row tables already built for one routing. The designs of a front have most parts in common."""
+
+    MOST_KEPT = 256
+
+    def __init__(self, routing: Routing) -> None:
+        self.routing = routing
+        self._built: dict[Hashable, tuple[Options, list[OptionTable]]] = {}
+
+    def matrix(self, scenario: GraphScenario, design: Design) -> OptionMatrix:
+        if len(self._built) > self.MOST_KEPT:
+            self._built = {}
+        built, options, tables = self._built, {}, {}
+        for slot, node in self.routing.nodes.items():
+            key = slot, *design[slot].items()
+            if key not in built:
+                one = Options([dict(design[slot])], scenario.parts[slot])
+                built[key] = one, tables_of(node, one)
+            options[slot], tables[slot] = built[key]
+        return OptionMatrix(scenario, self.routing, options, tables)

@@ -1,0 +1,82 @@
+"""The practical limits that a platform brings. They bind a search; an evaluation notes them."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from hwfront.core.arrays import Array
+from hwfront.core.constraints import Constraint, Wish
+from hwfront.core.design import FABRIC, SRAM
+from hwfront.core.formulas import Metrics
+from hwfront.systems.components.table import FASTEST
+from hwfront.systems.graph.scenario import GraphScenario
+
+PRACTICE = Metrics()
+KEY = "limits.practical"
+
+
+@PRACTICE.define("")
+def log_entry_load(entry: Array, link_slowness: Array) -> Array:
+    return entry + link_slowness
+
+
+@PRACTICE.define("")
+def entry_load(log_entry_load: Array) -> Array:
+    """The busiest controller's peak traffic / what one link of the fabric carries"""
+    return np.exp(log_entry_load - FASTEST)
+
+
+@PRACTICE.define("")
+def log_feed_load(feed: Array) -> Array:
+    return feed
+
+
+@PRACTICE.define("")
+def feed_load(log_feed_load: Array) -> Array:
+    """The operands that the arithmetic takes while it runs / the SRAM's capacity"""
+    return np.exp(log_feed_load - FASTEST)
+
+
+@PRACTICE.define("")
+def host_fill(smallness: Array, staged_bytes: float, per_node: int) -> Array:
+    """host_memory_ratio × the data resident on a node's accelerators / what its host holds"""
+    return smallness * staged_bytes * per_node
+
+
+def staged_bytes(scenario: GraphScenario) -> float:
+    """The host memory that one accelerator calls for."""
+    ratio = scenario.platform.host_memory_ratio if scenario.platform else 0.0
+    return ratio * scenario.accelerator_resident
+
+
+def every_limit(scenario: GraphScenario) -> Iterator[tuple[Constraint, tuple[str, str]]]:
+    """Each with the slot and the field that meet it."""
+    if not scenario.platform:
+        return
+
+    def limit(metric: str, most: float, message: str, is_logged: bool = True) -> Constraint:
+        searched = (f"log_{metric}", FASTEST + math.log(most)) if is_logged else None
+        wish = Wish("the practical limits of the platform", lifted=False)
+        return Constraint(KEY, metric, most, message, "share", search_only=True, searched=searched, wish=wish)
+
+    if FABRIC in scenario.design:
+        message = "traffic enters the fabric at its controller, and fills {} of the link there; {} is practical"
+        yield limit("entry_load", scenario.requirements.ceiling_of(FABRIC), message), (FABRIC, "bits")
+    if SRAM in scenario.design:
+        message = "feeding the arithmetic takes {} of the SRAM's bandwidth; {} is practical"
+        yield limit("feed_load", 1.0, message), (SRAM, "banks")
+    if (host := scenario.slot_with("host memory")) and staged_bytes(scenario):
+        message = "a copy of the accelerators' resident data takes {} of the host's memory; {} is practical"
+        yield limit("host_fill", 1.0, message, is_logged=False), (host, "count")
+    if link := scenario.slot_with("host link"):
+        message = "loading the resident data over the host link takes {}; {} is practical"
+        loading = limit("load_seconds", scenario.platform.load_seconds, message, is_logged=False)
+        yield replace(loading, slot=link, dimension="seconds"), (link, "lanes")
+
+
+def limits(scenario: GraphScenario) -> Iterator[Constraint]:
+    """Those that bind a search. The user's own choice of the field that meets one wins."""
+    if scenario.limits.switches.practical:
+        yield from (limit for limit, field in every_limit(scenario) if not scenario.is_stated(*field))

@@ -1,0 +1,119 @@
+"""Reading the scenario of a graph: streams, tasks and the components that they run on."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from hwfront.core import metrics
+from hwfront.core.design import COOLING, DRAM, LAYOUT, PACKAGE, PLACEMENT
+from hwfront.core.slots import Form, Sockets
+from hwfront.inputs import fields, layers
+from hwfront.inputs.errors import InputError, Mistake, suggest
+from hwfront.inputs.fields import Data
+from hwfront.inputs.parts import CUSTOM, CUSTOM_PART
+from hwfront.inputs.stream_keys import Economics, Requirements, Stream, Technology
+from hwfront.systems import compute_forms, log_keys
+from hwfront.systems.components import KINDS
+from hwfront.systems.components.kind import Kind, PlacementSlot
+from hwfront.systems.graph import buying, template
+from hwfront.systems.graph.scenario import GraphScenario
+from hwfront.systems.graph.system import GraphSystem
+from hwfront.systems.graph.tables import network_keys, workload_tables
+from hwfront.systems.graph.tables.workload_tables import GraphParts
+from hwfront.systems.modes import SCALE
+from hwfront.systems.reading import Reading
+
+
+def _misfits(read: Data, kinds: Mapping[str, Kind], has_log: bool) -> Iterator[Mistake]:
+    """Keys of a stream's physics that cannot apply."""
+    needs = read["requirements"]
+    slots = [
+        slot for slot, kind in kinds.items() if kind.role not in ("layout", "plan", "package", "cooling", "process")
+    ]
+    for slot, most in (needs.ceilings or {}).items():
+        if slot not in slots:
+            yield Mistake(f"requirements.ceilings.{slot}", f"is not a slot that fills up; {suggest(slot, slots)}", most)
+    if has_log and read["workload"].overlap:
+        yield Mistake("workload.overlap", "a log is replayed stage after stage; remove this or workload.trace", True)
+
+
+FORM = Form(
+    sections={"workload": Stream, "requirements": Requirements, "technology": Technology, "economics": Economics},
+    slots=template.BUILT_IN,
+    metrics=metrics.METRICS,
+    objective="power",
+    front=("power", "area", "cost"),
+    watch=("dram.type", "host_link.part", "interconnect.part", "scale_up.part"),
+)
+
+
+def _with_own_parts(form: Form[Kind], graph: GraphParts) -> Form[Kind]:
+    """Return a form with the user's components as slots. Where work is in items, so are the rate and the unit costs."""
+    slots = {**form.slots, **{name: own.kind for name, own in graph.components.items()}}
+    tasks = [task for workload in graph.workloads for task in workload.tasks]
+    if graph.workloads and graph.workloads[0].tasks:
+        form = replace(form, metrics={**form.metrics, **metrics.FOR_ITEMS})
+    if len(graph.workloads) > 1:
+        form = replace(form, metrics=metrics.for_several(form.metrics, graph.workloads[0].name))
+    if not tasks:
+        return replace(form, slots=slots)
+    slots[DRAM] = KINDS[DRAM]
+    if any(each.place for task in tasks for each in task.placements):
+        slots[PLACEMENT] = PlacementSlot()
+    watch = [*form.watch, *(f"{name}.present" for name, own in graph.components.items() if own.kind.role != "link")]
+    return replace(form, slots=slots, watch=tuple(watch))
+
+
+def _sections(reading: Reading, form: Form[Kind], work: Data) -> Data:
+    tables, problems = {name: reading.table(work, name) for name in form.sections}, reading.problems
+    stream, reading.log = log_keys.with_log(tables["workload"], "stream", reading.stack, reading.superseded, problems)
+    tables["workload"] = workload_tables.in_bytes(stream, "workload", problems)
+    if "workloads" in work:
+        if "workload" in work:
+            fix = "cannot stand beside [workloads]; give its keys to one of those, as in workloads.NAME.rate"
+            raise InputError(layers.placed(Mistake("workload", fix, reading.stated["workload"]), reading.stack))
+        tables["workload"] = dict(workload_tables.ITEM)
+    read = reading.sections(form, tables)
+    if reading.log:  # the formula is then for evenly spaced blocks, and the replay adds the bursts
+        read["requirements"] = read["requirements"].model_copy(update={"arrival_cv": 0.0})
+    return read
+
+
+def read(reading: Reading) -> GraphScenario:
+    stated, problems, platform = reading.stated, reading.problems, reading.setting.platform
+    work, runs = network_keys.expanded(stated, reading.stack, reading.catalog.constants)
+    form = buying.widened(network_keys.with_networks(compute_forms.narrowed(FORM, reading.is_array), runs), stated)
+    sections, parts, written = _sections(reading, form, work), reading.parts(form), reading.table(stated, "design")
+    scale, stream = fields.read_value(SCALE, work.get("scale", 1), "scale", problems) or 1.0, sections["workload"]
+    if "workloads" in work:
+        is_unified = bool(platform and platform.unified_memory)
+        graph = workload_tables.of_workloads(work, sections["requirements"], scale, is_unified, problems)
+    else:
+        stream = stream.model_copy(update={"rate": dict(stream).get("rate", 1.0) * scale})
+        graph = workload_tables.of_one_stream(work, stream, problems)
+    streams_first = sorted(graph.workloads, key=lambda each: bool(each.tasks))
+    sections["workload"] = stream = streams_first[0].stream if streams_first else stream
+    form = _with_own_parts(form, graph)
+    parts |= {
+        name: reading.catalog.parts.get(own.kind.catalogue, own.options) for name, own in graph.components.items()
+    }
+    parts |= {slot: parts[slot] | {CUSTOM: CUSTOM_PART} for slot in buying.slots(form)}
+    used = [LAYOUT, PACKAGE, COOLING, *reading.setting.slots, *graph.slots, *graph.components, *buying.slots(form)]
+    placed = {}
+    if PLACEMENT in form.slots:
+        placed[PLACEMENT], parts[PLACEMENT] = (
+            workload_tables.placement_of(written.pop(PLACEMENT, {}), graph, problems),
+            {},
+        )
+    sockets = Sockets(form.slots, parts)
+    design = reading.design(written, used, sockets, stream, placed)
+    problems += _misfits(sections, form.slots, reading.log is not None)
+    return GraphScenario(
+        **reading.finish(form, sockets, design, sections),
+        compiler=GraphSystem,
+        components=graph.components,
+        listed=graph.workloads,
+        modes=graph.modes,
+        wires=graph.wires,
+        scale=scale,
+        runs=runs,
+    )

@@ -1,0 +1,88 @@
+"""From what a task does to what it asks of each component: its flows, routed over the graph."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import networkx as nx
+
+from hwfront.systems.work.flows import Direction, Flow, Placement, Visit
+
+ENDPOINTS = ("engine", "memory")
+"""Data passes through a component with one of these roles only if there is no other way."""
+_TWO_WAY = ("link", "host link", "port")
+"""To these, a flow's direction is the way that it goes. To the others it is whether it is a read or a write."""
+
+
+@dataclass(frozen=True, eq=False)
+class Wiring:
+    graph: "nx.Graph[str]"
+    roles: Mapping[str, str]
+    hub: str
+    """Flows towards this component are inbound."""
+
+    def _shortest(self, start: str, end: str, prefer: Sequence[str] = ()) -> list[str]:
+        """The one shortest route; of several, the one that passes most of `prefer`."""
+
+        def weight(_: str, node: str, __: object) -> int:
+            return len(self.graph) if self.roles[node] in ENDPOINTS else 1
+
+        try:
+            routes = list(itertools.islice(nx.all_shortest_paths(self.graph, start, end, weight), 256))
+        except nx.NetworkXNoPath:
+            raise ValueError(f"{end} cannot be reached from {start}; add `links` that join them") from None
+        routes.sort(key=lambda route: -len({*route} & {*prefer}))
+        first, *others = routes
+        if others and len({*others[0]} & {*prefer}) == len({*first} & {*prefer}):
+            own = next(node for node in first if node not in others[0])
+            both = " and ".join(" → ".join(route) for route in routes[:2])
+            raise ValueError(f'there are two shortest routes, {both}; choose one, as with via = ["{own}"]')
+        return first
+
+    def _rank(self, node: str) -> tuple[int, str]:
+        is_joined = nx.has_path(self.graph, node, self.hub)
+        return int(nx.shortest_path_length(self.graph, node, self.hub)) if is_joined else 0, node
+
+    def _at(self, node: str, flow: Flow) -> Flow:
+        """The flow as one component on its route sees it."""
+        route, at = flow.route, flow.route.index(node)
+        direction: Direction = flow.direction
+        if self.roles[node] == "memory" and at in (0, len(route) - 1):
+            direction = "out" if at else "in"
+        elif self.roles[node] in _TWO_WAY:
+            before, after = route[max(at - 1, 0)], route[min(at + 1, len(route) - 1)]
+            direction = "in" if self._rank(before) > self._rank(after) else "out"
+        return Flow(flow.name, flow.amount, route, direction)
+
+    def _visits(self, flows: Sequence[Flow]) -> dict[str, Visit]:
+        nodes = dict.fromkeys(node for flow in flows for node in flow.route)
+        return {node: Visit(tuple(self._at(node, flow) for flow in flows if node in flow.route)) for node in nodes}
+
+    def transfer(self, name: str, start: str, end: str, amount: float, via: Sequence[str]) -> Placement:
+        """Bytes that go from one component to another, through each of `via` in turn."""
+        route = [start]
+        for leg in itertools.pairwise([start, *via, end]):
+            route += self._shortest(*leg)[1:]
+        if len(set(route)) < max(len(route), 2):
+            raise ValueError(f"its route, {' → '.join(route)}, must join two components and pass none twice")
+        return Placement({}, self._visits([Flow(name, amount, tuple(route), "in")]))
+
+    def work(
+        self,
+        name: str,
+        engine: str,
+        memory: str | None,
+        operations: float,
+        data: tuple[float, float, float],
+        via: Sequence[str],
+    ) -> Placement:
+        """Operations on an engine. `data` are the bytes that it reads from the memory, writes, and keeps there."""
+        if memory is None:
+            return Placement({"on": engine}, {engine: Visit((), operations)})
+        (reads, writes, resident), route = data, tuple(self._shortest(memory, engine, via))
+        flows = [Flow(f"{name} reads", reads, route, "in"), Flow(f"{name} writes", writes, route[::-1], "out")]
+        passing = self._visits([flow for flow in flows if flow.amount])
+        visits = {node: passing[node] for node in route if node in passing}
+        visits[memory] = Visit(visits.get(memory, Visit()).flows, resident=resident)
+        visits[engine] = Visit(visits.get(engine, Visit()).flows, operations)
+        return Placement({"on": engine, "memory": memory}, visits)

@@ -1,0 +1,279 @@
+"""A streaming scenario."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, cast
+
+from hwfront.core.design import ACCELERATOR, COMPUTE, DRAM, LAYOUT, PACKAGE
+from hwfront.core.scenario import Mode, Scenario, Unused, percentile_in_words
+from hwfront.core.slots import Form
+from hwfront.inputs import files, layers
+from hwfront.inputs.errors import Mistake, listing
+from hwfront.inputs.fields import Data, Key, Word, keys_of
+from hwfront.inputs.order import written_out
+from hwfront.inputs.parts import Accelerator
+from hwfront.inputs.stream_keys import Requirements, Stream
+from hwfront.inputs.units import counted, show
+from hwfront.systems.components.kind import Kind
+from hwfront.systems.graph import buying, template
+from hwfront.systems.graph.tables import network_keys, workload_tables
+from hwfront.systems.graph.tables.component_tables import OwnComponent, splices
+from hwfront.systems.graph.tables.network_keys import Runs
+from hwfront.systems.graph.tables.task_tables import Transfer, Work
+from hwfront.systems.graph.template import Wire
+from hwfront.systems.graph.workload import Workload
+from hwfront.systems.modes import SCALE_KEY
+from hwfront.systems.work import device_speed, inference
+from hwfront.systems.work.flows import Placement
+
+if TYPE_CHECKING:
+    from hwfront.systems.graph.system import GraphSystem
+
+
+@dataclass(frozen=True, eq=False)
+class GraphScenario(Scenario):
+    workload: Stream = field(repr=False)
+    """The first stream, which sets the ports and the peers; if there is none, an item of the first workload."""
+    requirements: Requirements = field(repr=False)
+    form: Form[Kind] = field(repr=False)
+    components: dict[str, OwnComponent] = field(default_factory=dict, repr=False)
+    listed: tuple[Workload, ...] = field(default=(), repr=False)
+    """Those of [workloads]."""
+    modes: tuple[Mode, ...] = field(default=(Mode("always", 1.0, {"workload": 1.0}),), repr=False)
+    wires: tuple[Wire, ...] = field(default=(), repr=False)
+    """Those that tasks may use."""
+    scale: float = field(default=1.0, repr=False)
+    """Every rate includes it."""
+    runs: Runs = field(default_factory=dict, repr=False)
+    """The networks of its streams and tasks."""
+
+    def is_built_in(self, placement: Placement) -> bool:
+        """Return whether a task there runs on `compute` out of `dram`, over the wires that a stream takes."""
+        usual = {*buying.CHIP, *splices(self.components)}
+        return placement.place == {"on": COMPUTE, "memory": DRAM} and placement.visits.keys() <= usual
+
+    @cached_property
+    def networks_on_accelerator(self) -> dict[str, Stream]:
+        """Each network that may run on the built-in accelerator, as a stream, by the key of its stream or its task."""
+        found = {w.key: w.stream for w in self.workloads if inference.run_of(w.stream)}
+        for w in self.workloads:
+            is_fed = w.stream.source == "host" and all(task.placements[0].place for task in w.tasks)
+            followed = {name for task in w.tasks for name in task.after}
+            for task in w.tasks:
+                if (key := w.key_of(task)) in self.runs and any(map(self.is_built_in, task.placements)):
+                    ends = is_fed and not task.after, is_fed and task.name not in followed
+                    table = layers.get(self.stated, key)
+                    found[key] = network_keys.task_as_stream(table, self.runs[key], w.stream, *ends)
+        return found
+
+    def misfit(self, part: Accelerator) -> str:
+        """Why a bought part cannot do this work; empty if it can."""
+        precisions = [run.precision for run in self.runs.values()]
+        on_compute = (each.place.get("on") for w in self.workloads for t in w.tasks for each in t.placements)
+        if COMPUTE in on_compute or any(w.stream.ops_per_byte or w.stream.ops_per_block for w in self.workloads):
+            precisions.append("int8")
+        lacks = [f"{name} peak" for name in precisions if not device_speed.peak(part, name)]
+        if lacks or not device_speed.bandwidth(part):
+            return f"no {[*lacks, 'memory_gb_per_s'][0]}"
+        if self.workload.unified_memory and part.form != "module" and template.has_host(self.workload):
+            return "no host to plug into, since the memory is unified"
+        for name, own in self.components.items():
+            if own.kind.role != "link" and any(each.figure("area") for each in own.options.values()):
+                return f"no room on its die for {name}"
+        return ""
+
+    def design_problems(self) -> list[Mistake]:
+        part = buying.bought(self, self.design)
+        reason = part and self.misfit(part)
+        return [self.problem(f"design.{ACCELERATOR}.part", f"has {reason}; choose another part")] if reason else []
+
+    @cached_property
+    def workloads(self) -> tuple[Workload, ...]:
+        w = self.workload
+        return self.listed or (Workload("workload", "workload", w.rate, w, self.requirements, "requirements.latency"),)
+
+    @property
+    def has_workloads(self) -> bool:
+        """Whether it is written with [workloads]."""
+        return bool(self.listed)
+
+    @cached_property
+    def has_tasks(self) -> bool:
+        return any(workload.tasks for workload in self.workloads)
+
+    @cached_property
+    def accelerator_resident(self) -> float:
+        """The bytes that stay on one accelerator in the mode that needs most, wherever the tasks are placed."""
+
+        def on_accelerator(placement: Placement) -> float:
+            return sum(visit.resident for slot, visit in placement.visits.items() if not self.is_on_host(slot))
+
+        by_workload = {
+            w.name: w.stream.resident + sum(min(map(on_accelerator, task.placements)) for task in w.tasks)
+            for w in self.workloads
+        }
+        return max(sum(by_workload[name] for name in mode.workloads) for mode in self.modes)
+
+    @property
+    def load_key(self) -> str:
+        return "scale" if self.has_workloads else "workload.rate"
+
+    def is_one_chip(self, slot: str, name: str) -> bool:
+        """Whether a field keeps its given value because tasks describe one chip, unless [search] asks for more."""
+        return self.has_tasks and slot in (LAYOUT, PACKAGE) and name not in self.search.get(slot, {})
+
+    def is_kept(self, slot: str, name: str) -> bool:
+        return super().is_kept(slot, name) or (slot == LAYOUT and self.is_one_chip(slot, name))
+
+    @property
+    def system(self) -> GraphSystem:
+        return cast("GraphSystem", self._system)
+
+    @property
+    def own_slots(self) -> Collection[str]:
+        return self.components.keys()
+
+    @property
+    def spell(self) -> tuple[float, float] | None:
+        w = self.workload
+        return (w.spell_multiple, w.spell_duration) if w.spell_multiple > 1 and not self.log else None
+
+    @property
+    def compares_buying(self) -> bool:
+        return buying.is_compared(self)
+
+    @property
+    def work(self) -> tuple[str, str]:
+        w = self.workload
+        if self.listed:
+            rates = [f"{each.name} at {show(each.rate, each.unit, 4)}" for each in self.listed]
+            words = listing(rates) if len(rates) < 4 else counted(len(rates), "workload")
+            return "runs", f"{words} in {len(self.modes)} modes" if len(self.modes) > 1 else words
+        if run := inference.run_of(w):
+            return "carries", f"{run.network.name} at {show(w.rate / w.block, 'items', 4)}"
+        return "carries", show(w.rate, "rate", 4)
+
+    @property
+    def request(self) -> str:
+        if len(self.workloads) > 1:
+            return self.work[1]
+        needs, text = self.workloads[0].requirements, self.work[1] + self.bursts_in_words
+        return (
+            f"{text} within {show(needs.latency, 'seconds', 4)} ({percentile_in_words(needs)})"
+            if needs.latency
+            else text
+        )
+
+    def show_rate(self, value: float, digits: int = 3) -> str:
+        """Show a rate of the first workload. Several workloads scale together, so theirs is a multiple: `× 1.4`."""
+        if len(self.workloads) > 1:
+            return f"× {show(value / self.workloads[0].rate, 'plain', digits)}"
+        return super().show_rate(value, digits)
+
+    def crowd(self, mode: int, loads: Sequence[float]) -> str:
+        """Say who loads a part, as in ` in mode driving under vision and logging`. One workload needs no words."""
+        ranked = sorted(zip(loads, self.workloads, strict=True), key=lambda pair: -pair[0])
+        names = [workload.name for load, workload in ranked if load > 0 and len(loads) > 1]
+        where = f" in mode {self.modes[mode].name}" if len(self.modes) > 1 else ""
+        return f"{where} under {listing(names)}" if names else where
+
+    def key_tables(self) -> dict[str, Mapping[str, Key]]:
+        tables = super().key_tables() | {
+            "": {
+                "scale": SCALE_KEY,
+                "platform": Key(
+                    "platform",
+                    Word(tuple(self.catalog.parts["platform"])),
+                    None,
+                    "It keeps a search to designs that are built today.",
+                ),
+            }
+        }
+        for name, own in self.components.items():
+            tables |= {
+                f"components.{name}.options.{option}": keys_of(type(part)) for option, part in own.options.items()
+            }
+        budgets = {name: keys_of(Requirements)[name] for name in workload_tables.OWN_BUDGETS}
+        for w in self.listed:
+            tables[w.key] = keys_of(workload_tables.Tasks if w.tasks else type(w.stream)) | budgets
+            tables |= {w.key_of(task): keys_of(Work if task.placements[0].place else Transfer) for task in w.tasks}
+        if self.listed:
+            del tables["workload"]
+        return tables
+
+    def value_of(self, key: str) -> object:
+        """[workloads] is kept as it was written, so its defaults and its rates come from the workloads themselves."""
+        table, _, name = key.rpartition(".")
+        if w := next((w for w in self.listed if w.key == table), None):
+            return w.rate / self.scale if name == "rate" else (dict(w.stream) | dict(w.requirements)).get(name)
+        return super().value_of(key)
+
+    def item_size(self, key: str) -> float | None:
+        return next((w.stream.block for w in self.workloads if key == f"{w.key}.rate" and not w.tasks), None)
+
+    def _own_tables(self, written: Data) -> Data:
+        return {"components": {name: own.to_dict() for name, own in self.components.items()} or None}
+
+    def to_dict(self) -> Data:
+        run = inference.run_of(self.workload)
+        plain = replace(self, workload=self.workload.model_copy(update={"model": run.network.name})) if run else self
+        document = super(GraphScenario, plain).to_dict()
+        if self.has_workloads:
+            document.pop("workload")
+            document["workloads"] = files.plain_copy(written_out(self.stated["workloads"]), self.name)
+            if "modes" in self.stated:
+                document["modes"] = files.plain_copy(self.stated["modes"], self.name)
+        elif self.scale != 1:
+            document["workload"]["rate"] /= self.scale
+        if self.runs:
+            network_keys.as_stated(document, self.stated, self.layers)
+        return document | ({"scale": self.scale} if self.has_workloads or self.scale != 1 else {})
+
+    def is_on_host(self, slot: str) -> bool:
+        """Whether a slot is filled once a node, and not once an accelerator."""
+        own = self.components.get(slot)
+        return own.per == "node" if own else template.on_host(slot, self.workload)
+
+    def _slips(self) -> Iterator[Mistake]:
+        yield from super()._slips()
+        for slot in (slot for slot in self.requirements.ceilings or () if slot not in self.design):
+            yield self.problem(f"requirements.ceilings.{slot}", "not used: no flow of this workload needs it")
+        for key, run in self.runs.items():
+            if run.network.uncounted:
+                yield self.problem(f"{key}.model", f"the work of {listing(run.network.uncounted)} is not counted")
+        if buying.is_compared(self) and not self.economics.volume:
+            fix = "a custom chip's masks and design cost nothing here; set economics.volume for a fair comparison"
+            yield self.problem(f"search.{ACCELERATOR}.part", fix)
+        for w in (w for w in self.workloads if inference.run_of(w.stream) and w.items_per_s < self.scale):
+            if isinstance(layers.get(self.stated, f"{w.key}.rate"), str):
+                continue
+            yield self.problem(
+                f"{w.key}.rate", 'a bare number is in bytes a second; for items write "30 fps" or "30/s"'
+            )
+
+    def _unused(self) -> Iterator[Unused]:
+        yield from self._unused_of_chip()
+        has_sizes = self.log is not None and self.log.sizes is not None
+        yield from self._unused_of_bursts(["requirements.arrival_cv", *["workload.block"] * has_sizes])
+        yield from template.unused_slots(self.design)
+        if buying.slots(self.form) and not buying.may_build(self):
+            keys = [f"{table}.{slot}" for table in ("design", "search") for slot in buying.CHIP]
+            fix = 'the accelerator is bought; add "custom" to search.accelerator.part to build one'
+            yield (
+                [*keys, "economics.volume", "economics.margin"],
+                fix,
+                (f"design.{ACCELERATOR}", f"search.{ACCELERATOR}"),
+            )
+        for each in (workload for workload in self.workloads if inference.run_of(workload.stream)):
+            yield [f"{each.key}.matmul"], "the network's layers take its place", (f"{each.key}.model",)
+        for each in (workload for workload in self.workloads if not workload.tasks):
+            yield from template.unused_keys(each.stream, each.key)
+
+
+@lru_cache(maxsize=32)
+def at_node(scenario: GraphScenario, node: str) -> GraphScenario:
+    """Return a scenario at one of the process nodes that its search may choose."""
+    return scenario.changed({"technology.node": node, "search.process.part": node})

@@ -1,0 +1,180 @@
+"""Best-first branch and bound over regions of layouts. Each single layout goes to presolve, and then to a solver."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from hwfront.core.arrays import Array, Indices, Mask
+from hwfront.core.control import Budget, Control
+from hwfront.core.design import Design
+from hwfront.core.goals import HANDICAP, Goal, Incumbent
+from hwfront.core.system import UNLIMITED_SECONDS
+from hwfront.solve import enumeration, proof
+from hwfront.solve.beam_search import Found, beam_search
+from hwfront.solve.branch_and_bound import Branch, branch_and_bound
+from hwfront.solve.enumeration import Offer
+from hwfront.solve.subproblem import Subproblem
+from hwfront.systems.graph.search.instance import Demands, Instance, RegionRelaxation, opening
+from hwfront.systems.graph.search.layouts import Region
+from hwfront.systems.graph.search.placing import PlacementSearch, Solve
+
+
+class _Binds(Exception):
+    """A limit that the first stage leaves out has ruled out a wanted design."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Lead:
+    """Why a region stays open: designs that the goal wants, judged by the region's bounds."""
+
+    vectors: Array
+    is_all: bool
+    """Whether there are no others."""
+    at: int
+    """The layout that the most promising of them needs."""
+    bound: float
+    """On the goal's first figure."""
+
+
+class _Search:
+    def __init__(self, instance: Instance, goal: Goal, control: Control, hints: Sequence[Design]) -> None:
+        self.instance, self.goal, self.control, self.hints = instance, goal, control, hints
+        self.budget, self.binds = Budget(proof.BUDGET), False
+        """Whether the limits that a first stage leaves out have ruled out a wanted design, in any region."""
+        self.placing: PlacementSearch | None = None
+        self.settled: set[Region] = set()
+
+    def start_from(self, region: Region, design: Design) -> float:
+        """Give the goal a hint to beat, and return its priority.
+
+        It counts as a little worse than it is. So the search still finds its own answer, even where designs tie.
+        """
+        relaxed = self.instance.relaxed(region)
+        relaxed = relaxed.placed(relaxed.choices.places_of(design) or [])
+        rows = np.array(relaxed.choices.rows_of(design))[:, None]
+        if not relaxed.allowed[rows].all():
+            return math.inf
+        vectors, holds = relaxed.weigh(relaxed.stages(self.goal.criteria)[-1], rows)
+        if holds[0] and np.isfinite(vectors).all():
+            self.goal.offer(vectors * (1 + HANDICAP), lambda _: relaxed.design(rows[:, 0]))
+        return float(self.goal.priority(vectors)[0])
+
+    def _opening(self, relaxed: RegionRelaxation, terms: Demands, full: Demands) -> Subproblem | None:
+        problem = opening(relaxed, terms, self.goal)
+        return (
+            None if problem and self.binds and terms is not full and not opening(relaxed, full, self.goal) else problem
+        )
+
+    def settle(self, region: Region) -> None:
+        """Give the goal every design that it wants of one layout."""
+        if region in self.settled:
+            return
+        self.settled.add(region)
+        relaxed, hints = self.instance.relaxed(region), self.hints
+        if self.control.keeps_placement and hints:
+            relaxed = relaxed.placed(relaxed.choices.places_of(hints[0]) or [])
+        if relaxed.is_open:
+            self.placing = PlacementSearch(relaxed, self.goal, self.control, self._in_stages)
+            self.placing.exhaust(hints)
+            self.placing = None
+        else:
+            self._in_stages(relaxed, partial(self._solve, relaxed))
+
+    def _in_stages(self, relaxed: RegionRelaxation, solve: Solve) -> None:
+        goal = self.goal
+        *loose, full = relaxed.stages(goal.criteria)
+
+        def offer_if_admitted(rows: Indices, vectors: Array) -> None:
+            if vectors.shape[1]:
+                admitted = relaxed.admits(full, rows)
+                relaxed.offer(goal, rows[:, admitted], vectors[:, admitted])
+                if goal.wants(vectors).any():  # it broke that limit, or failed its replay
+                    raise _Binds
+
+        for terms in loose:
+            try:
+                return solve(self._opening(relaxed, terms, full), offer_if_admitted)
+            except _Binds:
+                self.binds = True
+        return solve(opening(relaxed, full, goal), partial(relaxed.offer, goal))
+
+    def _solve(self, relaxed: RegionRelaxation, problem: Subproblem | None, offer: Offer) -> None:
+        if self.control.solver == "enumeration":
+            enumeration.exhaust(problem, self.goal, self.control, offer)
+        else:
+            proof.exhaust(problem, self.goal, self.control, self.budget, offer, relaxed.kept)
+
+    def examine(self, region: Region) -> _Lead | None:
+        """None if a range of layouts holds nothing that the goal wants."""
+        relaxed = self.instance.relaxed(region)
+        stages = relaxed.stages(self.goal.criteria)
+        for terms in stages:
+            problem = self._opening(relaxed, terms, stages[-1])
+            if problem is None:
+                return None
+            self.control.tally.bounds += 1
+            for effort in enumeration.EFFORTS:
+                found = beam_search(problem, self.goal, effort, whole=False)
+                if found.vectors.shape[1] or found.is_exhaustive:
+                    break
+            if not found.vectors.shape[1]:
+                if found.is_exhaustive:
+                    return None
+            elif terms is stages[-1]:
+                return self._lead(relaxed, found, np.ones(found.vectors.shape[1], dtype=bool))
+            elif (admitted := relaxed.admits(stages[-1], found.rows)).any():
+                return self._lead(relaxed, found, admitted)
+        return _Lead(found.vectors, False, region.first, found.missed)
+
+    def _lead(self, relaxed: RegionRelaxation, found: Found, admitted: Mask) -> _Lead:
+        vectors = found.vectors[:, admitted]
+        best = found.rows[:, admitted][:, self.goal.priority(vectors).argmin()]
+        bound = min(found.missed, found.vectors[0].min())
+        return _Lead(vectors, found.is_exhaustive and bool(admitted.all()), int(relaxed.index[best].max()), bound)
+
+
+class _RegionBranch(Branch):
+    """A range of layouts. It is examined once, and split if the goal still wants what that found."""
+
+    def __init__(
+        self, run: _Search, region: Region, priority: float = -math.inf, least: float = 0.0, lead: _Lead | None = None
+    ) -> None:
+        self.run, self.region, self.least, self.lead = run, region, least, lead
+        self.rank = priority, not region.is_one_layout
+
+    @property
+    def bound(self) -> float:
+        placing = self.run.placing
+        return max(self.least, placing.bound) if placing and placing.relaxed.region == self.region else self.least
+
+    def explore(self) -> Iterator[Branch]:
+        run, region, lead = self.run, self.region, self.lead
+        if region.is_one_layout:
+            run.settle(region)
+        elif lead and (not lead.vectors.shape[1] or run.goal.wants(lead.vectors).any()):
+            yield from (_RegionBranch(run, part, self.rank[0], self.least) for part in region.split(lead.at))
+        elif not (lead and lead.is_all) and (lead := run.examine(region)):
+            priority = run.goal.priority(lead.vectors).min(initial=math.inf)
+            yield _RegionBranch(run, region, priority, max(self.least, lead.bound), lead)
+
+
+def _roots(run: _Search) -> Iterator[Branch]:
+    """Yield the layouts that are like those of the hints, and then each chain's first layout and the rest of it."""
+    hinted = [(region, design) for design in run.hints for region in run.instance.near(design)]
+    if isinstance(run.goal, Incumbent) and not run.goal.any_will_do:
+        hinted.sort(key=lambda hint: run.start_from(*hint))
+    yield from (_RegionBranch(run, region) for region, _ in hinted)
+    for root in run.instance.roots:
+        yield _RegionBranch(run, Region(root.chain, root.first, root.first))
+        if not root.is_one_layout:
+            yield _RegionBranch(run, Region(root.chain, root.first + 1, root.last))
+
+
+def search(instance: Instance, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
+    """Search every layout of an instance, with the result that `Space.search` describes."""
+    if instance.floors or "rack_power" in goal.criteria or any(len(each) > 1 for each in instance.candidates.places):
+        control.limit_if_unlimited(UNLIMITED_SECONDS)
+    return branch_and_bound(_roots(_Search(instance, goal, control, list(hints))), goal, control)

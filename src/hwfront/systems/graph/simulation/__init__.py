@@ -1,0 +1,1 @@
+"""Random items passed through a design, as a check on the latency formula."""

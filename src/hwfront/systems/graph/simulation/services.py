@@ -1,0 +1,57 @@
+"""The workloads of one mode of a design, as sources for the joint simulation."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from hwfront.core.arrays import Array
+from hwfront.systems import single_queue
+from hwfront.systems.graph.assessment import GraphAssessment, Stop
+from hwfront.systems.graph.simulation import together
+from hwfront.systems.graph.simulation.one_stream import WARM_UP_SHARE, Draws
+from hwfront.systems.graph.simulation.together import Service, Source
+
+DRIFT = 0.004
+"""Each workload's clock is off by up to this share, so that evenly spaced ones meet at every phase."""
+
+
+def _step(a: GraphAssessment, stop: Stop, draws: Draws) -> Service:
+    """A queue that is mostly of packets, or of a node's other accelerators, is simulated apart, at its own load."""
+    t, none = stop.terms, np.zeros(draws.count)
+    service, delay = none + draws.longest(t.service, t.service_cv, stop.beside), none + draws.times(t.fixed, t.fixed_cv)
+    if t.load > 0 and (stop.stage.kind == "packets" or a.copies(stop.slot) < a.layout.accelerators):
+        delay += single_queue.waits(draws.arrivals((t.service or t.fixed) / t.load), service if t.service else delay)
+        return Service(None, False, service.tolist(), delay.tolist())
+    server = (stop.slot, np.asarray(stop.stage.channel).item()) if t.service else None
+    return Service(server, stop.stage.kind == "compute", service.tolist(), delay.tolist())
+
+
+def sources(a: GraphAssessment, mode: int, items: int, seed: int) -> Iterator[tuple[int, Source]]:
+    """For each workload that runs, its index and its items: so many in all, over one span of time."""
+    blocks = np.array([workload.stream.block for workload in a.scenario.workloads])
+    rates = a.system.rates[mode] / blocks / a.layout.accelerators
+    for index in np.flatnonzero(rates).tolist():
+        needs, count = a.scenario.workloads[index].requirements, math.ceil(items * rates[index] / rates.sum())
+        draws = Draws(
+            count,
+            needs.arrival_cv,
+            needs.correlation,
+            int(np.random.SeedSequence([seed, mode, index]).generate_state(1)[0]),
+        )
+        gap = (1 + DRIFT * draws.generator.uniform(-1, 1)) / rates[index]
+        case = next(case for case in a.system.cases if (case.workload, case.mode) == (index, mode))
+        tasks = {task.name: at for at, task in enumerate(a.routing.tasks) if task.workload == index}
+        steps = [[_step(a, stop, draws) for stop in a.stops(case, [at])] for at in tasks.values()]
+        after = [[list(tasks).index(name) for name in a.routing.tasks[at].after] for at in tasks.values()]
+        yield index, Source((draws.arrivals(gap) + gap * draws.generator.random()).tolist(), steps, after)
+
+
+def latencies(a: GraphAssessment, mode: int, items: int, seed: int) -> dict[int, Array]:
+    """By workload, for about so many items in all, after a warm-up of a tenth as many."""
+    found = dict(sources(a, mode, math.ceil(items * (1 + WARM_UP_SHARE)), seed))
+    runs = together.run(list(found.values()))
+    return {
+        index: run[int(len(run) * WARM_UP_SHARE / (1 + WARM_UP_SHARE)) :]
+        for index, run in zip(found, runs, strict=True)
+    }

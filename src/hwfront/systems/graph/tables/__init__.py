@@ -1,0 +1,1 @@
+"""Reading the tables of a graph's scenario."""

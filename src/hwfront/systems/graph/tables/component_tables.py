@@ -1,0 +1,156 @@
+"""Reading [components]: the components that a user adds to the graph."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from hwfront.core.design import PLACEMENT
+from hwfront.inputs import fields, names
+from hwfront.inputs.catalog import figures_of
+from hwfront.inputs.errors import Mistake, listing
+from hwfront.inputs.fields import Data, Switch, Word, Words
+from hwfront.inputs.parts import OwnPart, Part
+from hwfront.inputs.stream_keys import Stream
+from hwfront.systems.components import KINDS
+from hwfront.systems.components.kind import Kind
+from hwfront.systems.graph import template
+from hwfront.systems.graph.template import Wire
+
+OWN_KEYS = ["description", "kind", "between", "links", "per", "duplex", "options"]
+PER = Word(("accelerator", "node"))
+RESERVED = (*template.BUILT_IN, PLACEMENT, "keep", "accelerator", "parallel", "prefill")
+NAME = re.compile(r"[^\W\d][\w-]*")
+
+
+@dataclass(frozen=True, eq=False)
+class OwnComponent:
+    kind: Kind
+    between: Wire | None
+    """The wire that it is spliced into."""
+    links: tuple[str, ...]
+    """Its other neighbours."""
+    per: str
+    duplex: bool
+    """Whether each direction of a link has the whole capacity."""
+    options: dict[str, Part]
+    """Empty if its kind takes parts from the catalogue."""
+    description: str = ""
+
+    def to_dict(self) -> Data:
+        is_link = self.kind.role == "link"
+        document = {
+            "description": self.description or None,
+            "kind": None if is_link else self.kind.name,
+            "between": self.between and list(self.between),
+            "links": list(self.links) or None,
+            "per": self.per,
+            "duplex": self.duplex if is_link else None,
+            "options": {name: figures_of(part) for name, part in self.options.items()} or None,
+        }
+        return {key: value for key, value in document.items() if value is not None}
+
+
+def splices(components: Mapping[str, OwnComponent]) -> dict[str, Wire]:
+    return {name: own.between for name, own in components.items() if own.between}
+
+
+def _read_between(value: object, present: list[Wire], key: str, problems: list[Mistake]) -> Wire:
+    nodes = list(dict.fromkeys(slot for wire in present for slot in wire))
+    try:
+        if not isinstance(value, list) or len(value) != 2:
+            raise ValueError('must name two components, such as ["host_link", "interconnect"]')
+        ends = []
+        for end in value:
+            if end in template.BUILT_IN and end not in nodes if isinstance(end, str) else False:
+                raise ValueError(f"no data passes {end} in this system; use {listing(nodes, 'or')}")
+            ends.append(names.find(end, nodes, f"component '{end}'"))
+        first, second = ends
+        if not any({first, second} == set(wire) for wire in present):
+            near = [a if b == first else b for a, b in present if first in (a, b)]
+            raise ValueError(f"{first} and {second} are not connected; {first} connects to {listing(near)}")
+    except ValueError as error:
+        problems.append(Mistake(key, str(error), value))
+        return ("", "")
+    return first, second
+
+
+def _read_links(value: object, name: str, known: Sequence[str], problems: list[Mistake]) -> tuple[str, ...]:
+    links = []
+    for item in value if isinstance(value, list) else [value]:
+        try:
+            links.append(names.find(item, [other for other in known if other != name], "component"))
+        except ValueError as error:
+            problems.append(Mistake(f"components.{name}.links", str(error), item))
+    return tuple(dict.fromkeys(links))
+
+
+def _read_options(entry: Data, kind: Kind, per: str, key: str, problems: list[Mistake]) -> dict[str, Part]:
+    if kind.option is None:
+        if "options" in entry:
+            problems.append(Mistake(f"{key}.options", f"a {kind.name} is set in [design] and [search]; remove this"))
+        return {}
+    options = {
+        option: fields.read_table(kind.option, figures, f"{key}.options.{option}", problems)
+        for option, figures in fields.table(entry.get("options", {}), f"{key}.options", problems).items()
+    }
+    if not options:
+        needed = [name for name, field in kind.option.model_fields.items() if field.is_required()]
+        problems.append(Mistake(f"{key}.options", f"needs an option, which gives at least its {listing(needed)}"))
+    for option, part in options.items():
+        if per == "node" and isinstance(part, OwnPart) and part.area:
+            fix = 'area is accelerator silicon; remove it, or set per = "accelerator"'
+            problems.append(Mistake(f"{key}.options.{option}.area", fix, part.area))
+    return options
+
+
+def _after_their_ends(stated: Data) -> Iterator[str]:
+    """Yield the components' names as written, but each after the components that its `between` names."""
+
+    def ends(name: str) -> list[str]:
+        between = stated[name].get("between") if isinstance(stated[name], dict) else None
+        return [names.plain(str(end)) for end in between] if isinstance(between, list) else []
+
+    waiting = list(stated)
+    while waiting:
+        unread = set(map(names.plain, waiting))
+        name = next((name for name in waiting if unread.isdisjoint(ends(name))), waiting[0])
+        waiting.remove(name)
+        yield name
+
+
+def read_components(
+    document: object, wires: Sequence[Wire], lead: Stream, problems: list[Mistake]
+) -> dict[str, OwnComponent]:
+    """`wires` are the built-in ones. A component may be spliced beside any other, and linked to any."""
+    stated, present, result = fields.table(document, "components", problems), list(wires), dict[str, OwnComponent]()
+    known = list(dict.fromkeys([*(slot for wire in wires for slot in wire), *stated]))
+    for name in _after_their_ends(stated):
+        key, value = f"components.{name}", stated[name]
+        if name in RESERVED or not NAME.fullmatch(name):
+            problems.append(Mistake(key, "needs a name of letters, digits, _ and - that no slot has"))
+            continue
+        entry = fields.known_keys(fields.table(value, key, problems), OWN_KEYS, key, problems)
+        word = fields.read_value(Word(tuple(KINDS)), entry.get("kind", "link"), f"{key}.kind", problems)
+        if word is None:
+            continue
+        kind, between = KINDS[word], None
+        links = _read_links(entry.get("links", []), name, known, problems)
+        if "between" in entry:
+            between = _read_between(entry["between"], present, f"{key}.between", problems)
+            present = template.spliced(present, {name: between})
+        present += [(name, other) for other in links]
+        on_host = kind.role == "host memory" or any(
+            result[end].per == "node" if end in result else template.on_host(end, lead) for end in between or ()
+        )
+        per = fields.read_value(PER, entry.get("per", "node" if on_host else "accelerator"), f"{key}.per", problems)
+        if "duplex" in entry and kind.role != "link":
+            problems.append(Mistake(f"{key}.duplex", "applies only to a link; remove it", entry["duplex"]))
+        duplex = fields.read_value(Switch(), entry.get("duplex", True), f"{key}.duplex", problems)
+        description = fields.read_value(Words(), entry.get("description", ""), f"{key}.description", problems)
+        options = _read_options(entry, kind, per, key, problems)
+        result[name] = OwnComponent(kind, between, links, per, duplex, options, description)
+    linked = {slot for wire in present for slot in wire}
+    for name in (name for name, own in result.items() if name not in linked and own.kind.role == "link"):
+        fix = 'is connected to nothing; give between = ["host_link", "interconnect"], or links = ["interconnect"]'
+        problems.append(Mistake(f"components.{name}.between", fix))
+    return result

@@ -1,0 +1,176 @@
+"""Reading a workload's tasks, and the placement that a design gives them."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import networkx as nx
+
+from hwfront.core.design import DRAM, FABRIC, PACKAGE
+from hwfront.inputs import fields, names
+from hwfront.inputs.errors import Mistake, listing
+from hwfront.inputs.fields import SIZE, Data, InputTable, Number
+from hwfront.inputs.order import with_after
+from hwfront.inputs.stream_keys import ReadApart
+from hwfront.systems.graph.routes import Wiring
+from hwfront.systems.work import flows
+from hwfront.systems.work.flows import Placement, Task
+
+MOST_PATHS = 256
+"""Through the tasks of one workload."""
+OPERATIONS = Number("operations", 1e-3, 1e21, zero=True)
+Names = Annotated[Any, ReadApart(("string", "array"))]
+
+
+class TaskTable(InputTable):
+    after: Names = None
+    via: Names = ()
+
+
+class Work(TaskTable):
+    """Figures are for one item."""
+
+    on: Annotated[Any, ReadApart(("string", "array", "object"))]
+    ops: Annotated[float | None, OPERATIONS] = None
+    reads: Annotated[float, SIZE] = 0.0
+    writes: Annotated[float, SIZE] = 0.0
+    resident: Annotated[float, SIZE] = 0.0
+    memory: Names = DRAM
+
+
+class Transfer(TaskTable):
+    """Its `from` and `to` are read apart, since `from` cannot name a field."""
+
+    bytes: Annotated[float, Number("bytes", 1, 1e18)]
+
+
+@dataclass(frozen=True, eq=False)
+class _TaskReader:
+    """For the task at `key`."""
+
+    network: Wiring
+    name: str
+    key: str
+    problems: list[Mistake]
+
+    def named(self, field: str, value: object, known: Sequence[str], what: str) -> list[str]:
+        items, found = list(value) if isinstance(value, list | tuple | dict) else [value], []
+        for item in items:
+            try:
+                found.append(names.find(item, list(known), what))
+            except ValueError as error:
+                self.problems.append(Mistake(f"{self.key}.{field}", str(error), item))
+        if not items and field in ("on", "memory"):
+            self.problems.append(Mistake(f"{self.key}.{field}", f"needs at least one {what}", value))
+        return list(dict.fromkeys(found))
+
+    def with_role(self, *roles: str) -> list[str]:
+        return [node for node in self.network.graph if not roles or self.network.roles[node] in roles]
+
+    def transfer(self, table: Data) -> list[Placement]:
+        before, ends = len(self.problems), []
+        for end in ("from", "to"):
+            if isinstance(table.get(end), str):
+                ends += self.named(end, table[end], self.with_role(), "component")
+            else:
+                self.problems.append(Mistake(f"{self.key}.{end}", "must name one component", table.get(end, "")))
+        task = fields.read_table(
+            Transfer, {k: v for k, v in table.items() if k not in ("from", "to")}, self.key, self.problems
+        )
+        via = self.named("via", task.via, self.with_role(), "component")
+        if len(self.problems) > before:
+            return []
+        return [self.network.transfer(self.name, ends[0], ends[1], task.bytes, via)]
+
+    def _operations(self, task: Work) -> dict[str, float]:
+        """On each engine that can run it."""
+        engines = self.named("on", task.on, self.with_role("engine"), "engine")
+        if isinstance(task.on, dict):
+            if task.ops is not None:
+                self.problems.append(
+                    Mistake(f"{self.key}.ops", "`on` gives the operations already; remove one of them")
+                )
+            counts = [fields.read_value(OPERATIONS, v, f"{self.key}.on.{e}", self.problems) for e, v in task.on.items()]
+            return dict(zip(engines, counts, strict=False))
+        if task.ops is None:
+            self.problems.append(Mistake(f"{self.key}.ops", 'is missing; give the work of one item, such as "80 Gop"'))
+        return dict.fromkeys(engines, task.ops or 0.0)
+
+    def work(self, table: Data) -> list[Placement]:
+        before, task = len(self.problems), fields.read_table(Work, table, self.key, self.problems)
+        if len(self.problems) > before:
+            return []
+        data, operations = (task.reads, task.writes, task.resident), self._operations(task)
+        memories: Sequence[str | None] = [None]
+        if any(data):
+            memories = self.named("memory", task.memory, self.with_role("memory", "host memory"), "memory")
+        elif "memory" in table:
+            fix = "has no effect, since the task has no reads, writes or resident data; add one, or remove this"
+            self.problems.append(Mistake(f"{self.key}.memory", fix, task.memory))
+        via = self.named("via", task.via, self.with_role(), "component")
+        if len(self.problems) > before:
+            return []
+        found = [self.network.work(self.name, e, m, operations[e], data, via) for e in operations for m in memories]
+        if unmet := [node for node in via if not any(node in each.visits for each in found)]:
+            raise ValueError(
+                f"no shortest route between its engines and memories passes {listing(unmet)}; change `via`"
+            )
+        return found
+
+
+def _over_the_fabric(placement: Placement) -> Placement:
+    """Note whether a placement's data crosses the built-in fabric. If it does, it crosses between dies too."""
+    visits = placement.visits
+    if FABRIC in visits:
+        return replace(placement, visits={**visits, PACKAGE: visits[FABRIC]})
+    return replace(placement, visits={slot: replace(visit, crosses_fabric=False) for slot, visit in visits.items()})
+
+
+def read_tasks(document: object, workload: int, network: Wiring, key: str, problems: list[Mistake]) -> tuple[Task, ...]:
+    stated, found = fields.table(document, key, problems), list[Task]()
+    if not stated:
+        problems.append(Mistake(key, 'needs a task, such as detect = { on = "npu", ops = "8 Gop" }'))
+    for name, value in with_after(stated).items():
+        table, reader = (
+            fields.table(value, f"{key}.{name}", problems),
+            _TaskReader(network, name, f"{key}.{name}", problems),
+        )
+        if "." in name:
+            problems.append(Mistake(reader.key, "a task's name cannot hold a dot"))
+        try:
+            placements = (
+                reader.transfer(table)
+                if {"from", "to", "bytes"} & table.keys() and "on" not in table
+                else reader.work(table)
+            )
+        except ValueError as error:
+            placements = []
+            problems.append(Mistake(reader.key, str(error)))
+        after = reader.named("after", table.get("after", []), list(stated), "task")
+        found.append(Task(workload, name, tuple(after), tuple(map(_over_the_fabric, placements))))
+    for cycle in itertools.islice(nx.simple_cycles(flows.order({task.name: task.after for task in found})), 1):
+        fix = "change `after`; without it, a task follows the one written before it"
+        problems.append(Mistake(key, f"these tasks form a cycle: {' → '.join([*cycle, cycle[0]])}; {fix}"))
+        return tuple(found)
+    if any(itertools.islice(flows.paths(found), MOST_PATHS, None)):
+        problems.append(
+            Mistake(key, f"there are more than {MOST_PATHS} paths through these tasks; merge some branches")
+        )
+    return tuple(found)
+
+
+def read_placement(document: object, every: Sequence[Task], key: str, problems: list[Mistake]) -> Data:
+    """Of one workload's tasks. By default each takes the first engine and the first memory that it lists."""
+    placed = {task.name: task for task in every if task.placements and task.placements[0].place}
+    stated, found = fields.known_keys(fields.table(document, key, problems), list(placed), key, problems), {}
+    for name, task in placed.items():
+        found[name] = dict(task.placements[0].place)
+        where = f"{key}.{name}"
+        table = fields.table(stated.get(name, {}), where, problems)
+        for field, value in fields.known_keys(table, list(found[name]), where, problems).items():
+            word = fields.Word(tuple(dict.fromkeys(each.place[field] for each in task.placements)))
+            found[name][field] = fields.read_value(word, value, f"{where}.{field}", problems)
+    return found

@@ -1,0 +1,161 @@
+"""Reading a user's own system: [components], [workloads] and [modes], and which built-in slots they need."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
+
+import networkx as nx
+
+from hwfront.core.design import COMPUTE, PLACEMENT
+from hwfront.core.scenario import Mode
+from hwfront.inputs import fields, units
+from hwfront.inputs.errors import Mistake
+from hwfront.inputs.fields import ITEMS, Data, InputTable
+from hwfront.inputs.order import in_order
+from hwfront.inputs.stream_keys import ReadApart, Requirements, Stream
+from hwfront.systems.graph import template
+from hwfront.systems.graph.routes import Wiring
+from hwfront.systems.graph.tables import hosts, network_keys
+from hwfront.systems.graph.tables.component_tables import OwnComponent, read_components, splices
+from hwfront.systems.graph.tables.task_tables import read_placement, read_tasks
+from hwfront.systems.graph.template import Wire
+from hwfront.systems.graph.workload import Workload
+from hwfront.systems.modes import read_modes
+
+MOST = {"components": 64, "workloads": 32, "modes": 16, "tasks": 256}
+OWN_BUDGETS = ("latency", "deadline", "percentile", "arrival_cv", "peak_to_average")
+"""The requirements that each workload may state for itself."""
+ITEM = {"rate": 1, "block": 1, "source": "on-card", "sink": "none", "dram_read": 0, "host_time_per_block": 0}
+"""To the components, an item of a workload of tasks is a block of such a stream."""
+
+
+class Tasks(InputTable):
+    rate: Annotated[float, ITEMS]
+    tasks: Annotated[Any, ReadApart(("object",))]
+
+
+@dataclass(frozen=True, eq=False)
+class GraphParts:
+    components: dict[str, OwnComponent]
+    workloads: tuple[Workload, ...]
+    modes: tuple[Mode, ...]
+    wires: tuple[Wire, ...]
+    """Between the slots that tasks may use."""
+    slots: list[str]
+    """The built-in ones in use."""
+
+
+def in_bytes(table: Data, key: str, problems: list[Mistake]) -> Data:
+    """A stream's table, with a rate in items a second turned into bytes: rate = items × block."""
+    with contextlib.suppress(ValueError):  # any other rate, and a bad block, are judged with the rest of the table
+        if isinstance(rate := table.get("rate"), str) and not rate.strip()[-1:].isdigit():
+            items = ITEMS.read(rate)
+            if "block" not in table:
+                problems.append(
+                    Mistake(f"{key}.rate", f"is in items a second, so {key}.block must give an item's size", rate)
+                )
+            return table | {"rate": items * units.parse(table.get("block", 1e6), "bytes")}
+    return table
+
+
+def _network(wires: list[Wire], components: Mapping[str, OwnComponent]) -> Wiring:
+    graph: nx.Graph[str] = nx.Graph(template.spliced(wires, splices(components)))
+    graph.add_nodes_from(components)
+    graph.add_edges_from((name, other) for name, own in components.items() for other in own.links)
+    kinds = template.BUILT_IN | {name: own.kind for name, own in components.items()}
+    return Wiring(graph, {node: kinds[node].role if node in kinds else "link" for node in graph}, COMPUTE)
+
+
+def _read_stream(table: Data, key: str, is_alone: bool, problems: list[Mistake]) -> Stream:
+    for name in (name for name in ("trace", *["spell_multiple", "spell_duration"] * (not is_alone)) if name in table):
+        problems.append(
+            Mistake(f"{key}.{name}", "applies to a system with one stream; write it as [workload]", table[name])
+        )
+    if (
+        not table.keys() - {"rate"}
+        and isinstance(rate := table.get("rate"), str)
+        and "B" not in rate
+        and "b" not in rate
+    ):
+        problems.append(Mistake(f"{key}.tasks", "is missing; a rate in items a second needs tasks, or a block"))
+        return Stream.model_validate(ITEM)
+    return fields.read_table(network_keys.stream_table(table), in_bytes(table, key, problems), key, problems)
+
+
+def _check_sizes(counts: Mapping[str, int], problems: list[Mistake]) -> bool:
+    over = [name for name, count in counts.items() if count > MOST[name]]
+    for name in over:
+        message = f"there are {counts[name]:,} {name}, and a system may have {MOST[name]}; merge some"
+        problems.append(Mistake(name.replace("tasks", "workloads"), message))
+    return not over
+
+
+def of_one_stream(stated: Data, w: Stream, problems: list[Mistake]) -> GraphParts:
+    """For a scenario with [workload]."""
+    if "modes" in stated:
+        problems.append(Mistake("modes", "needs [workloads.NAME] in place of [workload]"))
+    components = read_components(stated.get("components", {}), template.wires(w), w, problems)
+    _check_sizes({"components": len(components)}, problems)
+    return GraphParts(components, (), read_modes({}, ["workload"], problems), (), list(template.slots_of(w)))
+
+
+def of_workloads(
+    stated: Data, needs: Requirements, scale: float, is_unified: bool, problems: list[Mistake]
+) -> GraphParts:
+    """For a scenario with [workloads]. A built-in slot is in use if something links to it or may flow through it.
+
+    `is_unified` says whether the platform's host shares the accelerator's DRAM.
+    """
+    listed = fields.table(stated["workloads"], "workloads", problems)
+    tables = in_order({n: fields.table(t, f"workloads.{n}", problems) for n, t in listed.items()}, problems)
+    work = {name: {k: v for k, v in table.items() if k not in OWN_BUDGETS} for name, table in tables.items()}
+    item, is_alone = Stream.model_validate(ITEM), len(tables) == 1 and "modes" not in stated
+    streams = {n: _read_stream(t, f"workloads.{n}", is_alone, problems) for n, t in work.items() if "tasks" not in t}
+    for name, w in streams.items():
+        if reason := template.clash(next(iter(streams.values())), w):
+            problems.append(
+                Mistake(f"workloads.{name}", f"cannot share the built-in graph with {next(iter(streams))}: {reason}")
+            )
+    wires = template.every_wire(list(streams.values()), len(streams) < len(tables))
+    components = read_components(stated.get("components", {}), wires, next(iter(streams.values()), item), problems)
+    network, modes = _network(wires, components), read_modes(stated, list(tables), problems)
+    steps = sum(len(t["tasks"]) for t in tables.values() if isinstance(t.get("tasks"), dict))
+    counts = {"components": len(components), "workloads": len(tables), "modes": len(modes), "tasks": steps}
+    if not tables:
+        problems.append(Mistake("workloads", "needs a workload, such as [workloads.video]"))
+    workloads = []
+    for index, (name, table) in enumerate(tables.items() if _check_sizes(counts, problems) else ()):
+        key, kinds = f"workloads.{name}", fields.kinds(Requirements)
+        if "." in name:
+            problems.append(Mistake(key, "a workload's name cannot hold a dot"))
+        own = {k: fields.read_value(kinds[k], table[k], f"{key}.{k}", problems) for k in OWN_BUDGETS if k in table}
+        budgets = (
+            needs.model_copy(update=own),
+            f"{key if 'latency' in own or needs.latency is None else 'requirements'}.latency",
+        )
+        if name in streams:
+            rate = dict(streams[name]).get("rate", 1.0) * scale
+            workloads.append(Workload(name, key, rate, streams[name].model_copy(update={"rate": rate}), *budgets))
+        else:
+            rate = dict(fields.read_table(Tasks, work[name], key, problems)).get("rate", 1.0) * scale
+            every = read_tasks(table["tasks"], index, network, f"{key}.tasks", problems)
+            workloads.append(Workload(name, key, rate, item.model_copy(update={"rate": rate}), *budgets, every))
+    tasks = [task for w in workloads for task in w.tasks]
+    host = hosts.of_tasks(tasks, list(streams.values()), components, is_unified)
+    workloads = [replace(w, stream=host.item(w.stream)) if w.tasks else w for w in workloads]
+    used = {*host.slots, *(slot for task in tasks for each in task.placements for slot in each.visits)}
+    used |= {slot for own in components.values() for slot in (*own.links, *(own.between or ()))}
+    used |= {slot for w in streams.values() for slot in template.slots_of(w)}
+    slots = [slot for slot in template.BUILT_IN if slot in used]
+    return GraphParts(components, tuple(workloads), modes, (*network.graph.edges, *host.wires), slots)
+
+
+def placement_of(document: object, system: GraphParts, problems: list[Mistake]) -> Data:
+    """`design.placement`, complete."""
+    key, of = f"design.{PLACEMENT}", {w.name: w.tasks for w in system.workloads if w.tasks}
+    stated = fields.known_keys(fields.table(document, key, problems), list(of), key, problems)
+    found = {name: read_placement(stated.get(name, {}), tasks, f"{key}.{name}", problems) for name, tasks in of.items()}
+    return {name: places for name, places in found.items() if places}

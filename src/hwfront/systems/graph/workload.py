@@ -1,0 +1,36 @@
+"""One workload of a graph: a stream, or a set of tasks."""
+
+from dataclasses import dataclass
+
+from hwfront.inputs.stream_keys import Requirements, Stream
+from hwfront.inputs.units import Dimension
+from hwfront.systems.work.flows import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Workload:
+    name: str
+    key: str
+    """Of its table in the scenario."""
+    rate: float
+    """Units of work a second: a stream's bytes, or items."""
+    stream: Stream
+    """How its data moves."""
+    requirements: Requirements
+    latency_key: str
+    """Where its budget is stated."""
+    tasks: tuple[Task, ...] = ()
+    """Empty for a stream, whose one task the template gives."""
+
+    @property
+    def unit(self) -> Dimension:
+        """Of its rate."""
+        return "items" if self.tasks else "rate"
+
+    @property
+    def items_per_s(self) -> float:
+        return self.rate / self.stream.block
+
+    def key_of(self, task: Task) -> str:
+        """Return the dotted key of a task's table. A stream's one task has no table but the workload's."""
+        return f"{self.key}.tasks.{task.name}" if self.tasks else self.key

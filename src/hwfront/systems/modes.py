@@ -1,0 +1,52 @@
+"""Both systems read `scale` and [modes], which give the load of each workload at each time."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Any
+
+from hwfront.core.scenario import Mode
+from hwfront.inputs import fields, names
+from hwfront.inputs.errors import Mistake, listing
+from hwfront.inputs.fields import Data, InputTable, Key, Number
+from hwfront.inputs.stream_keys import ReadApart
+
+SCALE = Number(low=1e-9, high=1e9)
+
+SCALE_KEY = Key("scale", SCALE, 1.0, "It multiplies the load of every workload.")
+MULTIPLE = Number("share", 1e-9, 1e6)
+
+
+class ModeTable(InputTable):
+    share: Annotated[float, Number("share", 1e-9, 1, zero=True)]
+    """Of the time. A mode with none must still hold."""
+    workloads: Annotated[Any, ReadApart(("array", "object"))]
+
+
+def read_modes(stated: Data, workloads: list[str], problems: list[Mistake]) -> tuple[Mode, ...]:
+    if "modes" not in stated:
+        return (Mode("always", 1.0, dict.fromkeys(workloads, 1.0)),)
+    modes, before = [], len(problems)
+    for name, value in fields.table(stated["modes"], "modes", problems).items():
+        table, key = fields.read_table(ModeTable, value, f"modes.{name}", problems), f"modes.{name}.workloads"
+        listed, running = dict(table).get("workloads", []), {}
+        items = (
+            listed.items()
+            if isinstance(listed, dict)
+            else [(w, 1) for w in (listed if isinstance(listed, list) else [listed])]
+        )
+        for workload, multiple in items:
+            try:
+                running[names.find(workload, workloads, "workload")] = fields.read_value(
+                    MULTIPLE, multiple, f"{key}.{workload}", problems
+                )
+            except ValueError as error:
+                problems.append(Mistake(key, str(error), workload))
+        modes.append(Mode(name, dict(table).get("share", 0.0), running))
+    if len(problems) == before:
+        if not math.isclose(total := sum(mode.share for mode in modes), 1, abs_tol=1e-6):
+            shares = listing([f"{mode.name} {mode.share:g}" for mode in modes]) or "none"
+            problems.append(Mistake("modes", f"the shares ({shares}) add up to {total:.6g}; they must add up to 1"))
+        for name in (name for name in workloads if not any(name in mode.workloads for mode in modes)):
+            problems.append(Mistake(f"workloads.{name}", "runs in no mode; list it in one, or remove it"))
+    return tuple(modes)

@@ -1,0 +1,86 @@
+"""What a workload asks of the graph: tasks, the places where each may run, and the flows that each place causes."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import networkx as nx
+
+Direction = Literal["in", "out", "both", "tiles"]
+"""Towards the compute, away from it, an exchange of equal amounts each way, or between its tiles."""
+
+
+@dataclass(frozen=True)
+class Flow:
+    name: str
+    amount: float
+    """Bytes for each unit of the workload's rate: each byte that a stream processes, or each item."""
+    route: tuple[str, ...] = field(compare=False)
+    """The components that it passes, both ends included. To one of them, flows that differ only in this are alike."""
+    direction: Direction
+
+
+@dataclass(frozen=True)
+class Visit:
+    """What a task asks of one component, for each unit of its workload's rate."""
+
+    flows: tuple[Flow, ...] = ()
+    operations: float = 0.0
+    resident: float = 0.0
+    """Bytes that each copy of the component holds, whatever the rate."""
+    sharded: float = 0.0
+    """Bytes that all its copies hold between them."""
+    crosses_fabric: bool = True
+    """False if its flows reach the component by a link of their own, and not over the built-in on-chip fabric."""
+
+    def traffic(self, *directions: Direction) -> float:
+        """Bytes in these directions, or in all."""
+        return sum(flow.amount for flow in self.flows if not directions or flow.direction in directions)
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """One place where a task may run."""
+
+    place: Mapping[str, str]
+    """As [design] writes it: the engine, `on`, and the `memory`. A stream or a transfer has no choice of either."""
+    visits: Mapping[str, Visit]
+    """By component, in the order in which data meets them."""
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """A step of a workload. A stream is one task with one placement."""
+
+    workload: int
+    """Its index among the scenario's workloads."""
+    name: str
+    after: tuple[str, ...]
+    placements: tuple[Placement, ...]
+
+
+def order(after: Mapping[str, Iterable[str]]) -> "nx.DiGraph[str]":
+    """With an edge from each task to those that follow it."""
+    graph: nx.DiGraph[str] = nx.DiGraph()
+    graph.add_nodes_from(after)
+    graph.add_edges_from((earlier, name) for name, before in after.items() for earlier in before)
+    return graph
+
+
+def paths(tasks: Sequence[Task], first: int = 0) -> Iterator[tuple[tuple[int, ...], dict[int, frozenset[int]]]]:
+    """Each chain from a first task to a last one; and for each other task, those of the chain that it may run beside.
+
+    Tasks are given by their index, counted from `first`.
+    """
+    whole, index = order({task.name: task.after for task in tasks}), {t.name: first + i for i, t in enumerate(tasks)}
+    direct = nx.transitive_reduction(whole)
+    in_line = {name: nx.ancestors(whole, name) | nx.descendants(whole, name) for name in whole}
+    waiting = [[name] for name in reversed(index) if not whole.in_degree(name)]
+    while waiting:
+        path = waiting.pop()
+        if following := sorted(direct[path[-1]], key=index.__getitem__, reverse=True):
+            waiting += [[*path, name] for name in following]
+        else:
+            others = (name for name in index if name not in path)
+            beside = {index[name]: frozenset(index[n] for n in path if n not in in_line[name]) for name in others}
+            yield tuple(index[name] for name in path), beside

@@ -1,0 +1,1 @@
+"""The models set beside published figures, measurements and simulation."""

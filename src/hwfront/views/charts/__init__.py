@@ -1,1 +1,0 @@
-"""Which chart a result makes. `views.drawing` lays them out."""

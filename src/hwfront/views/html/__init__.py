@@ -1,1 +1,0 @@
-"""Results as HTML. Python chooses the words and figures, and `templates/` sets them."""

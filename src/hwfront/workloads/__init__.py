@@ -1,1 +1,0 @@
-"""Workloads: each turns what a system must do into flows between its parts."""
