@@ -13,7 +13,7 @@ import pytest
 
 import hwfront
 from hwfront.apps.cli.main import main
-from hwfront.systems.graph.search import regions as branch_and_bound
+from hwfront.systems.graph.search import layout_regions as branch_and_bound
 
 COMMANDS = [
     ("evaluate", "rack-inference"),

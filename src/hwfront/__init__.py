@@ -10,30 +10,15 @@ from hwfront.inputs.errors import InputError
 from hwfront.version import __version__
 
 if TYPE_CHECKING:
-    from hwfront.api.batching import batch
     from hwfront.api.counts import chip, describe_model, roofline
     from hwfront.api.deployment import calibrate, launch
-    from hwfront.api.designs import (
-        accuracy,
-        catalog,
-        check,
-        compare,
-        evaluate,
-        examples,
-        explain,
-        formulate,
-        frontier,
-        load,
-        optimise,
-        optimize,
-        schema,
-        size,
-        sweep,
-    )
+    from hwfront.api.designs import check, compare, evaluate, explain, load
+    from hwfront.api.reference import accuracy, catalog, examples, schema
     from hwfront.api.reporting import report
-    from hwfront.api.traffic import simulate, tolerances, trace
+    from hwfront.api.searches import batch, formulate, frontier, optimise, optimize, size, sweep, tolerances
+    from hwfront.api.traffic import simulate, trace
     from hwfront.apps.assistant.asking import ask
-    from hwfront.apps.assistant.server import mcp
+    from hwfront.apps.assistant.mcp_server import mcp
     from hwfront.apps.web.server import serve
     from hwfront.core.evaluation import Evaluation
     from hwfront.core.scenario import Scenario
@@ -83,13 +68,16 @@ __all__ = [
     "trace",
 ]
 _HOMES = {
-    "api.batching": ("batch",),
     "api.counts": ("chip", "describe_model", "roofline"),
     "api.deployment": ("calibrate", "launch"),
+    "api.designs": ("check", "compare", "evaluate", "explain", "load"),
+    "api.reference": ("accuracy", "catalog", "examples", "schema"),
     "api.reporting": ("report",),
-    "api.traffic": ("simulate", "tolerances", "trace"),
+    "api.searches": ("batch", "formulate", "frontier", "optimise", "optimize", "size", "sweep", "tolerances"),
+    "api.traffic": ("simulate", "trace"),
     "apps.assistant.asking": ("ask",),
-    "apps.assistant.server": ("mcp",),
+    "apps.assistant.mcp_server": ("mcp",),
+    "apps.web.server": ("serve",),
     "core.evaluation": ("Evaluation",),
     "core.scenario": ("Scenario",),
     "studies.batch": ("Batch",),
@@ -97,15 +85,14 @@ _HOMES = {
     "studies.optimise": ("Optimum",),
     "studies.sweeps.sweep": ("Sweep",),
     "studies.sweeps.winners": ("WinnerMap",),
-    "apps.web.server": ("serve",),
 }
-"""The module that defines each exported name, but for the functions of `api.designs`."""
+"""The module that defines each exported name."""
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'hwfront' has no attribute '{name}'")
-    module = next((module for module, names in _HOMES.items() if name in names), "api.designs")
+    module = next(module for module, names in _HOMES.items() if name in names)
     value = globals()[name] = getattr(importlib.import_module(f"hwfront.{module}"), name)
     return value
 

@@ -18,7 +18,7 @@ from hwfront.inputs.layers import MISSING, Layer
 from hwfront.systems import compute_forms
 from hwfront.systems.graph import reading as graph_reading
 from hwfront.systems.graph.tables import workload_tables
-from hwfront.systems.reading import Reading
+from hwfront.systems.shared_reading import Reading
 
 TOP_KEYS = ["schema", "name", "description", "extends", "catalog", "platform", "workload", "requirements", "technology"]
 TOP_KEYS += ["economics", "workloads", "modes", "scale", "components", "design", "search", "limits", "rules"]

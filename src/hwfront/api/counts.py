@@ -6,8 +6,7 @@ import difflib
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from hwfront.api import designs
-from hwfront.api.designs import Catalogs, File, Quantity, Source
+from hwfront.api.designs import Catalogs, File, Quantity, Source, catalog_of, with_design
 from hwfront.core.evaluation import Evaluation, evaluate_given
 from hwfront.inputs import files
 from hwfront.inputs.errors import InputError, Mistake, listing
@@ -67,7 +66,7 @@ def describe_model(
     if network_counts.is_network(source):
         defaults = describe_model.__kwdefaults__ or {}
         stated = {name: value for name, value in (given | own).items() if value != defaults[name]}
-        return network_counts.describe(source, stated, designs._catalog(catalog))
+        return network_counts.describe(source, stated, catalog_of(catalog))
     try:
         shape = load_model(model)
     except InputError as error:
@@ -103,19 +102,19 @@ def roofline(
             raise InputError(
                 f"a scenario has its own parts and work: leave out {listing(stray)}, or give a part instead"
             )
-        loaded = designs._with_design(scenario, None, catalog, "roofline")
+        loaded = with_design(scenario, None, catalog, "roofline")
         return cast(DesignRoofline, loaded.system.roofline(evaluate_given(loaded)))
     if part is None or len(kernels) != 1:
         example = "--part h100-sxm --matmul 4096x4096x4096"
         raise InputError(f"give a scenario, or a part and one of {listing(shapes, 'or')}, such as {example}")
     ((operation, shape),) = kernels.items()
     precision = "bf16" if precision is None else precision
-    return rooflines.kernel(designs._catalog(catalog), part, operation, shape, precision, measured)
+    return rooflines.kernel(catalog_of(catalog), part, operation, shape, precision, measured)
 
 
 def chip(scenario: Source | Evaluation, design: Mapping[str, Any] | None = None, *, catalog: Catalogs = None) -> Chip:
     """The inside of the design's accelerator: its array, a multiply on it, its heat, chiplets and memory controller."""
-    loaded = designs._with_design(scenario, design, catalog, "chip")
+    loaded = with_design(scenario, design, catalog, "chip")
     return cast(Chip, loaded.system.chip(evaluate_given(loaded)))
 
 

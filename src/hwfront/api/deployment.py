@@ -1,12 +1,13 @@
 """The functions that take a design to real hardware, and bring measurements back."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from hwfront.api import designs
-from hwfront.api.designs import Catalogs, Source
+from hwfront.api.designs import Catalogs, Source, with_design
 from hwfront.core.evaluation import Evaluation, evaluate_given
 from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import files as documents
@@ -31,7 +32,7 @@ def launch(
         if scenario.best is None:
             raise InputError("this search found no design, so there is nothing to launch")
         scenario = scenario.best
-    loaded = designs._with_design(scenario, design, catalog, "launch")
+    loaded = with_design(scenario, design, catalog, "launch")
     if not loaded.has_design:
         if (best := default_best(loaded)) is None:
             raise InputError(loaded.problem("design", "is missing, and none is possible; `hwfront optimise` says why"))

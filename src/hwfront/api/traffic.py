@@ -1,18 +1,15 @@
 """The functions that ask how a design fares off its averages."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from typing import Any, cast
 
-from hwfront.api import designs
-from hwfront.api.designs import Catalogs, File, Names, Quantity, Source
-from hwfront.core import objectives
-from hwfront.core.control import Control
+from hwfront.api.designs import Catalogs, Source, with_design
 from hwfront.inputs import logs
 from hwfront.studies import log_summary
-from hwfront.studies import tolerances as uncertain
 from hwfront.studies.log_summary import Traffic
-from hwfront.studies.tolerances import Tolerances
 from hwfront.systems.graph.simulation import simulate as latency
 from hwfront.systems.graph.simulation.simulate import Simulation
 
@@ -29,7 +26,7 @@ def simulate(
 
     The same `seed` gives the same result. `design`, shaped like [design], is laid over the scenario's.
     """
-    return cast(Simulation, designs._with_design(scenario, design, catalog, "simulate").system.simulate(blocks, seed))
+    return cast(Simulation, with_design(scenario, design, catalog, "simulate").system.simulate(blocks, seed))
 
 
 def trace(
@@ -45,27 +42,3 @@ def trace(
     `reply`), `time_unit` is that of times written as numbers, and `date_order` is `dmy` or `mdy`.
     """
     return log_summary.describe(logs.read(file, columns, time_unit, date_order))
-
-
-def tolerances(
-    scenario: Source,
-    objective: File | None = None,
-    *,
-    samples: int | None = None,
-    seed: int = 1,
-    design: Mapping[str, Any] | None = None,
-    keep: Names = None,
-    time_limit: Quantity | None = None,
-    solver: str = "cp-sat",
-    catalog: Catalogs = None,
-) -> Tolerances:
-    """How often a design stays under its ceiling if capacities are uncertain, and its weakest part.
-
-    The design is the given one, or else the best for `objective`. Each of `samples` searches, with prices and energies
-    uncertain too, shows whether the best DRAM type or accelerator stays the best. There are 100 by default, or
-    20 for a fleet, and 0 leaves them out.
-    """
-    loaded = designs.load(designs._with_design(scenario, design, catalog), keep=keep)
-    return uncertain.tolerances(
-        loaded, objectives.for_form(objective, loaded.form), samples, seed, Control(time_limit, solver)
-    )

@@ -1,5 +1,7 @@
 """A scenario as it might really be: its capacities, prices and energies drawn from within their tolerances."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TypeVar
@@ -78,7 +80,7 @@ def drawn(scenario: S, generator: np.random.Generator) -> S:
     ):  # a fleet's pools share their parts, and a quote errs as a list price does
         bought = {name: parts["accelerator"].get(name, part) for name, part in catalogue["accelerator"].items()}
         instances = {
-            name: _scaled(each, {"usd_per_hour": price_factors.get(vars(each)["accelerator"], 1.0)})
+            name: _scaled(each, {"usd_per_hour": price_factors.get(each.figure("accelerator"), 1.0)})
             for name, each in catalogue["instance"].items()
         }
         catalogue = catalogue | {"accelerator": bought, "instance": instances}

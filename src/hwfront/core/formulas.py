@@ -5,6 +5,8 @@ matrix, or something that the scenario gives, such as `economics`. Inputs may be
 differentiation.
 """
 
+from __future__ import annotations
+
 import inspect
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from hwfront.core.arrays import Array
+from hwfront.inputs.fields import Data
 
 Formula = Callable[..., Any]
 
@@ -34,7 +37,7 @@ class Metric:
     between: tuple[str, str] | None = None
     """Two monotone metrics that bound it from below and from above, if it is not monotone itself."""
 
-    def copy_for(self, suffix: str, *leading: object) -> "Metric":
+    def copy_for(self, suffix: str, *leading: object) -> Metric:
         """With its first parameters filled in, and a suffix on its name and on those of its other inputs."""
         reads = tuple(name + suffix for name in self.reads[len(leading) :])
         return replace(self, name=self.name + suffix, reads=reads, function=partial(self.function, *leading))
@@ -73,7 +76,7 @@ class Metrics(dict[str, Metric]):
 
         return add
 
-    def overlaid(self, *others: Iterable[Metric]) -> "Metrics":
+    def overlaid(self, *others: Iterable[Metric]) -> Metrics:
         return Metrics(itertools.chain(self.values(), *others))
 
     def needed_by(self, names: Iterable[str]) -> set[str]:
@@ -110,7 +113,7 @@ class Metrics(dict[str, Metric]):
             yield name
 
 
-class Values(dict[str, Any]):
+class Values(Data):
     """The inputs that are given, and each metric from when it is first read."""
 
     def __init__(self, metrics: Metrics, given: Mapping[str, Any], source: Callable[[str], Any] | None = None) -> None:

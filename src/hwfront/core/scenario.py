@@ -124,6 +124,11 @@ class Scenario(ABC):
         return "a [design]"
 
     @property
+    def has_short_latencies(self) -> bool:
+        """Whether a latency of many seconds is more likely a slip of the unit than meant."""
+        return False
+
+    @property
     def own_slots(self) -> Collection[str]:
         """The slots of the user's own components."""
         return ()
@@ -304,7 +309,7 @@ class Scenario(ABC):
         return {key: reason for keys, reason, _ in self._unused() for key in keys}
 
     def _slips(self) -> Iterator[Mistake]:
-        for key, message in plausible.doubts(self.stated, self.workload.kind == "stream"):
+        for key, message in plausible.doubts(self.stated, self.has_short_latencies):
             yield self.problem(key, message)
         if self.states("limits.max_rate") and not isinstance(self.stated["limits"]["max_rate"], dict):
             yield self.problem("limits.max_rate", "this is an upper bound; for headroom write { min = ... }")

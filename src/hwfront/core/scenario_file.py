@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import tomli_w
 
 from hwfront.core.design import PLACEMENT
@@ -19,7 +17,7 @@ def _key(name: str) -> str:
     return tomli_w.dumps({name: 0}).removesuffix(" = 0\n")
 
 
-def inline(value: Any, kind: ValueKind | None) -> str:
+def inline(value: object, kind: ValueKind | None) -> str:
     """Return a value as one line of TOML, with its unit if it has one."""
     if isinstance(value, dict):
         return (

@@ -1,13 +1,16 @@
 """The steps of a derivation, and those that end the derivations of power and cost for every kind of system."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from hwfront.core.arrays import number
 from hwfront.core.economics import HOURS_A_YEAR
 from hwfront.core.formulas import Values
+from hwfront.inputs.fields import Data
 from hwfront.inputs.stream_keys import Economics
 from hwfront.inputs.units import Dimension, figure, scaled, show
 
@@ -133,6 +136,6 @@ class Fix:
 
     message: str
     gain_usd_per_year: float
-    overrides: dict[str, Any]
+    overrides: Data
     flags: str
     """The overrides, for the command line."""

@@ -1,5 +1,7 @@
 """The catalogue: the shipped parts and constants, with the user's own laid over them."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
@@ -34,10 +36,10 @@ class Catalog:
     constants: dict[str, float] = field(default_factory=dict)
     provenance: dict[tuple[str, ...], Provenance] = field(default_factory=dict)
     """By (kind, part, figure), or ("constants", name)."""
-    plain: "Catalog | None" = None
+    plain: Catalog | None = None
     """The same without the constants that a platform or a process node brings, if one brought any."""
 
-    def with_constants(self, brought: Mapping[str, tuple[float, Provenance]]) -> "Catalog":
+    def with_constants(self, brought: Mapping[str, tuple[float, Provenance]]) -> Catalog:
         """With those of a platform or a node in place of the shipped ones. The user's own still win."""
         plain, marks = self.plain or self, shipped().provenance
         taken = {
@@ -133,12 +135,12 @@ def _add_part(catalog: Catalog, kind: str, name: str, entry: Data, mark: Provena
         found.append(Mistake(key, f"is a new part and lacks figures: {fix}"))
     elif not found and isinstance(part, Accelerator) and not base:
         needed = ("bf16_tflops", "memory_gb", "memory_gb_per_s") if not (part.form or part.int8_tops) else ()
-        if missing := [figure for figure in needed if not getattr(part, figure)]:
+        if missing := [figure for figure in needed if not part.figure(figure)]:
             fix = f'give {", ".join(missing)}, or like = "<a part>"; to change a part, {suggest(name, parts)}'
             found.append(Mistake(key, f"is a new part and lacks figures: {fix}"))
     elif not found and isinstance(part, HostLink):
         rate = "gt_per_s" if part.kind == "pcie" else "module_gb_per_s"
-        if not getattr(part, rate):
+        if not part.figure(rate):
             found.append(Mistake(f"{key}.{rate}", f"a {part.kind} link needs a rate above 0"))
         for figure in {"pcie": ("module_gb_per_s", "efficiency"), "ucie": ("gt_per_s", "flit")}[part.kind]:
             if figure in entry:
@@ -245,7 +247,7 @@ def _is_shipped(key: tuple[str, ...], value: object) -> bool:
     if key[0] == "constants":
         return shipped().constants.get(key[1]) == value
     part = shipped().parts.get(key[0], {}).get(key[1])
-    return part is not None and vars(part).get(key[2]) == value
+    return part is not None and part.figure(key[2]) == value
 
 
 def gather(sources: object, folder: Path, label: str) -> list[tuple[str, Data]]:

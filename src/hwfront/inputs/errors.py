@@ -1,5 +1,7 @@
 """The error for bad input, and the wording that all its messages share."""
 
+from __future__ import annotations
+
 import difflib
 import json
 import re
@@ -81,3 +83,8 @@ def suggest(name: object, known: Iterable[str]) -> str:
 def printable(text: str) -> str:
     """Control characters spelt out, so that nothing a user wrote can drive a terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def reason_of(error: Exception) -> str:
+    """Return why a file could not be used, in the system's own words if it gave any."""
+    return (isinstance(error, OSError) and error.strerror) or str(error)

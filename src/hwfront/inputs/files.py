@@ -1,5 +1,7 @@
 """Reading TOML and JSON, finding the shipped files, and writing a file whole or not at all."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
@@ -12,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from hwfront.inputs import syntax
-from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.errors import InputError, Mistake, reason_of
 from hwfront.inputs.fields import Data
 
 MOST_BYTES = 16_000_000
@@ -57,7 +59,7 @@ def check_confined(path: str | os.PathLike[str]) -> None:
         raise InputError(Mistake("", "is outside the working folder; copy it there, or start from its own", file=name))
 
 
-def _no_repeats(pairs: list[tuple[str, Any]]) -> Data:
+def _no_repeats(pairs: list[tuple[str, object]]) -> Data:
     result: Data = {}
     for key, value in pairs:
         if key in result:
@@ -66,7 +68,7 @@ def _no_repeats(pairs: list[tuple[str, Any]]) -> Data:
     return result
 
 
-def plain_copy(value: Any, label: str, depth: int = 0) -> Any:
+def plain_copy(value: object, label: str, depth: int = 0) -> Any:
     """A copy made of dicts with text keys and lists, whatever mappings and tuples came in."""
     if depth > MOST_DEPTH:
         raise InputError(Mistake("", f"tables nest more than {MOST_DEPTH} deep", file=label))
@@ -114,7 +116,7 @@ def read(path: Path) -> Data:
         with path.open("rb") as stream:
             data = stream.read(MOST_BYTES + 1)
     except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
+        reason = reason_of(error)
         raise InputError(Mistake("", f"cannot be read: {reason}", file=str(path))) from None
     return parse(data, str(path))
 
@@ -143,7 +145,7 @@ def why_unwritable(path: Path) -> str:
         tempfile.TemporaryFile(dir=folder).close()
         return "its folder is write-protected; name another" * is_protected(folder)
     except (OSError, ValueError) as error:
-        return f"cannot be written: {getattr(error, 'strerror', None) or error}"
+        return f"cannot be written: {reason_of(error)}"
 
 
 def write(path: Path, content: str | bytes) -> None:
@@ -166,7 +168,7 @@ def write(path: Path, content: str | bytes) -> None:
         os.chmod(temporary, target.stat().st_mode if target.exists() else 0o666 & ~mask)
         os.replace(temporary, target)
     except (OSError, RuntimeError, ValueError) as error:  # the others are for a loop of links, and a NUL in the name
-        reason = str(getattr(error, "strerror", None) or error)
+        reason = reason_of(error)
         raise InputError(Mistake("", f"cannot be written: {reason}", file=str(path))) from None
     finally:
         if temporary:

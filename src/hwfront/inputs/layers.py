@@ -35,7 +35,7 @@ class Layer:
 
 def get(document: Data, key: str) -> Any:
     """The value at a dotted key, or MISSING."""
-    value: Any = document
+    value: object = document
     for part in key.split("."):
         if not isinstance(value, dict) or part not in value:
             return MISSING
@@ -63,7 +63,7 @@ def merge(below: Data, above: Data) -> Data:
     return result
 
 
-def nest(key: str, value: Any) -> Data:
+def nest(key: str, value: object) -> Data:
     """The document that holds only this dotted key."""
     first, dot, rest = key.partition(".")
     return {first: nest(rest, value) if dot else value}
@@ -167,12 +167,12 @@ def read(source: object, folder: Path = Path(), seen: tuple[Path, ...] = (), par
     return [*below, replace(layer(label, document, folder), saved=saved), *from_overrides(found, label)]
 
 
-Overrides = dict[str, Any]
+Overrides = Data
 """Overrides map dotted keys to new values. A value of None removes its key."""
 
 
 def flags(overrides: Overrides) -> str:
-    def flag(key: str, value: Any) -> str:
+    def flag(key: str, value: object) -> str:
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         return f"--unset {shlex.quote(key)}" if value is None else f"--set {shlex.quote(f'{key}={text}')}"
 

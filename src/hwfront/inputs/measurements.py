@@ -1,5 +1,7 @@
 """Measured runs, from a CSV file or from the JSON that `vllm bench serve` saves."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -7,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hwfront.inputs import files, names, sheets
-from hwfront.inputs.errors import InputError, Mistake, suggest
+from hwfront.inputs.errors import InputError, Mistake, reason_of, suggest
 from hwfront.inputs.fields import Data, Number
 from hwfront.inputs.logs.decoding import BadLog, pieces
 
@@ -155,9 +157,7 @@ def read(path: Path, defaults: Mapping[str, Any]) -> list[Measurement]:
     except BadLog as error:
         raise InputError(Mistake("", error.message.replace("log", "file"), file=str(path))) from None
     except (OSError, ValueError) as error:
-        raise InputError(
-            Mistake("", f"cannot be read: {getattr(error, 'strerror', None) or error}", file=str(path))
-        ) from None
+        raise InputError(Mistake("", f"cannot be read: {reason_of(error)}", file=str(path))) from None
     if text.lstrip().startswith("{"):  # with --append-result, one result a line
         documents = text.strip().splitlines() if re.search(r"}\s*\n{", text) else [text]
         rows = [_from_benchmark(path, files.parse(each.encode(), str(path))) for each in documents if each.strip()]

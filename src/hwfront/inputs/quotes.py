@@ -1,11 +1,13 @@
 """A catalogue as a spreadsheet: the CSV that `catalog --csv` writes, with one figure a row."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Callable
 from pathlib import Path
 
 from hwfront.inputs import fields, files, sheets
-from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.errors import InputError, Mistake, reason_of
 from hwfront.inputs.fields import Data, Words
 from hwfront.inputs.parts import CATALOGUES
 
@@ -37,7 +39,7 @@ def _text(path: Path) -> str:
     except UnicodeDecodeError:
         reason = 'is not UTF-8 or UTF-16 text; save the sheet as "CSV UTF-8"'
     except (OSError, ValueError) as error:
-        reason = f"cannot be read: {getattr(error, 'strerror', None) or error}"
+        reason = f"cannot be read: {reason_of(error)}"
     raise InputError(Mistake("", reason, file=str(path)))
 
 

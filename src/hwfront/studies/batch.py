@@ -21,11 +21,12 @@ from hwfront.core.metrics import METRICS
 from hwfront.core.results import AMONG_CANDIDATES, Listing, Outcome, Row, outcome_of
 from hwfront.inputs import layers, units
 from hwfront.inputs.errors import InputError, listing, printable
+from hwfront.inputs.fields import Data
 from hwfront.inputs.units import Dimension, counted
 from hwfront.loading import WORKLOAD_KINDS, form_of
 from hwfront.studies import questions
 from hwfront.studies.questions import Question
-from hwfront.studies.run.jobs import BatchJob, Grid
+from hwfront.studies.run.batch_jobs import BatchJob, Grid
 from hwfront.studies.run.workers import Lost, Workers, portable
 from hwfront.version import __version__
 
@@ -41,7 +42,7 @@ class Batch(Listing):
     status: str
     """`error` if any job failed; else `partial` if any is unproven or not run; `infeasible` if all are; `complete`."""
     run: str
-    objective: dict[str, Any] | None
+    objective: Data | None
     objectives: list[str] | None
     resolution: float | None
     grid: list[str]
@@ -97,7 +98,7 @@ class Store(Protocol):
         """They have the same keys as those already there."""
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> Any:
     """A value that reads back the same from CSV and from JSON."""
     if isinstance(value, bool | int | None) or (isinstance(value, float) and math.isfinite(value)):
         return value
@@ -274,7 +275,7 @@ _VERDICTS: dict[str, tuple[Tone, str]] = {
 }
 
 
-def _shown(value: Any, dimension: units.Dimension | None) -> str:
+def _shown(value: object, dimension: units.Dimension | None) -> str:
     if dimension and isinstance(value, int | float):
         return units.show(value, dimension, 6)
     return "unset" if value is None else str(value)

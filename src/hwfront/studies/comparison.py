@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Literal
 
 from hwfront.core.arrays import TOLERANCE
 from hwfront.core.documents.blocks import BOLD, CAUTION, Document, pass_or_fail
@@ -11,6 +11,7 @@ from hwfront.core.documents.side_by_side import main_figures, side_by_side
 from hwfront.core.evaluation import Evaluation
 from hwfront.core.metrics import EVERY
 from hwfront.core.results import Result, Row, as_json
+from hwfront.inputs.fields import Data
 from hwfront.inputs.layers import flat
 
 
@@ -19,8 +20,8 @@ class Change:
     """A slot that differs. `from_` is `from` in JSON. A design without the slot has None."""
 
     slot: str
-    from_: dict[str, Any] | None
-    to: dict[str, Any] | None
+    from_: Data | None
+    to: Data | None
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Comparison(Result):
     changes: list[Change]
     metrics: dict[str, Difference]
     remarks: list[str]
-    scenario_b: dict[str, Any] = field(repr=False)
+    scenario_b: Data = field(repr=False)
 
     def compose(self, page: Document) -> None:
         for name, side in (("A", self.a), ("B", self.b)):

@@ -6,7 +6,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
 
 import networkx as nx
 
@@ -21,6 +20,7 @@ from hwfront.core.results import Result, Row, as_json
 from hwfront.core.rules import rule_in_words
 from hwfront.core.scenario import Scenario
 from hwfront.inputs.errors import InputError, Mistake, printable
+from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import AVAILABILITY
 from hwfront.inputs.units import figure, show
 
@@ -58,7 +58,7 @@ class Formulated(Result):
     flows: list[ListedFlow] = field(repr=False)
     choices: list[ListedChoice] = field(repr=False)
     constraints: list[ListedConstraint] = field(repr=False)
-    objective: dict[str, Any]
+    objective: Data
     designs: int
     _objective: Objective = field(repr=False)
 
@@ -151,7 +151,7 @@ def cp_sat_model(result: Formulated) -> str:
 MOST_VALUES_SHOWN = 6
 
 
-def _values(values: Sequence[Any]) -> str:
+def _values(values: Sequence[object]) -> str:
     words = [
         f"{v['min']:,} to {v['max']:,}" if isinstance(v, dict) else figure(v, 4) if isinstance(v, float) else str(v)
         for v in values
@@ -163,7 +163,7 @@ def _values(values: Sequence[Any]) -> str:
 
 def _fields(options: Sequence[Entry]) -> str:
     """Each field that varies with its values; or, where none does, the one option."""
-    found: dict[str, dict[str, Any]] = {}
+    found: dict[str, Data] = {}
     for option in options:
         for name, value in option.items():
             found.setdefault(name, {})[repr(value)] = value

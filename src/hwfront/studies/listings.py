@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from hwfront.core.documents.blocks import BOLD, QUIET, Code, Document
 from hwfront.core.results import Displayed, Listing, Result, Row, as_json
@@ -11,6 +10,7 @@ from hwfront.core.scenario_file import as_toml
 from hwfront.inputs import files, layers, names
 from hwfront.inputs.catalog import Catalog, Provenance, figures_of
 from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.fields import Data
 from hwfront.inputs.layers import flat
 from hwfront.inputs.parts import CATALOGUES
 from hwfront.inputs.units import figure
@@ -22,7 +22,7 @@ _OTHER_NAMES |= {"ethernet": "ingress", "ssd": "ingress", "port": "ingress", "eg
 @dataclass(frozen=True)
 class ListedPart:
     name: str
-    figures: dict[str, Any]
+    figures: Data
     provenance: dict[str, Provenance]
     """By figure."""
 
@@ -160,7 +160,7 @@ def examples(catalog: Catalog, name: str | None) -> Examples:
     return Examples(catalog=catalog.digest, examples=listed)
 
 
-def _value(value: Any) -> str:
+def _value(value: object) -> str:
     return (
         str(value).lower()
         if isinstance(value, bool)

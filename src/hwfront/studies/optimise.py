@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 from hwfront.core import objectives
 from hwfront.core.control import Control, Stopped
@@ -45,7 +45,7 @@ class Maximum:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Optimum(SearchResult):
     status: Status
-    objective: dict[str, Any]
+    objective: Data
     gap: float | None
     """The share of the objective by which an unseen design might still be better: 0 once proven."""
     best: Evaluation | None

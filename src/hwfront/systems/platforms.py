@@ -92,9 +92,9 @@ def _platform_defaults(name: str, platform: Platform, catalog: Catalog, problems
     design: Data = {"host_cpu": {"cores": platform.least_host_cores}}
     for slot, kind in (("dram", "dram"), ("host_dram", "dram"), ("cooling", "cooling")):
         try:
-            design[slot] = {"part": names.find_part(getattr(platform, slot), catalog.parts[kind])}
+            design[slot] = {"part": names.find_part(platform.figure(slot), catalog.parts[kind])}
         except ValueError as error:
-            problems.append(Mistake("platform", f"its {slot} is {getattr(platform, slot)}, an {error}", name))
+            problems.append(Mistake("platform", f"its {slot} is {platform.figure(slot)}, an {error}", name))
     design.setdefault("host_dram", {})["count"] = platform.least_host_channels
     return {
         "workload": {"unified_memory": True} if platform.unified_memory else {},

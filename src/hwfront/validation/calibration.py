@@ -118,7 +118,7 @@ def _centre(logs: Sequence[float]) -> float:
 
     values = np.array(logs)
 
-    def residuals(x: Any) -> Any:
+    def residuals(x: object) -> Any:
         return values - x
 
     return float(least_squares(residuals, [np.median(values)], loss="soft_l1", f_scale=0.1).x[0])
@@ -141,7 +141,7 @@ class _Fit:
 
     def _set(self, part: str, figure: tuple[str, ...], value: float) -> None:
         name, entry = figure[0], self.parts.setdefault(part, {})
-        table = vars(self.now.catalog.parts["accelerator"][part])[name]
+        table = self.now.catalog.parts["accelerator"][part].figure(name)
         entry[name] = (table or {}) | {figure[1]: value} if figure[1:] else value
         documents = [*self.documents, ("the calibration", {"accelerator": {n: dict(e) for n, e in self.parts.items()}})]
         self.now = CatalogInUse([document for _, document in documents], catalogs.extended(documents))

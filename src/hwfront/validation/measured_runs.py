@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from hwfront.core.evaluation import Evaluation, evaluate_given
 from hwfront.inputs import catalog as catalogs
@@ -129,7 +128,7 @@ def serving(row: Measurement, setting: CatalogInUse) -> Prediction:
     design = {"accelerator": {"part": name}, "parallel": plan, "scale_out": _FASTEST_NICS}
     if "prefill_replicas" in row.cells:
         design["prefill"] = {"replicas": row.whole("prefill_replicas"), "tensor": tensor}
-    workload: dict[str, Any] = {
+    workload: Data = {
         "kind": "serving",
         "model": _model(row),
         "weights": _precision(row),

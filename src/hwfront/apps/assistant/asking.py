@@ -1,5 +1,7 @@
 """From a sentence to its scenario and its best design."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from dataclasses import fields

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 from hwfront.apps.assistant import quantities, reader, vocabulary
 from hwfront.apps.assistant.draft import SentenceDraft
@@ -15,7 +14,7 @@ from hwfront.inputs.fields import Data
 _SECTIONS = ("workload", "workloads", "requirements", "limits", "search", "economics")
 
 
-def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
+def _leaves(value: object, key: str = "") -> Iterator[tuple[str, object]]:
     if isinstance(value, dict):
         for name, inner in value.items():
             yield from _leaves(inner, f"{key}.{name}".lstrip("."))
@@ -23,7 +22,7 @@ def _leaves(value: Any, key: str = "") -> Iterator[tuple[str, Any]]:
         yield key, value
 
 
-def _is_near(a: Any, b: Any) -> bool:
+def _is_near(a: object, b: object) -> bool:
     return isinstance(a, int | float) and isinstance(b, int | float) and math.isclose(a, b, rel_tol=0.03)
 
 

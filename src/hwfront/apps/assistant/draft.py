@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hwfront.apps.assistant import vocabulary
-from hwfront.apps.assistant.reader import EPOCHS, ITEM_RATE, MODEL, STREAMS, TOKEN_RATE, Reading
+from hwfront.apps.assistant.reader import EPOCHS, ITEM_RATE, MODEL, STREAMS, TOKEN_RATE, ReadSentence
 from hwfront.inputs import catalog, fields, layers, units
 from hwfront.inputs.errors import InputError, Mistake, listing, quote
 from hwfront.inputs.fields import Data, Number
@@ -55,7 +55,7 @@ def _kind_of(key: str, kind: str) -> fields.ValueKind | None:
     return fields.kinds(form.sections[section]).get(name) if section in form.sections else None
 
 
-def spelt(key: str, value: Any, kind: str) -> Any:
+def spelt(key: str, value: object, kind: str) -> Any:
     """A value as a file would have it, with its unit."""
     if not isinstance(value, float):
         return value
@@ -64,7 +64,7 @@ def spelt(key: str, value: Any, kind: str) -> Any:
 
 
 class _Drafter:
-    def __init__(self, reading: Reading, asker: Asker | None) -> None:
+    def __init__(self, reading: ReadSentence, asker: Asker | None) -> None:
         self.reading, self.asker, self.questions = reading, asker, 0
         self.draft = SentenceDraft(
             reading.example, {}, reading.objective, [], list(reading.guesses), list(reading.unused)
@@ -82,7 +82,7 @@ class _Drafter:
     def say(self, key: str, *words: str, how: str = "") -> None:
         self.draft.understood.append(f"{listing(map(quote, words))}: {self.line(key)}{how}")
 
-    def derive(self, key: str, value: Any, *sources: str, how: str = "") -> None:
+    def derive(self, key: str, value: object, *sources: str, how: str = "") -> None:
         """Set a key from figures of the sentence, in place of what was said of it before."""
         self.draft.understood = [line for line in self.draft.understood if f": {key} = " not in line]
         self.values[key] = value
@@ -93,7 +93,7 @@ class _Drafter:
         assert kind is not None
         return float(kind.read(self.values[key]))
 
-    def fill(self, key: str, typical: Any, asks: bool = True) -> None:
+    def fill(self, key: str, typical: object, asks: bool = True) -> None:
         """Where the sentence does not give a key, ask for it while questions are left, and else assume it."""
         if key in self.values or typical is layers.MISSING:
             return None
@@ -134,7 +134,7 @@ class _Drafter:
         price = BASES[values.get("economics.basis", "purchase")]
         if (
             parts
-            and not any(getattr(part, price) for part in parts)
+            and not any(part.figure(price) for part in parts)
             and self.draft.objective in (None, "cost", "run_cost")
         ):
             self.draft.objective = "accelerators"
@@ -244,7 +244,7 @@ class _Drafter:
         return None
 
 
-def draft(reading: Reading, asker: Asker | None) -> SentenceDraft:
+def draft(reading: ReadSentence, asker: Asker | None) -> SentenceDraft:
     """Raises InputError if the sentence gives neither the kind of work nor its load."""
     if not reading.names_work and reading.stated.keys().isdisjoint(
         (RATE, ITEM_RATE, TOKEN_RATE, USERS, REQUESTS, "workload.tokens")

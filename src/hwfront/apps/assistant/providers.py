@@ -1,5 +1,7 @@
 """A bounded loop of tool calls with a language model, through the chat completions of the openai SDK."""
 
+from __future__ import annotations
+
 import json
 import os
 import re
@@ -10,6 +12,7 @@ from urllib.parse import urlsplit
 
 from hwfront.apps.assistant.tools import INSTRUCTIONS, TOOLS, Workbench, shortened
 from hwfront.inputs.errors import InputError, Mistake, suggest
+from hwfront.inputs.fields import Data
 
 PROVIDERS = {
     "openai": ("https://api.openai.com/v1", "OPENAI_API_KEY"),
@@ -74,7 +77,7 @@ class Connection:
         except ImportError:
             raise InputError("a provider needs the openai package: pip install 'hwfront[ask]'") from None
         self.to = to = endpoint(provider, base_url)
-        headers: dict[str, Any] = {"Authorization": f"Bearer {to.key or 'none'}"}
+        headers: Data = {"Authorization": f"Bearer {to.key or 'none'}"}
         if to.name != "openai":  # the SDK would add these from OpenAI's own variables
             own = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()]
             headers = (
@@ -130,7 +133,7 @@ class Connection:
         except (KeyError, TypeError):
             raise self.failure("sent a malformed list of models.") from None
 
-    def _turn(self, model: str, messages: list[Any]) -> dict[str, Any]:
+    def _turn(self, model: str, messages: list[Any]) -> Data:
         tools: Any = [
             {"type": "function", "function": {"name": name, "description": t.description, "parameters": t.schema}}
             for name, t in TOOLS.items()
@@ -139,7 +142,7 @@ class Connection:
         reply = self._send(lambda: create(model=model, messages=messages, tools=tools))
         try:
             choice = reply["choices"][0]
-            message: dict[str, Any] = choice.get("message") or {}
+            message: Data = choice.get("message") or {}
             if message.get("refusal") or str(choice.get("finish_reason")).startswith(("content_filter", "refusal")):
                 raise self.failure("refused the request.", message.get("refusal") or "")
             is_whole = all({"name"} <= call["function"].keys() for call in message.get("tool_calls") or ())
@@ -151,7 +154,7 @@ class Connection:
             raise self.failure("ran out of tokens before it had finished. Try a model with a longer context.")
         return message
 
-    def _result(self, bench: Workbench, function: dict[str, Any]) -> str:
+    def _result(self, bench: Workbench, function: Data) -> str:
         arguments = function.get("arguments") or "{}"
         try:
             arguments = json.loads(self.to.hidden(arguments)) if isinstance(arguments, str) else arguments

@@ -5,7 +5,6 @@ A number is used only where its unit, and any words beside it, leave one meaning
 
 import re
 from dataclasses import dataclass, field
-from typing import Any
 
 from hwfront.apps.assistant import quantities, vocabulary
 from hwfront.apps.assistant.phrases import (
@@ -41,7 +40,7 @@ MODEL = "workload.model"
 
 
 @dataclass
-class Reading:
+class ReadSentence:
     kind: str = "stream"
     example: str = ""
     names_work: bool = False
@@ -59,12 +58,12 @@ class Reading:
 
 class _Reader:
     def __init__(self, text: str) -> None:
-        self.sentence, self.reading = Sentence(text), Reading()
+        self.sentence, self.reading = Sentence(text), ReadSentence()
         self.found: list[Quantity] = []
         self.cues: list[Span] = []
         """The words that told what the current number means. They are used only if it is."""
 
-    def state(self, key: str, value: Any, span: Span) -> bool:
+    def state(self, key: str, value: object, span: Span) -> bool:
         """A key takes its first value only. A second stays unused."""
         if is_new := key not in self.reading.stated:
             self.reading.stated[key], self.reading.words[key] = value, self.sentence[span]
@@ -176,7 +175,7 @@ class _Reader:
             if match and pixels and self.state("workload.block", 1.5 * pixels, match.span()):
                 self.reading.guesses.append(f'a frame of "{match[0]}" has 1.5 bytes a pixel, as in 8-bit 4:2:0 video')
 
-    def limit(self, q: Quantity) -> tuple[str, Any] | None:
+    def limit(self, q: Quantity) -> tuple[str, object] | None:
         """Budgets and counts, which every kind of work has."""
         kind = self.reading.kind
         if q.unit == "watts":
@@ -221,7 +220,7 @@ class _Reader:
                 return "limits.accelerators", q.value * nodes.value
         return "limits.accelerators", q.value
 
-    def of_serving(self, q: Quantity) -> tuple[str, Any] | None:
+    def of_serving(self, q: Quantity) -> tuple[str, object] | None:
         if q.unit == "seconds":
             keys = {FIRST: "requirements.first_token", NEXT: "requirements.time_per_token"}
             if key := keys.get(self.cue(q, *keys)):
@@ -270,7 +269,7 @@ class _Reader:
         known = rf"{PROMPT}|{REPLY}|and|with|on|in|at|for|under|within|using|seq\w*|batch|global"
         return word is None or bool(re.fullmatch(known, word[1], re.IGNORECASE))
 
-    def _token_rate(self, q: Quantity) -> tuple[str, Any] | None:
+    def _token_rate(self, q: Quantity) -> tuple[str, object] | None:
         """Of one user, or of all together."""
         users = next((other.value for other in self.found if other.unit == "users"), None)
         if re.search("(?i)input|prompt", self.sentence[q.span]) or self.cue(q, CARD) or not q.value:
@@ -282,7 +281,7 @@ class _Reader:
             self.reading.guesses.append(f'"{self.sentence[q.span]}" is {whose}')
         return ("requirements.time_per_token", 1 / q.value) if is_each else (TOKEN_RATE, q.value)
 
-    def of_training(self, q: Quantity) -> tuple[str, Any] | None:
+    def of_training(self, q: Quantity) -> tuple[str, object] | None:
         if q.unit == "seconds" and q.value >= 60 and not self.cue(q, r"checkpoint\w*|every|mtbf|fail\w*|restart\w*"):
             return "requirements.days", q.value / DAY
         if q.unit == "tokens" and q.is_rate:
@@ -297,7 +296,7 @@ class _Reader:
             self.cues.clear()
         return {"tokens": ("workload.tokens", q.value), "epochs": (EPOCHS, q.value)}.get(q.unit)
 
-    def of_stream(self, q: Quantity) -> tuple[str, Any] | None:
+    def of_stream(self, q: Quantity) -> tuple[str, object] | None:
         is_network = MODEL in self.reading.stated
         if q.unit == "seconds":
             self.cue(q, LATENCY)
@@ -357,7 +356,7 @@ class _Reader:
                         s.use(cue)
                 break
 
-    def percentile(self, q: Quantity) -> tuple[str, Any] | None:
+    def percentile(self, q: Quantity) -> tuple[str, object] | None:
         is_one = q.unit == "percentile" and self.reading.kind == "stream"
         return ("requirements.percentile", q.value) if is_one else None
 
@@ -391,7 +390,7 @@ def _is_upper_bound(key: str, q: Quantity) -> bool:
     return key.startswith("limits.") or q.unit == "seconds"
 
 
-def read(text: str) -> Reading:
+def read(text: str) -> ReadSentence:
     reader = _Reader(text)
     reader.work()
     reader.parts()

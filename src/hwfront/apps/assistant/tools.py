@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from hwfront.api import designs
+from hwfront.api import designs, reference, searches
 from hwfront.apps.assistant import vocabulary
 from hwfront.apps.assistant.draft import MOST_QUESTIONS, Asker
 from hwfront.core import metrics, scenario_file
@@ -219,7 +219,7 @@ class Workbench:
 
     def load_example(self, name: str = "") -> str:
         if not name:
-            return "\n".join(f"{each.name}: {each.description[:70]}" for each in designs.examples().examples)
+            return "\n".join(f"{each.name}: {each.description[:70]}" for each in reference.examples().examples)
         loaded = designs.load(name)
         whole = loaded.stated if name in files.shipped("scenarios") and not os.path.isfile(name) else loaded.to_dict()
         self.document = {key: value for key, value in whole.items() if key != "description"}
@@ -253,7 +253,7 @@ class Workbench:
         return text
 
     def describe_keys(self, table: str) -> str:
-        schema = designs.schema()["$defs"][self.document.get("workload", {}).get("kind", "stream")]
+        schema = reference.schema()["$defs"][self.document.get("workload", {}).get("kind", "stream")]
         for name in table.split("."):
             if name not in schema.get("properties", {}):
                 raise InputError(
@@ -270,17 +270,17 @@ class Workbench:
         return self._report("evaluate", "Evaluated the given design", designs.evaluate(self._current()))
 
     def optimise(self, objective: str | None = None, maximise: str | None = None) -> str:
-        self.optimum = designs.optimise(self._current(), objective, maximise=maximise, time_limit=self.seconds)
+        self.optimum = searches.optimise(self._current(), objective, maximise=maximise, time_limit=self.seconds)
         return self._report("optimise", f"Searched for the best design: {self.optimum.status}", self.optimum)
 
     def frontier(self, objectives: list[str] | None = None) -> str:
-        front = designs.frontier(self._current(), objectives or None, "5%", time_limit=self.seconds)
+        front = searches.frontier(self._current(), objectives or None, "5%", time_limit=self.seconds)
         return self._report("frontier", "Found the Pareto front", front)
 
     def sweep(self, over: str | None = None, points: int = 7, **rest: Any) -> str:
         if not 2 <= points <= MOST_SWEEP_POINTS:
             raise InputError(Mistake("points", f"must be from 2 to {MOST_SWEEP_POINTS}", points))
-        swept = designs.sweep(self._current(), over, points=points, time_limit=self.seconds, jobs=1, **rest)
+        swept = searches.sweep(self._current(), over, points=points, time_limit=self.seconds, jobs=1, **rest)
         return self._report("sweep", f"Swept {swept.over}", swept)
 
     def explain(self, figure: str | None = None) -> str:
@@ -290,7 +290,7 @@ class Workbench:
     def list_parts(self, kind: str) -> str:
         if kind in ("model", "models"):
             return ", ".join([*vocabulary.language_models(), *vocabulary.networks()])
-        entries = [entry for listed in designs.catalog(kind).kinds.values() for entry in listed]
+        entries = [entry for listed in reference.catalog(kind).kinds.values() for entry in listed]
         lines = [f"{e.name}: {', '.join(f'{key}={value}' for key, value in e.figures.items())}" for e in entries]
         if sum(map(len, lines)) + len(lines) > MOST_CHARACTERS:
             return f"{', '.join(entry.name for entry in entries)}\nName one, or a glob, for its figures."

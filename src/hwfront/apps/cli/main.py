@@ -1,12 +1,23 @@
 """The commands. Each passes its options to the function of the same name."""
 
+from __future__ import annotations
+
 import sys
 from typing import Any
 
 import click
 
 import hwfront
-from hwfront.apps.cli import assistant, batch, counts, deployment, options, report, running, serve, traffic
+from hwfront.apps.cli import (
+    assistant,
+    batch_command,
+    count_commands,
+    deployment_commands,
+    options,
+    report_command,
+    running,
+    traffic_commands,
+)
 from hwfront.apps.cli.running import run
 from hwfront.inputs.errors import InputError
 
@@ -97,7 +108,7 @@ def optimise(objective: str | None, maximise: str | None, **given: Any) -> None:
 @main.command()
 @click.option("--objectives", metavar="A,B[,C,D]", multiple=True, help="[default: power,area,cost]")
 @click.option("--resolution", default="0.5%", show_default=True, metavar="SHARE", help="0 lists the whole front.")
-@report.plot
+@report_command.plot
 @options.scenario
 @options.output
 def frontier(objectives: tuple[str, ...], resolution: str, **given: Any) -> None:
@@ -128,9 +139,9 @@ def frontier(objectives: tuple[str, ...], resolution: str, **given: Any) -> None
     multiple=True,
     help="Find where this changes.  [default: DRAM type, host link, interconnect and fabric]",
 )
-@report.plot
+@report_command.plot
 @options.scenario
-@batch.spread
+@batch_command.spread
 @options.output
 def sweep(over: tuple[str, ...], objective: str | None, watch: tuple[str, ...], **given: Any) -> None:
     """The best design at each rate, and where it changes.
@@ -145,12 +156,12 @@ def sweep(over: tuple[str, ...], objective: str | None, watch: tuple[str, ...], 
     span = options.span_of(given, len(over))
     span["over"] = over if len(over) > 1 else next(iter(over), None)
     span |= {name: given[name] for name in ("time_limit", "solver") if given[name] is not None}
-    with batch.saving_points(given) as how:
+    with batch_command.saving_points(given) as how:
         span |= how
         run(given, lambda: hwfront.sweep(options.load(given), objective=objective, watch=options.names(watch), **span))
 
 
-main.add_command(batch.batch)
+main.add_command(batch_command.batch)
 
 
 @main.command()
@@ -238,10 +249,10 @@ def formulate(objective: str | None, **given: Any) -> None:
     run(given, lambda: hwfront.formulate(options.load(given), objective), more=("graphml", "dot", "pb.txt"))
 
 
-main.add_command(traffic.simulate)
-main.add_command(traffic.trace)
-main.add_command(traffic.tolerances)
-main.add_command(report.report)
+main.add_command(traffic_commands.simulate)
+main.add_command(traffic_commands.trace)
+main.add_command(traffic_commands.tolerances)
+main.add_command(report_command.report)
 
 
 @main.command()
@@ -314,11 +325,11 @@ def accuracy(quick: bool, **given: Any) -> None:
     run(given, lambda: hwfront.accuracy(quick=quick, catalog=given["catalog"] or None))
 
 
-main.add_command(deployment.launch)
-main.add_command(deployment.calibrate)
-main.add_command(counts.model)
-main.add_command(counts.roofline)
-main.add_command(counts.chip)
+main.add_command(deployment_commands.launch)
+main.add_command(deployment_commands.calibrate)
+main.add_command(count_commands.model)
+main.add_command(count_commands.roofline)
+main.add_command(count_commands.chip)
 main.add_command(assistant.ask)
 main.add_command(assistant.mcp)
-main.add_command(serve.serve)
+main.add_command(assistant.serve)

@@ -56,7 +56,7 @@ def _with_its_order(old: Data, new: Data) -> Data:
     return new | {"workloads": workloads if list(listed) == list(before) else with_order(workloads)}
 
 
-def _nested(path: Sequence[str], value: Any) -> Data:
+def _nested(path: Sequence[str], value: object) -> Data:
     return {path[0]: _nested(path[1:], value) if path[1:] else value}
 
 

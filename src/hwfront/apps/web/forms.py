@@ -45,19 +45,19 @@ class FieldGroup:
     """Those that are out of sight until asked for."""
 
 
-def _at(document: Any, path: KeyPath) -> Any:
+def _at(document: object, path: KeyPath) -> Any:
     for name in path:
         document = document.get(name) if isinstance(document, dict) else None
     return document
 
 
-def _text(value: Any, kind: ValueKind | None) -> str:
+def _text(value: object, kind: ValueKind | None) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     return scenario_file.inline(value, kind).strip('"')
 
 
-def _number(value: Any, kind: Number) -> float | None:
+def _number(value: object, kind: Number) -> float | None:
     try:
         return kind.read(value)
     except ValueError:
@@ -75,7 +75,7 @@ def _round_values(kind: Number, middle: float) -> dict[float, str]:
     return {v: _text(float(v), kind) for v in (*values, middle) if kind.low <= v <= kind.high}
 
 
-def _stops(kind: Number, first: Any, now: Any) -> list[str]:
+def _stops(kind: Number, first: object, now: object) -> list[str]:
     """Round values about the file's own, so that they stay put while the slider moves."""
     value = _number(now, kind)
     if not value or kind.among or kind.dimension == "percentile":

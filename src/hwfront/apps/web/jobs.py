@@ -6,8 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from hwfront.api import designs as api
-from hwfront.api import reporting
+from hwfront.api import reporting, searches
 from hwfront.apps.assistant import asking
 from hwfront.apps.assistant.tools import ToolCall
 from hwfront.apps.web import regions
@@ -65,7 +64,7 @@ def _impossible(result: Optimum | Frontier) -> Data:
 
 
 def _optimise(job: Job) -> Data:
-    result = api.optimise(job.scenario, job.objective, time_limit=TIME_LIMIT)
+    result = searches.optimise(job.scenario, job.objective, time_limit=TIME_LIMIT)
     found = _impossible(result) if result.reason else _found(result)
     if result.best and not job.scenario.has_design:
         found["regions"] |= regions.answer_of(reports.at_a_glance(job.scenario, result))
@@ -73,7 +72,7 @@ def _optimise(job: Job) -> Data:
 
 
 def _front(job: Job) -> Data:
-    result = api.frontier(job.scenario, None, job.scenario.system.study_defaults.resolution, time_limit=TIME_LIMIT)
+    result = searches.frontier(job.scenario, None, job.scenario.system.study_defaults.resolution, time_limit=TIME_LIMIT)
     return _impossible(result) if result.reason else _found(replace(result, given=None))
 
 
@@ -87,13 +86,13 @@ def _sweep(job: Job) -> Data:
 
 
 def _size(job: Job) -> Data:
-    return _found(api.size(job.scenario, time_limit=TIME_LIMIT))
+    return _found(searches.size(job.scenario, time_limit=TIME_LIMIT))
 
 
 def _toml(job: Job) -> Data:
     """Return the whole scenario as a file, with the design in view."""
     scenario = job.scenario
-    best = None if scenario.has_design else api.optimise(scenario, job.objective, time_limit=TIME_LIMIT).best
+    best = None if scenario.has_design else searches.optimise(scenario, job.objective, time_limit=TIME_LIMIT).best
     text = best.as_file("toml") if best else as_toml(scenario.to_dict(), scenario.form)
     return {"file": {"name": f"{scenario.name}.toml", "text": text}}
 

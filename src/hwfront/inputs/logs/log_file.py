@@ -1,5 +1,7 @@
 """A whole log, from a path to sorted arrays."""
 
+from __future__ import annotations
+
 import contextlib
 import gc
 import hashlib
@@ -13,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from hwfront.inputs.errors import InputError, Mistake, suggest
+from hwfront.inputs.errors import InputError, Mistake, reason_of, suggest
 from hwfront.inputs.files import check_confined
 from hwfront.inputs.logs import dates, decoding, log_rows
 from hwfront.inputs.logs import log_columns as names
@@ -104,7 +106,7 @@ def _open(path: str) -> contextlib.AbstractContextManager[Any]:
     try:
         return open(path, "rb")
     except (OSError, ValueError) as error:
-        raise BadLog(0, f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+        raise BadLog(0, f"cannot be read: {reason_of(error)}") from None
 
 
 @contextlib.contextmanager

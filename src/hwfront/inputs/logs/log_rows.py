@@ -1,5 +1,7 @@
 """From a log's text to the cells of the columns that matter, in batches, each row with its line number."""
 
+from __future__ import annotations
+
 import csv
 import io
 import json
@@ -15,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hwfront.inputs.errors import listing
+from hwfront.inputs.fields import Data
 from hwfront.inputs.logs import log_columns
 from hwfront.inputs.logs.decoding import MOST_LINE_CHARACTERS, BadLog
 
@@ -155,7 +158,7 @@ def _table(pieces: Iterator[str], stated: Mapping[str, str], notes: list[str]) -
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)  # a float would round a nanosecond
 
 
-def _record(text: str, line: int) -> dict[str, Any]:
+def _record(text: str, line: int) -> Data:
     try:
         record = _DECODER.decode(text.lstrip("\ufeff"))
     except (ValueError, RecursionError) as error:
@@ -165,9 +168,9 @@ def _record(text: str, line: int) -> dict[str, Any]:
     return record
 
 
-def _records(texts: list[str], numbers: Lines) -> list[dict[str, Any]]:
+def _records(texts: list[str], numbers: Lines) -> list[Data]:
     try:
-        records: list[dict[str, Any]] = _DECODER.decode(f"[{','.join(texts)}]")  # several times faster than by line
+        records: list[Data] = _DECODER.decode(f"[{','.join(texts)}]")  # several times faster than by line
         if len(records) == len(texts) and set(map(type, records)) == {dict}:
             return records
     except (ValueError, RecursionError):
@@ -175,7 +178,7 @@ def _records(texts: list[str], numbers: Lines) -> list[dict[str, Any]]:
     return list(map(_record, texts, numbers.tolist()))
 
 
-def _paths(record: dict[str, Any], above: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+def _paths(record: Data, above: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
     for key, value in record.items():
         if isinstance(value, dict) and len(above) < 4:
             yield from _paths(value, (*above, key))
@@ -217,7 +220,7 @@ def _json_lines(pieces: Iterator[str], stated: Mapping[str, str], notes: list[st
             yield {role: _values(records, path, numbers, role, unit) for role, path in paths.items()}
 
 
-def _parallel_arrays(document: dict[str, Any], stated: Mapping[str, str], notes: list[str]) -> Iterator[Batch]:
+def _parallel_arrays(document: Data, stated: Mapping[str, str], notes: list[str]) -> Iterator[Batch]:
     """One object with a list for each column, as `vllm bench serve --save-detailed` writes. Places are lines."""
     lists = {name: values for name, values in document.items() if isinstance(values, list)}
     chosen = log_columns.choose(list(lists), stated, 0, notes)
@@ -230,7 +233,7 @@ def _parallel_arrays(document: dict[str, Any], stated: Mapping[str, str], notes:
         yield {r: _values([{name: v} for v in lists[name]], (name,), numbers, r, unit) for r, name in chosen.items()}
 
 
-def _one_object(start: str, rest: Iterator[str]) -> dict[str, Any] | None:
+def _one_object(start: str, rest: Iterator[str]) -> Data | None:
     """The whole log, if it is one JSON object of lists and not a record a line."""
     first, _, others = start.strip().partition("\n")
     if not first.startswith("{") or (first.endswith("}") and (others or "[" not in first)):

@@ -52,7 +52,7 @@ class Config:
         self.defaulted: dict[str, int] = {}
         """The sizes that came from the family."""
 
-    def _find(self, key: str) -> tuple[str, Any]:
+    def _find(self, key: str) -> tuple[str, object]:
         """(the spelling used, its value)."""
         spellings = (key, *SPELLINGS.get(key, ()), *self.family.get("spellings", {}).get(key, ()))
         self.read.update(spellings)
@@ -69,7 +69,7 @@ class Config:
             self.defaulted[key] = value
         return key, value
 
-    def get(self, key: str, kind: type, default: Any = REQUIRED) -> Any:
+    def get(self, key: str, kind: type, default: object = REQUIRED) -> Any:
         key, value = self._find(key)
         if kind is int and isinstance(value, float | str) and re.fullmatch(r"[0-9]{1,10}(\.0)?", str(value)):
             value = int(float(value))  # as a spreadsheet, or a converter from YAML, writes it
@@ -79,10 +79,10 @@ class Config:
             raise Uncountable(key, f"must be {_KINDS[kind]}, not {quote(value)}")
         return default if value is None else value
 
-    def number(self, key: str, default: Any = 0) -> int:
+    def number(self, key: str, default: object = 0) -> int:
         return int(self.get(key, int, default))
 
-    def count(self, key: str, default: Any = REQUIRED) -> int:
+    def count(self, key: str, default: object = REQUIRED) -> int:
         if not (value := self.number(key, default)):
             raise Uncountable(self._find(key)[0], "must be at least 1")
         return value

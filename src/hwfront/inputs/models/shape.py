@@ -1,11 +1,13 @@
 """The shape of a language model: all that is needed to count it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 from hwfront.inputs import fields
 from hwfront.inputs.errors import Mistake
-from hwfront.inputs.fields import Flag, InputTable, Number, Text, Word, whole
+from hwfront.inputs.fields import Data, Flag, InputTable, Number, Text, Word, whole
 
 Size = Annotated[int, whole(1e7)]
 SizeOrNone = Annotated[int, whole(1e8, low=0)]
@@ -165,7 +167,7 @@ class Shape(InputTable):
         """Those with a plain MLP."""
         return (self.mlp_layers or self.layers) - self.expert_layers
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Data:
         return {name: value for name, value in vars(self).items() if value != Shape.model_fields[name].default}
 
 
@@ -196,7 +198,7 @@ class Coarse(InputTable):
     latent_attention: Flag = False
 
 
-def _from_coarse(c: Coarse) -> dict[str, Any]:
+def _from_coarse(c: Coarse) -> Data:
     """A shape with about these counts and exactly this cache. Its other proportions are those of common models."""
     active = min(c.active_parameters or c.parameters, c.parameters)
     sparse, cached = active < 0.9 * c.parameters, c.layers_with_kv or c.layers

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 from hwfront.core.evaluation import Evaluation
 from hwfront.inputs.catalog import Provenance, figures_of
+from hwfront.inputs.fields import Data
 
 
 @dataclass(frozen=True)
@@ -16,12 +16,12 @@ class Assumption:
     of: str
     basis: str
     source: str
-    figures: dict[str, Any]
+    figures: Data
 
 
 def of(evaluation: Evaluation) -> list[Assumption]:
     scenario, catalog = evaluation.scenario, evaluation.scenario.catalog
-    groups: dict[tuple[str, Provenance], dict[str, Any]] = {}
+    groups: dict[tuple[str, Provenance], Data] = {}
     for slot, values in evaluation.assessment.entries():
         for name in (value for value in map(str, values.values()) if value in scenario.parts.get(slot, ())):
             part = scenario.parts[slot][name]

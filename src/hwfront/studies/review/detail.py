@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from hwfront.core.documents.blocks import CAUTION, QUIET, Cell, Document, Drawing, Fold, Group, Table, Words, paragraph
 from hwfront.core.documents.sums import by_part, raw_to_usable, worked
@@ -134,7 +133,7 @@ def _notes(subject: Subject) -> Iterator[Fold]:
         yield Fold("Notes", page, f"{sum(note.level == 'problem' for note in notes)} open, of {len(notes)}")
 
 
-def _plain(value: Any) -> str:
+def _plain(value: object) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name} = {_plain(item)}" for name, item in value.items())
     return (

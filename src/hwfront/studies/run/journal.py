@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.errors import InputError, Mistake, reason_of
 from hwfront.inputs.fields import Data
 
 
@@ -32,7 +32,7 @@ def lines(path: Path) -> Iterator[str]:
     except FileNotFoundError:
         return
     except (OSError, UnicodeDecodeError) as error:
-        reason = getattr(error, "strerror", "it is not UTF-8 text")
+        reason = reason_of(error) if isinstance(error, OSError) else "it is not UTF-8 text"
         raise InputError(Mistake("", f"cannot be resumed: {reason}", file=str(path))) from None
 
 

@@ -83,7 +83,7 @@ class Crossover:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Sweep(SearchResult):
     over: str
-    objective: dict[str, Any]
+    objective: Data
     watch: list[str]
     precision: float
     """The share to within which each breakpoint is found, unless the search stopped."""

@@ -6,7 +6,6 @@ import contextlib
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from hwfront.core import objectives
 from hwfront.core.control import Control, Stopped
@@ -19,6 +18,7 @@ from hwfront.core.objectives import Objective, aim
 from hwfront.core.results import Row
 from hwfront.core.scenario import Scenario
 from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.fields import Data
 from hwfront.studies import verdicts
 from hwfront.studies.optimise import Status
 from hwfront.studies.run.workers import Workers
@@ -43,8 +43,8 @@ class MapCell:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class WinnerMap(SearchResult):
     over: list[str]
-    objective: dict[str, Any]
-    winners: list[dict[str, Any]]
+    objective: Data
+    winners: list[Data]
     """Each distinct set of values of the watched fields."""
     points: list[MapCell] = field(repr=False)
     """The first key's values in order, for each of the second's."""
@@ -114,7 +114,7 @@ def winner_map(
         raise InputError(Mistake("over", "needs two different keys", first.name))
     start, stop, count = (_for_each(name, span[name]) for name in ("start", "stop", "points"))
     across, down = (sweep.grid(key, start[i], stop[i], count[i], REACH) for i, key in enumerate((first, second)))
-    watched, cells, winners = sweep.watched_fields(scenario, watch), [], list[dict[str, Any]]()
+    watched, cells, winners = sweep.watched_fields(scenario, watch), [], list[Data]()
     held = scenario.changed(second.at(down[0]))
     base = held.changed(numeric_key(held, first.name, "over").at(across[0])).system.space(objective.needs)
     objectives.require_bounded(base.scenario, objective.leading)

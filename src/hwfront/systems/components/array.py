@@ -1,5 +1,7 @@
 """Compute as an array of multiply-add elements: its peak, area and energy follow from its shape and voltage."""
 
+from __future__ import annotations
+
 import bisect
 import math
 from collections.abc import Mapping, Sequence
@@ -12,7 +14,7 @@ import numpy as np
 from hwfront.core import grids
 from hwfront.core.arrays import Array, Column
 from hwfront.core.design import Entry
-from hwfront.inputs.fields import Clock, Count, InputTable, Number, Word, among, whole
+from hwfront.inputs.fields import Clock, Count, Data, InputTable, Number, Word, among, whole
 from hwfront.inputs.parts import Part
 from hwfront.inputs.stream_keys import Stream
 from hwfront.systems.components.kind import Kind, Ranging
@@ -153,7 +155,7 @@ class ArrayCompute(Kind):
         shape = f"{entry['rows']}×{entry['columns']} {entry['bits']}-bit"
         return f"{entry['cores']:,} × {shape} {entry['dataflow']} at {entry['volts']:g} V"
 
-    def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[Any] | None:
+    def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[object] | None:
         top, values = ranging.practice, list[Any]()
         if field == "cores":
             values += _cores(1, top["most_array_cores"])
@@ -166,7 +168,7 @@ class ArrayCompute(Kind):
             values += DATAFLOWS
         return sorted({*values, *[ranging.given[field]] * ranging.has_design}) if values else None
 
-    def between(self, field: str, low: float, high: float) -> Sequence[Any] | None:
+    def between(self, field: str, low: float, high: float) -> Sequence[object] | None:
         if field in ("rows", "columns"):
             return grids.doublings(low, high)
         if field == "volts":
@@ -191,11 +193,11 @@ class ArrayCompute(Kind):
             kept += members[np.concatenate([[True], fewest[1:] < fewest[:-1]])].tolist()
         return Options([options.rows[index] for index in sorted(kept)], options.parts)
 
-    def unit(self, entry: Entry, part: Part | None) -> dict[str, Any]:
+    def unit(self, entry: Entry, part: Part | None) -> Data:
         """The whole array, since its capacity is not quite in proportion to its cores."""
         return dict(entry)
 
-    def scaled(self, unit: Entry, units: float, site: Site) -> dict[str, Any] | None:
+    def scaled(self, unit: Entry, units: float, site: Site) -> Data | None:
         """None if the multiply has too few tiles to keep more cores busy."""
 
         def cycles(cores: int) -> float:

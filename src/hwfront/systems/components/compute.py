@@ -1,11 +1,13 @@
 """The accelerator's arithmetic, as a number of TOPS."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from hwfront.core import grids
 from hwfront.core.design import Entry
-from hwfront.inputs.fields import InputTable, Number
+from hwfront.inputs.fields import Data, InputTable, Number
 from hwfront.inputs.units import figure, rounded
 from hwfront.systems.components.kind import Kind, Ranging
 from hwfront.systems.components.table import Channel, Options, OptionTable, Site, speed, transfer
@@ -36,8 +38,8 @@ class Compute(Kind):
     def describe(self, entry: Entry) -> str:
         return f"{figure(entry['tops'], 4)} TOPS"
 
-    def up_to(self, field: str, most: float, admitted: Sequence[Any], ranging: Ranging) -> Sequence[Any]:
+    def up_to(self, field: str, most: float, admitted: Sequence[object], ranging: Ranging) -> Sequence[object]:
         return grids.steps(min(most, ranging.practice["least_tops"]), most)
 
-    def scaled(self, unit: Entry, units: float, site: Site) -> dict[str, Any]:
+    def scaled(self, unit: Entry, units: float, site: Site) -> Data:
         return {"tops": rounded(max(units, 1e-6), 3, up=True)}

@@ -1,5 +1,7 @@
 """DRAM, on the accelerator and on the host."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -11,7 +13,7 @@ from hwfront.core.arrays import Array, Column, exceeds, number
 from hwfront.core.design import Entry
 from hwfront.core.findings import Note, note
 from hwfront.inputs.errors import listing
-from hwfront.inputs.fields import Count, CountOrNone, Flag, InputTable, Number, Text
+from hwfront.inputs.fields import Count, CountOrNone, Data, Flag, InputTable, Number, Text
 from hwfront.inputs.parts import Dram, Part
 from hwfront.inputs.stream_keys import Stream
 from hwfront.inputs.units import counted, figure, show
@@ -126,7 +128,7 @@ class _Dram(Kind):
                 return [None if gb == part.capacity_gb else gb for gb in part.sold_in_gb]
         return super().default_values(field, part, ranging)
 
-    def unit(self, entry: Entry, part: Part | None) -> dict[str, Any]:
+    def unit(self, entry: Entry, part: Part | None) -> Data:
         """A density that the part is not sold in gives way to its own."""
         is_sold = entry.get("gb") in (self.listed("gb", part) or ())
         return {name: value for name, value in super().unit(entry, part).items() if name != "gb" or is_sold}

@@ -1,7 +1,7 @@
 """The slot that says how many accelerators there are, and how they are grouped."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from hwfront.core import grids
 from hwfront.core.design import Entry
@@ -30,5 +30,5 @@ class Grouping(Kind):
         text = f"{counted(nodes, 'node')} of {per_node}" if nodes > 1 else f"{per_node} in one node"
         return text + (f", domain {domain}" if domain > 1 else "")
 
-    def up_to(self, field: str, most: float, admitted: Sequence[Any], ranging: Ranging) -> Sequence[Any]:
+    def up_to(self, field: str, most: float, admitted: Sequence[object], ranging: Ranging) -> Sequence[object]:
         return grids.powers_of_two(1, most)

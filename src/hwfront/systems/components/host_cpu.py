@@ -1,7 +1,7 @@
 """The host's processor, which submits and completes each block."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from hwfront.core.arrays import exceeds
 from hwfront.core.design import Entry
@@ -48,7 +48,7 @@ class HostCpu(Kind):
     def describe(self, entry: Entry) -> str:
         return counted(entry["cores"], "core")
 
-    def up_to(self, field: str, most: float, admitted: Sequence[Any], ranging: Ranging) -> Sequence[Any]:
+    def up_to(self, field: str, most: float, admitted: Sequence[object], ranging: Ranging) -> Sequence[object]:
         least = min(ranging.practice["least_host_cores"], most)
         steps = (1, 2, 3, *range(4, 16, 2), *range(16, 64, 4), *range(64, 4097, 16))
         return [n for n in steps if least <= n <= most] or [int(most)]

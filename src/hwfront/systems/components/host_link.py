@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from hwfront.core import grids
 from hwfront.core.arrays import Array, Column
 from hwfront.core.design import Entry
 from hwfront.core.findings import Note, note
-from hwfront.inputs.fields import Count, Flag, InputTable, Text, among, whole
+from hwfront.inputs.fields import Count, Data, Flag, InputTable, Text, among, whole
 from hwfront.inputs.parts import HostLink, Part, is_on_package
 from hwfront.inputs.units import counted
 from hwfront.systems.components.kind import Installed, Kind, Ranging
@@ -149,20 +149,20 @@ class HostLinks(Kind):
         platform = ranging.practice.platform
         return not (platform and isinstance(part, HostLink) and part.gt_per_s > platform.most_link_gt_per_s)
 
-    def listed(self, field: str, part: Part | None) -> Sequence[Any] | None:
+    def listed(self, field: str, part: Part | None) -> Sequence[object] | None:
         return TAGS if field == "tags" else None
 
-    def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[Any] | None:
+    def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[object] | None:
         if field == "lanes":
             least = ranging.practice.platform.least_lanes if ranging.practice.platform else 4
             return sorted({*grids.powers_of_two(least, 16), ranging.given["lanes"]})
         return super().default_values(field, part, ranging)
 
-    def unit(self, entry: Entry, part: Part | None) -> dict[str, Any]:
+    def unit(self, entry: Entry, part: Part | None) -> Data:
         one = {**HostLinkSlot().model_dump(exclude_none=True), **entry, "count": 1, "lanes": 16}
         return {name: value for name, value in one.items() if name not in self.lacks(part)}
 
-    def scaled(self, unit: Entry, units: float, site: Site) -> dict[str, Any] | None:
+    def scaled(self, unit: Entry, units: float, site: Site) -> Data | None:
         if "lanes" in unit and units * (1 - 1e-12) <= 1:
             return {**unit, "lanes": next(n for n in (1, 2, 4, 8, 16) if n >= 16 * units * (1 - 1e-12))}
         return super().scaled(unit, units, site)

@@ -1,5 +1,7 @@
 """The on-chip fabric between the tiles, the memory and the ports."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -12,7 +14,7 @@ from hwfront.core import grids
 from hwfront.core.arrays import number
 from hwfront.core.design import Entry
 from hwfront.core.findings import Note, note
-from hwfront.inputs.fields import Clock, Count, InputTable, Text, whole
+from hwfront.inputs.fields import Clock, Count, Data, InputTable, Text, whole
 from hwfront.inputs.parts import Interconnect, Part
 from hwfront.inputs.stream_keys import Stream
 from hwfront.inputs.units import counted, show
@@ -152,7 +154,7 @@ class OnChipFabric(Kind):
     def between(self, field: str, low: float, high: float) -> Sequence[Any] | None:
         return grids.doublings(low, high) if field == "bits" else None
 
-    def scaled(self, unit: Entry, units: float, site: Site) -> dict[str, Any]:
+    def scaled(self, unit: Entry, units: float, site: Site) -> Data:
         return {**unit, "bits": max(8, 1 << (max(1, math.ceil(units * (1 - 1e-12))) - 1).bit_length())}
 
     def is_impractical(self, entry: Entry, part: Part | None, domain: int) -> bool:

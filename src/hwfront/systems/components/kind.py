@@ -3,6 +3,8 @@
 The rest of the program asks a slot's kind, or looks for a role. It does not know the slots by name.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +14,7 @@ from hwfront.core import grids
 from hwfront.core.design import Entry
 from hwfront.core.findings import Note
 from hwfront.core.slots import Role, Slot
-from hwfront.inputs.fields import Count, CountOrNone, InputTable, Text
+from hwfront.inputs.fields import Count, CountOrNone, Data, InputTable, Text
 from hwfront.inputs.parts import Part
 from hwfront.inputs.stream_keys import Stream
 from hwfront.systems.components.practical_limits import HostRule, Practice
@@ -57,7 +59,7 @@ class Installed:
     ceiling: float
     per_node: int
     domain: int
-    by_role: Mapping[Role, "Installed"]
+    by_role: Mapping[Role, Installed]
     """The first slot of the design with each role."""
 
     def part_as(self, expected: type[P]) -> P:
@@ -144,11 +146,11 @@ class Kind(Slot):
 
     # ---- Sizing ----
 
-    def unit(self, entry: Entry, part: Part | None) -> dict[str, Any]:
+    def unit(self, entry: Entry, part: Part | None) -> Data:
         """The entry with one unit of capacity."""
         return {**entry, self.sized_by: 1}
 
-    def scaled(self, unit: Entry, units: float, site: Site) -> dict[str, Any] | None:
+    def scaled(self, unit: Entry, units: float, site: Site) -> Data | None:
         """The least entry with `units` times the capacity of `unit`; None if there is none."""
         return {**unit, self.sized_by: max(1, math.ceil(units * (1 - 1e-12)))}
 
@@ -166,7 +168,7 @@ class OwnKind(Kind):
         return [0, *super().up_to(field, most, admitted, ranging)]
 
 
-def at_rest(options: Options) -> dict[str, Any]:
+def at_rest(options: Options) -> Data:
     """The figures of a table that every own option has, for `count` units."""
     figures = {"idle_w": "power", "area": "area", "usd": "price"}
     return {column: options["count"] * options.figure(figure) for column, figure in figures.items()}

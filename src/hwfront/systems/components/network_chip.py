@@ -1,7 +1,6 @@
 """The kinds of a custom chip that runs a network: its array maps each layer, and its SRAM's size is a choice."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from hwfront.core import grids
 from hwfront.inputs.parts import Part
@@ -21,7 +20,7 @@ class NetworkArray(ArrayCompute):
 
 
 class NetworkSram(Sram):
-    def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[Any] | None:
+    def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[object] | None:
         if field != "mb":
             return super().default_values(field, part, ranging)
         sizes = grids.powers_of_two(1, ranging.practice["most_sram_mb"])

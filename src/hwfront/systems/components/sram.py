@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from hwfront.core import grids
 from hwfront.core.design import Entry
@@ -46,7 +46,7 @@ class Sram(Kind):
     def describe(self, entry: Entry) -> str:
         return f"{figure(entry['mb'], 4)} MB, {counted(entry['banks'], 'bank')}"
 
-    def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[Any] | None:
+    def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[object] | None:
         """Its size is a choice only where an array's tiling turns more SRAM into less DRAM traffic, or data may
         be resident in it. Then the sizes are the given one and the least that holds the data.
         """
@@ -65,5 +65,5 @@ class Sram(Kind):
             return sorted({*map(float, sizes), *[ranging.given["mb"]] * ranging.has_design})
         return []
 
-    def up_to(self, field: str, most: float, admitted: Sequence[Any], ranging: Ranging) -> Sequence[Any]:
+    def up_to(self, field: str, most: float, admitted: Sequence[object], ranging: Ranging) -> Sequence[object]:
         return grids.powers_of_two(min(4, most), most)

@@ -4,15 +4,18 @@ A table has one row for each option. It does not depend on the rate or the layou
 unit of work, which is a byte that a stream processes or an item of a workload of tasks.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from hwfront.core.arrays import Array, Column, Indices, Mask
+from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import Part
 from hwfront.inputs.stream_keys import Economics, Stream, Technology
 from hwfront.systems.work.flows import Direction, Visit
@@ -29,7 +32,7 @@ FASTEST = 50.0
 class Options:
     """Ways to fill one slot, each shaped like its entry in [design]."""
 
-    rows: list[dict[str, Any]]
+    rows: list[Data]
     parts: Mapping[str, Part]
     _columns: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
@@ -45,7 +48,7 @@ class Options:
         return np.where(np.isnan(values), otherwise, values)
 
     @cached_property
-    def _figures(self) -> tuple[list[dict[str, Any]], Indices | slice]:
+    def _figures(self) -> tuple[list[Data], Indices | slice]:
         """Of each part once, and which of them each row has."""
         places: dict[str, int] = {}
         which = [places.setdefault(row["part"], len(places)) for row in self.rows]
@@ -215,7 +218,7 @@ def transfer(
     return Stage(name, site.jitter(jitter), fixed, site.stream.block * channel.load, index, kind, rounds, outbound)
 
 
-def at_the_fabric(site: Site, controllers: Column) -> dict[str, Any]:
+def at_the_fabric(site: Site, controllers: Column) -> Data:
     """Return a table's `entering` and `leaving` traffic, which only a platform's practical limits read."""
     if not (site.has_platform and site.visit.crosses_fabric):
         return {}

@@ -38,7 +38,7 @@ from hwfront.systems.fleet.slots import (
 from hwfront.systems.fleet.system import FleetSystem
 from hwfront.systems.graph import template
 from hwfront.systems.log_keys import Superseded
-from hwfront.systems.reading import Draft, Reading
+from hwfront.systems.shared_reading import Draft, Reading
 
 
 def workload_table(stated: Data, stack: tuple[Layer, ...], superseded: Superseded, problems: list[Mistake]) -> Data:

@@ -20,7 +20,7 @@ from hwfront.systems.graph.system import GraphSystem
 from hwfront.systems.graph.tables import network_keys, workload_tables
 from hwfront.systems.graph.tables.workload_tables import GraphParts
 from hwfront.systems.modes import SCALE
-from hwfront.systems.reading import Reading
+from hwfront.systems.shared_reading import Reading
 
 
 def _misfits(read: Data, kinds: Mapping[str, Kind], has_log: bool) -> Iterator[Mistake]:

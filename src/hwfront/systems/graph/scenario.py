@@ -133,6 +133,10 @@ class GraphScenario(Scenario):
         return cast("GraphSystem", self._system)
 
     @property
+    def has_short_latencies(self) -> bool:
+        return True
+
+    @property
     def own_slots(self) -> Collection[str]:
         return self.components.keys()
 

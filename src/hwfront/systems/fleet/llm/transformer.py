@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 from hwfront.core.arrays import Column
 from hwfront.inputs.models.shape import Shape
@@ -165,11 +165,11 @@ def pair_flops(s: Shape, from_cache: bool = False) -> int:
 
 def layer_tokens(s: Shape, context: Length) -> Length:
     """Tokens in view at a context, summed over the layers: `cache_read`, in units of `cached_values`."""
-    tokens: Any = cache_read(s, context) / (cached_values(s) or 1)
+    tokens: object = cache_read(s, context) / (cached_values(s) or 1)
     return cast(Length, tokens)
 
 
 def causal_pairs(s: Shape, length: Length, tensor: Column = 1) -> Length:
     """(query, key) pairs in one causal sequence, summed over the layers: `prefill_flops`, in units of `pair_flops`."""
-    pairs: Any = prefill_flops(s, length, tensor) / pair_flops(s)
+    pairs: object = prefill_flops(s, length, tensor) / pair_flops(s)
     return cast(Length, pairs)

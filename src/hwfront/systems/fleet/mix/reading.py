@@ -22,7 +22,7 @@ from hwfront.systems.fleet.mix.scenario import OF_EACH_POOL, MixScenario, Pool
 from hwfront.systems.fleet.mix.system import MixSystem
 from hwfront.systems.fleet.scenario import ServingScenario
 from hwfront.systems.modes import SCALE, read_modes
-from hwfront.systems.reading import Resolve
+from hwfront.systems.shared_reading import Resolve
 
 MOST = {"workloads": 32, "modes": 168}
 _OWN = scenario.OWN | dict.fromkeys(TrainingRequirements.model_fields, "requirements")

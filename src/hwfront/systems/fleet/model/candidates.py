@@ -22,7 +22,7 @@ from hwfront.systems.fleet.slots import CHIP_SLOTS, PREFILL_DEGREES, RECOMPUTE
 OPEN = -1
 """In place of the value of a field that is still to be chosen."""
 
-Rows = Sequence[dict[str, Any]]
+Rows = Sequence[Data]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +96,7 @@ class FleetCandidates:
         candidates.scenario = scenario
         return candidates
 
-    def housing_of(self, coolings: Sequence[str]) -> dict[str, Any]:
+    def housing_of(self, coolings: Sequence[str]) -> Data:
         options = Options([{"part": name} for name in coolings], self.scenario.parts["cooling"])
         return enclosure.settings(options, self.scenario.limits.most("rack_power"))
 
@@ -104,7 +104,7 @@ class FleetCandidates:
         """Of a prefill pool: the design's, unless its part needs more."""
         parts = self.scenario.parts["cooling"]
         return max(
-            self.cooling, chips.part_of(self.scenario, part).cooling, key=lambda c: vars(parts[c])["rack_limit_kw"]
+            self.cooling, chips.part_of(self.scenario, part).cooling, key=lambda c: parts[c].figure("rack_limit_kw")
         )
 
     def bought(self, rows: Rows, field: str, more: Mapping[str, Any] | None = None, by: Sequence[str] = ()) -> KdTree:

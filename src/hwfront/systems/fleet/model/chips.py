@@ -1,13 +1,15 @@
 """One accelerator, with its share of a host; and the figures of those that are bought."""
 
+from __future__ import annotations
+
 import math
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
-from typing import Any
 
 from hwfront.core.arrays import Array, Column
+from hwfront.inputs.fields import Data
 from hwfront.inputs.llm_keys import BASES, ON_DEMAND
 from hwfront.inputs.parts import CUSTOM, Accelerator
 from hwfront.systems import precision
@@ -66,12 +68,12 @@ def vendor(scenario: FleetScenario, name: str) -> str:
 def price(scenario: FleetScenario, name: str) -> float | None:
     if scenario.economics.basis == ON_DEMAND:
         return tenure.least_hourly(scenario, name)
-    listed: float | None = getattr(part_of(scenario, name), BASES[scenario.economics.basis])
+    listed: float | None = part_of(scenario, name).figure(BASES[scenario.economics.basis])
     return (scenario.economics.prices or {}).get(name, listed)
 
 
 @lru_cache(maxsize=256)
-def figures(scenario: FleetScenario, name: str) -> dict[str, Any]:
+def figures(scenario: FleetScenario, name: str) -> Data:
     """Of a bought part. Its power is shares of its TDP: at rest, at the full memory rate, at the full matrix rate."""
     part, c = part_of(scenario, name), scenario.catalog.constants
     device, tdp = devices.device(part, scenario.workload.kind, scenario.precision, 1.0, c), part.tdp_w or math.nan
@@ -87,9 +89,9 @@ def figures(scenario: FleetScenario, name: str) -> dict[str, Any]:
         "full_w": tdp,
         "area": part.die_area_mm2 or math.nan,
         "price": price(scenario, name) or math.nan,
-        "rack_w": vars(scenario.parts["cooling"][part.cooling])["rack_limit_kw"] * 1e3,
+        "rack_w": scenario.parts["cooling"][part.cooling].figure("rack_limit_kw") * 1e3,
         "peak": precision.peak(part, devices.arithmetic(part, scenario.precision))[0],
-        **{figure: getattr(part, figure) for figure in ("host_w", "host_usd", "per_node", "sold_in")},
+        **{figure: part.figure(figure) for figure in ("host_w", "host_usd", "per_node", "sold_in")},
     }
 
 

@@ -7,7 +7,6 @@ fabric and the SRAM can carry.
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, fields, replace
-from typing import Any
 
 import numpy as np
 
@@ -111,7 +110,7 @@ def trees(scenario: FleetScenario, stream: GraphScenario, options: Mapping[str, 
     usage = Usage(matrix, routing.uses([[0]]))
     for slot, at in matrix.rows.items():
         (table,) = matrix.tables[slot]
-        columns: dict[str, Any] = {name: column[at] for name, column in matrix.figures.items()} | dict(table.limits)
+        columns: Data = {name: column[at] for name, column in matrix.figures.items()} | dict(table.limits)
         columns |= dict(zip(WITH_THE_WORK, usage.work[:, 0, at], strict=True))
         columns["rate"] = 1 / table.load if slot in MEMORY_PATH else table.channels[0].raw if table.channels else 1.0
         if slot in ("compute", "scale_up"):

@@ -1,12 +1,14 @@
 """The options of one slot, halved again and again, with the least and the most of each column in every half."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from hwfront.core.arrays import Array, Column, Indices, Mask
+from hwfront.inputs.fields import Data
 
 ABSENT = -1
 """In place of a node, where a design does not have the slot."""
@@ -15,7 +17,7 @@ ABSENT = -1
 class KdTree:
     """A k-d tree. Node 0 has all the options; the halves of node n are `halves[n]` and the node after that."""
 
-    def __init__(self, rows: Sequence[dict[str, Any]], columns: Mapping[str, Column], by: Sequence[str] = ()) -> None:
+    def __init__(self, rows: Sequence[Data], columns: Mapping[str, Column], by: Sequence[str] = ()) -> None:
         """Each node is halved along whichever of the columns `by` spans the widest ratio in it."""
         matrix = np.array([np.broadcast_to(column, len(rows)) for column in columns.values()], dtype=float)
         keys = np.log(np.nan_to_num(matrix[[list(columns).index(name) for name in by]]).clip(1e-30, 1e30))

@@ -1,5 +1,7 @@
 """How a pool is paid for, beyond a price for each accelerator: parts already owned, and whole cloud instances."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 from functools import lru_cache
@@ -11,6 +13,7 @@ from hwfront.core import economics as formulas
 from hwfront.core.arrays import Array, Column
 from hwfront.core.formulas import Metrics, Values
 from hwfront.inputs import names
+from hwfront.inputs.fields import Data
 from hwfront.inputs.llm_keys import ON_DEMAND, FleetEconomics
 from hwfront.systems.fleet.scenario import FleetScenario
 
@@ -32,7 +35,7 @@ def offers(scenario: FleetScenario, part: str) -> list[Offer]:
         if names.plain((each := vars(instance))["accelerator"]) == names.plain(part)
     ]
     if scenario.economics.basis == ON_DEMAND and (usd := (scenario.economics.prices or {}).get(part)):
-        sizes = {offer.count for offer in listed} or {vars(scenario.catalog.parts["accelerator"][part])["sold_in"]}
+        sizes = {offer.count for offer in listed} or {scenario.catalog.parts["accelerator"][part].figure("sold_in")}
         listed = [Offer(f"{count} × {part}", count, count * usd) for count in sizes]
     return sorted(listed, key=lambda offer: (offer.count, offer.usd_per_hour))
 
@@ -69,7 +72,7 @@ def _terms(scenario: FleetScenario) -> PaymentTerms:
     return PaymentTerms(np.array([*(owned.get(part, 0) for part in parts), 0.0]), counts, usd)
 
 
-def given(scenario: FleetScenario, serials: Column) -> dict[str, Any]:
+def given(scenario: FleetScenario, serials: Column) -> Data:
     """The inputs of the metrics below, for each box's part."""
     if not scenario.economics.owned and scenario.economics.basis != ON_DEMAND:
         return {"owned": 0.0}

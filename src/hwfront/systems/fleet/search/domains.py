@@ -1,5 +1,7 @@
 """What a fleet's search may choose: what [search] says, else a default range widened to admit the given design."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
@@ -11,6 +13,7 @@ from hwfront.core import grids
 from hwfront.core.choices import Span
 from hwfront.core.design import Design
 from hwfront.inputs.errors import listing
+from hwfront.inputs.fields import Data
 from hwfront.inputs.llm_keys import BASES, Serving
 from hwfront.inputs.parts import CUSTOM
 from hwfront.systems.components.practical_limits import Practice
@@ -88,7 +91,7 @@ class FleetDomains:
         }
         return {width for width in widths if width & (width - 1)}
 
-    def _is_own(self, slot: str, name: str, values: Any) -> Any:
+    def _is_own(self, slot: str, name: str, values: object) -> Any:
         """Whether the user asked for each value, in [search] or in the given design."""
         given = (values == self.given(slot, name)) & self.scenario.has_design
         return np.asarray(given | self.scenario.is_stated(slot, name))
@@ -220,7 +223,7 @@ class FleetDomains:
         return self._named("cooling", "part", {given} if part == CUSTOM else {own, given})
 
     @cached_property
-    def nics(self) -> list[dict[str, Any]]:
+    def nics(self) -> list[Data]:
         counts = self.values("scale_out", "count", range(1, int(self.practice["most_nics"]) + 1))
         parts = self._named("scale_out", "part", self.scenario.parts["scale_out"])
         return [{"part": part, "count": count} for count in counts for part in parts]

@@ -1,16 +1,18 @@
 """The stocks of a fleet's search, and the boxes in each from which it starts."""
 
+from __future__ import annotations
+
 import copy
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from hwfront.core.arrays import Indices
 from hwfront.core.design import PACKAGE
 from hwfront.inputs.errors import InputError
+from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import CUSTOM
 from hwfront.systems.fleet import plans
 from hwfront.systems.fleet.model import custom
@@ -62,7 +64,7 @@ def _offered(domains: FleetDomains, columns: Fields, part: str) -> Fields:
     return Boxes(columns).take(domains.offers("parallel", plan, part)).columns
 
 
-def _prefill_options(domains: FleetDomains) -> list[dict[str, Any]]:
+def _prefill_options(domains: FleetDomains) -> list[Data]:
     plan, options = crossed(domains, *({name: domains.values("prefill", name)} for name in PREFILL_DEGREES)), []
     faults = plans.faults(domains.scenario.workload, plan | {"pipeline": np.ones_like(plan["tensor"])})
     wrong = np.any([is_wrong for _, is_wrong, _ in faults], axis=0)
@@ -107,14 +109,14 @@ def _with_domains(domains: FleetDomains, columns: Fields) -> Fields:
     return Boxes.joined([Boxes(result), others]).columns
 
 
-def _bound_prefill(candidates: FleetCandidates, rows: list[dict[str, Any]], most: int) -> None:
+def _bound_prefill(candidates: FleetCandidates, rows: list[Data], most: int) -> None:
     """Give the tree of prefill pools, for each option, the least that it takes in all and for each request."""
     kd_tree, scenario = candidates.trees["prefill"], candidates.scenario
     assert isinstance(scenario, ServingScenario)
     ones, any_nic = np.ones(len(rows)), Pick(candidates.trees["scale_out"], np.zeros(len(rows), dtype=np.intp))
     idle = Prefill(scenario, Pick(kd_tree, kd_tree.leaves), any_nic, ones, most * ones, 1e-30 * ones)
     busy = idle.for_each_request()
-    least: dict[str, Any] = {f"least {name}": idle.pool[name] for name in (*ADDED, *LARGEST)}
+    least: Data = {f"least {name}": idle.pool[name] for name in (*ADDED, *LARGEST)}
     least |= {f"least {name}": seconds for name, seconds in idle.times.items()}
     least |= {f"{name} for each request": busy[name] for name in ADDED}
     by = ["cost for each request", "power for each request", "least prefill"]
@@ -122,7 +124,7 @@ def _bound_prefill(candidates: FleetCandidates, rows: list[dict[str, Any]], most
 
 
 @lru_cache(maxsize=1)
-def _pool_choices(domains: FleetDomains) -> tuple[bool, list[dict[str, Any]], dict[str, list[int]]]:
+def _pool_choices(domains: FleetDomains) -> tuple[bool, list[Data], dict[str, list[int]]]:
     """Whether a fleet may do without a prefill pool; and such a pool's options, and its ranges of replicas."""
     if not isinstance(domains.scenario, ServingScenario):
         return True, [], {}

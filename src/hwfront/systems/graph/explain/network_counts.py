@@ -54,7 +54,7 @@ class OnPart:
 
 
 @dataclass(frozen=True)
-class TrainingBudget:
+class ExampleBudget:
     examples: float
     flops: float
     """3 × the forward pass."""
@@ -87,7 +87,7 @@ class NetworkCounts(Listing):
     inference_bytes: dict[str, float]
     """For the whole batch, as are `training_bytes`."""
     training_bytes: dict[str, float]
-    budget: TrainingBudget | None
+    budget: ExampleBudget | None
     roofline: OnPart | None
     uncounted: dict[str, int]
     notes: list[str]
@@ -129,7 +129,7 @@ def _on_part(run: Run, name: str, part: Accelerator, catalog: Catalog) -> OnPart
     )
 
 
-def _budget(run: Run, at: _NetworkSettings, part: Accelerator | None, catalog: Catalog) -> TrainingBudget | None:
+def _budget(run: Run, at: _NetworkSettings, part: Accelerator | None, catalog: Catalog) -> ExampleBudget | None:
     tokens = run.network.sizes.get("sequence")
     if at.tokens and (at.examples or not tokens):
         raise InputError(Mistake("tokens", "give the budget of this network as `examples` alone", at.tokens))
@@ -141,7 +141,7 @@ def _budget(run: Run, at: _NetworkSettings, part: Accelerator | None, catalog: C
         hours = 3 * examples * sum(device_speed.modelled(taught, part, catalog.constants)) / 3600
         hourly = part.owning_usd_per_hour or (part.purchase_usd or 0) / (4 * HOURS_A_YEAR)
         usd = hours * hourly or None
-    return TrainingBudget(examples, 3 * run.flops * examples, hours, usd)
+    return ExampleBudget(examples, 3 * run.flops * examples, hours, usd)
 
 
 def _per_stream(network: Network) -> dict[str, float] | None:

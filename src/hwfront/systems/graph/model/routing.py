@@ -12,7 +12,7 @@ from hwfront.inputs.stream_keys import Stream, Technology
 from hwfront.systems.components.kind import Kind
 from hwfront.systems.components.table import Options, OptionTable, Site
 from hwfront.systems.graph import buying, template
-from hwfront.systems.graph.model import batching, bought
+from hwfront.systems.graph.model import bought, network_batches
 from hwfront.systems.graph.model.layout import Layout
 from hwfront.systems.graph.scenario import GraphScenario
 from hwfront.systems.graph.tables.component_tables import splices
@@ -50,7 +50,7 @@ class Node:
 
     def table(self, options: Options, site: Site) -> OptionTable:
         table = self.kind.table(options, site)
-        table = batching.delayed(table, site.visit) if isinstance(site.visit, NetworkVisit) else table
+        table = network_batches.delayed(table, site.visit) if isinstance(site.visit, NetworkVisit) else table
         if self.is_own:  # the practical limits set one built-in slot against another
             table = replace(table, link_slowness=0.0, feed=0.0, smallness=0.0)
         return table if self.has_silicon else replace(table, area=0.0, edge=0.0, area_per_rate=0.0, edge_per_rate=0.0)
@@ -60,12 +60,15 @@ def _placed(scenario: GraphScenario, workload: Workload, key: str, variant: Vari
     """Return the placement and the wires of a stream, or of a network that a task runs on the built-in accelerator."""
     w = scenario.networks_on_accelerator.get(key, workload.stream)
     run = inference.run_of(w)
-    w = batching.with_traffic(w, run, dict(variant.traffic)[key]) if run and variant.traffic else w
+    w = network_batches.with_traffic(w, run, dict(variant.traffic)[key]) if run and variant.traffic else w
     refetched = dict(variant.refetched).get(key, (0.0, 0.0))
     placement, wires = template.placement(w, splices(scenario.components), variant, refetched)
     if run:
-        operations, wait = run.flops * run.value_bytes / w.block, batching.gathering(scenario, workload, run.batch)
-        placement = batching.running(placement, run, COMPUTE, DRAM, operations, wait)
+        operations, wait = (
+            run.flops * run.value_bytes / w.block,
+            network_batches.gathering(scenario, workload, run.batch),
+        )
+        placement = network_batches.running(placement, run, COMPUTE, DRAM, operations, wait)
     return placement, wires
 
 
@@ -86,8 +89,8 @@ def _with_network(scenario: GraphScenario, workload: Workload, task: Task, varia
             visit, operations = placement.visits[engine], run.flops * run.value_bytes
             visit = replace(visit, operations=visit.operations + operations - run.flops)
             placement = replace(placement, visits={**placement.visits, engine: visit})
-        return batching.running(
-            placement, run, engine, memory, operations, batching.gathering(scenario, workload, run.batch)
+        return network_batches.running(
+            placement, run, engine, memory, operations, network_batches.gathering(scenario, workload, run.batch)
         )
 
     return replace(task, placements=tuple(map(running, task.placements)))
@@ -229,7 +232,7 @@ def variant_of(scenario: GraphScenario, layout: Layout, compute: Entry, sram: En
         if scenario.is_array and not w.tasks
         if DRAM in template.slots_of(w.stream) and not inference.run_of(w.stream)
     )
-    traffic = batching.traffic(scenario, sram.get("mb", 0) * 1e6)
+    traffic = network_batches.traffic(scenario, sram.get("mb", 0) * 1e6)
     return replace(variant, traffic=traffic, refetched=refetched)
 
 

@@ -1,11 +1,13 @@
 """The bought parts that a search of streams or tasks may take, and those that it leaves out."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
 
 from hwfront.core.design import ACCELERATOR, LAYOUT
 from hwfront.inputs.errors import listing
+from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import Accelerator
 from hwfront.systems.components.table import Options
 from hwfront.systems.graph import buying
@@ -32,7 +34,7 @@ def on_offer(scenario: GraphScenario, options: Options, needs: Collection[str]) 
 
 def groups(scenario: GraphScenario, options: Options) -> Iterator[Options]:
     """Those that agree in their graph and in `comes_in`."""
-    found = defaultdict[object, list[dict[str, Any]]](list)
+    found = defaultdict[object, list[Data]](list)
     for row in options.rows:
         part = buying.bought(scenario, {ACCELERATOR: row})
         found[part and (part.form == "module", part.sold_in)].append(row)

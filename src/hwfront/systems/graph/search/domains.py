@@ -15,6 +15,7 @@ from hwfront.core.constraints import OF_AN_ENTRY
 from hwfront.core.design import LAYOUT, PACKAGE, Design, Entry
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError
+from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import Dram, Part
 from hwfront.systems.components.kind import Ranging
 from hwfront.systems.components.practical_limits import Practice
@@ -24,7 +25,7 @@ from hwfront.systems.graph.scenario import GraphScenario
 from hwfront.systems.graph.template import Variant
 
 
-def _every_entry(names: Sequence[str], values: Sequence[Sequence[Any]]) -> list[dict[str, Any]]:
+def _every_entry(names: Sequence[str], values: Sequence[Sequence[Any]]) -> list[Data]:
     """Copying an entry and changing one field is three times as quick as building each anew."""
     entries = [{name: each[0] for name, each in zip(names, values, strict=True)}] if all(values) else []
     for name, each in zip(names, values, strict=True):
@@ -117,7 +118,7 @@ class Domains:
 
     def options(self, slot: str) -> Options:
         kind, parts = self.kinds[slot], self.scenario.parts[slot]
-        rows: list[dict[str, Any]] = []
+        rows: list[Data] = []
         names = list(kind.fields.model_fields)
         for name in self.parts(slot) if "part" in names else [""]:
             part = parts.get(name)

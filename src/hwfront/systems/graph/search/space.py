@@ -20,7 +20,7 @@ from hwfront.systems.graph import buying
 from hwfront.systems.graph.model.layout import Layout
 from hwfront.systems.graph.model.routing import Routing
 from hwfront.systems.graph.scenario import GraphScenario, at_node
-from hwfront.systems.graph.search import bought_parts, causes, export, regions
+from hwfront.systems.graph.search import bought_parts, causes, export, layout_regions
 from hwfront.systems.graph.search.candidates import Candidates
 from hwfront.systems.graph.search.instance import Instance
 from hwfront.systems.graph.template import Variant
@@ -66,7 +66,7 @@ class GraphSpace(Space):
             return math.inf
         if self.candidates.is_thinned and (instance.floors or "rack_power" in goal.criteria):
             instance = Instance(instance.system, self.candidates.whole)
-        run = partial(regions.search, instance, control=control, hints=hints)
+        run = partial(layout_regions.search, instance, control=control, hints=hints)
         return lazy_check.search(run, goal, self._replayed, control) if self.scenario.log else run(goal)
 
     def _replayed(self, design: Design) -> dict[str, float] | None:

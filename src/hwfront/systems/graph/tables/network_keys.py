@@ -143,7 +143,7 @@ def task_as_stream(table: Data, run: Run, item: Stream, from_host: bool, to_host
     return NetworkStream.model_construct(**vars(item) | figures)
 
 
-def _copied(value: Any) -> Any:
+def _copied(value: object) -> Any:
     return {key: _copied(item) for key, item in value.items()} if isinstance(value, dict) else value
 
 

@@ -6,7 +6,7 @@ import click
 
 import hwfront
 from hwfront.apps.cli import options
-from hwfront.apps.cli.report import plot
+from hwfront.apps.cli.report_command import plot
 from hwfront.apps.cli.running import run
 from hwfront.inputs.errors import InputError, Mistake
 

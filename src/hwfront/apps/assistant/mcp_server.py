@@ -1,5 +1,7 @@
 """The tools as an MCP server, with the manual's reference pages as resources."""
 
+from __future__ import annotations
+
 import asyncio
 from typing import Any
 
@@ -7,6 +9,7 @@ from hwfront.apps.assistant.tools import INSTRUCTIONS, TOOLS, Workbench, shorten
 from hwfront.core.control import OPERATOR, Operator
 from hwfront.inputs import files
 from hwfront.inputs.errors import InputError
+from hwfront.inputs.fields import Data
 from hwfront.version import __version__
 
 SERVED = {name: tool for name, tool in TOOLS.items() if name != "ask_user"}
@@ -36,7 +39,7 @@ def mcp(*, time_limit: float | str | None = None) -> None:
                 for name, tool in SERVED.items()
             ]
 
-        async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> types.CallToolResult:
+        async def call_tool(self, name: str, arguments: Data, context: object = None) -> types.CallToolResult:
             if name not in SERVED:
                 raise ToolError(f"there is no such tool; use {', '.join(SERVED)}")
             async with one_at_a_time:
