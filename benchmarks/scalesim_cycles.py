@@ -3,7 +3,7 @@
     python benchmarks/scalesim_cycles.py [--environment FOLDER] [--record]
 
 SCALE-Sim needs an older NumPy, so it gets an environment of its own, which the first run makes. There this file runs
-again, with --simulate. --record also writes the counts that tests/test_mapping.py reads.
+again, with --simulate. --record also writes the counts that tests/systems/graph/test_mapping.py reads.
 """
 
 import argparse

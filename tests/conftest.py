@@ -31,13 +31,14 @@ SLOW_FILES = {
     "test_fleet_search.py",
     "test_fleets.py",
     "test_input_as_written.py",
+    "test_mixes.py",
     "test_properties.py",
     "test_report.py",
     "test_report_browser.py",
     "test_search.py",
     "test_search_exactness.py",
     "test_serve_browser.py",
-    "test_systems.py",
+    "test_tasks.py",
     "test_verdicts.py",
 }
 """The files that `make quick` leaves out. They drive a browser, start processes or enumerate spaces."""

@@ -1,7 +1,9 @@
 """The documented examples run, the links lead somewhere, and a built wheel works away from the checkout."""
 
+import json
 import os
 import re
+import runpy
 import shlex
 import subprocess
 import sys
@@ -13,6 +15,10 @@ import pytest
 from conftest import ROOT
 
 import hwfront
+from hwfront.apps.assistant.tools import Workbench
+from hwfront.apps.web import regions
+from hwfront.apps.web.drafts import Workspace
+from hwfront.apps.web.messages import ViewRequest
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -63,3 +69,18 @@ def test_a_wheel_carries_its_data(tmp_path):
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     run = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert run.stdout.split() == [str(tmp_path / "site" / "hwfront" / "__init__.py"), "optimal", "True"], run.stderr
+
+
+def test_the_page_of_keys_is_current_and_gives_each_a_meaning():
+    """If not, run `python docs/reference/make_keys.py`."""
+    maker = runpy.run_path(ROOT / "docs" / "reference" / "make_keys.py")
+    assert maker["page"]() == (ROOT / "docs" / "reference" / "keys.md").read_text("utf-8")
+    assert all(key.meaning for _, keys in maker["sections"]() for key in keys.values())
+
+
+def test_a_keys_meaning_reaches_the_schema_the_assistant_and_the_page():
+    meaning = hwfront.load("starter").system.keys["workload.block"].meaning
+    (bench := Workbench()).load_example("starter")
+    form = regions.view(Workspace(".", "", "starter"), ViewRequest(state={}))["regions"]["fields"]
+    assert "unit of work" in meaning
+    assert all(meaning in text for text in (json.dumps(hwfront.schema()), bench.describe_keys("workload"), form))

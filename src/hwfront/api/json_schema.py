@@ -39,12 +39,7 @@ def _span(value: Data) -> Data:
 
 
 def _fields(model: type[InputTable]) -> Data:
-    result = {}
-    for name, kind in fields.kinds(model).items():
-        field = model.model_fields[name]
-        has_default = not field.is_required() and field.default not in (None, "")
-        result[name] = kind.json_schema() | ({"default": field.default} if has_default else {})
-    return result
+    return {name: key.json_schema() for name, key in fields.keys_of(model).items()}
 
 
 def _slot(kind: Slot) -> Data:

@@ -1,5 +1,7 @@
 """Sets of values for a design's fields, as [search] and [rules] write them, and the bounds of [limits]."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 from collections.abc import Mapping
@@ -152,10 +154,10 @@ def read_rules(document: object, sockets: Sockets, problems: list[Mistake]) -> d
 
 
 class Switches(InputTable):
-    availability: Annotated[str, Word(AVAILABILITY)] = "announced"
-    practical: Flag = True
-    reticle: Flag = False
-    on_package: Flag = False
+    availability: Annotated[str, Word(AVAILABILITY), "The least mature parts that a design may use."] = "announced"
+    practical: Annotated[Flag, "Whether a search keeps to the widths and counts that real products have."] = True
+    reticle: Annotated[Flag, "Whether an accelerator must fit on one die."] = False
+    on_package: Annotated[Flag, "Whether a design may use a host link that needs the host on the same package."] = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -137,7 +137,10 @@ class System(ABC):
         tables = self.scenario.key_tables().items()
         found = {f"{table}.{name}".lstrip("."): key for table, keys in tables for name, key in keys.items()}
         for name, metric in self.scenario.form.metrics.items():
-            found |= {f"limits.{name}{end}": Key(name, metric.kind) for end in ("", ".min", ".max")}
+            found |= {
+                f"limits.{name}{end}": Key(name, metric.kind, None, f"A limit on the {metric.label}.")
+                for end in ("", ".min", ".max")
+            }
         return found
 
     # ---- Constraints ----

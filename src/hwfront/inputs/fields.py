@@ -1,5 +1,7 @@
 """The kinds of value that input tables hold, and validation that gathers every problem."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -225,16 +227,24 @@ class Key:
     def label(self) -> str:
         return self.name.replace("_", " ")
 
+    @property
+    def hint(self) -> str:
+        """Its meaning, and for a number an example with its unit."""
+        example = f" Give {units.EXAMPLES[self.kind.dimension]}." if isinstance(self.kind, Number) else ""
+        return f"{self.meaning}{example}".strip()
+
+    def json_schema(self) -> Data:
+        default = {} if self.default in (None, "") else {"default": self.default}
+        schema = self.kind.json_schema()
+        return schema | default | {"description": " ".join(filter(None, [self.meaning, schema.get("description")]))}
+
 
 @cache
 def keys_of(model: type[InputTable]) -> dict[str, Key]:
-    described = model.model_fields
-    return {
-        name: Key(
-            name,
-            kind,
-            None if described[name].is_required() else described[name].default,
-            described[name].description or "",
-        )
-        for name, kind in kinds(model).items()
-    }
+    """Return the keys of a table. Each field is annotated with its kind, and then with its meaning as a string."""
+    found = {}
+    for name, kind in kinds(model).items():
+        field = model.model_fields[name]
+        meaning = next((each for each in field.metadata if isinstance(each, str)), "")
+        found[name] = Key(name, kind, None if field.is_required() else field.default, meaning)
+    return found

@@ -1,1 +1,7 @@
-"""The solvers, which find the designs that a goal wants and prove that none is missing."""
+"""The solvers, which know no hardware. docs/model/search.md works through a small example.
+
+A search is given a goal, which keeps the designs found and says which others could still matter. `branch_and_bound`
+drives it over ranges of layouts. Each range is a `subproblem`, which `presolve` shrinks. A `beam_search` then finds
+good designs, and `proof` has CP-SAT find the rest, through a `formulation` made of `tangents`. `enumeration` takes
+over where the figures are not convex.
+"""

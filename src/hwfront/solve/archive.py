@@ -1,8 +1,10 @@
-"""What a search is after. A goal keeps the designs found, and says which others could still matter.
+"""These goals keep many designs: a Pareto front, or the best on each part. `core/goals.py` says what a goal is.
 
 Designs come as vectors, one column each: the objectives, then figures that break ties. `wants` is monotone, so a
 goal that does not want a lower bound wants no design above it.
 """
+
+from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
@@ -21,7 +23,7 @@ FEW_PAIRS = 4096
 
 
 def _without(boxes: Array, corner: Array) -> Array:
-    """Boxes that hold what these do, but for the designs at or above a corner in every figure that it has.
+    """Return boxes that hold what these do, except the designs that are at or above a corner in every figure.
 
     Each box that reaches past the corner is cut once along each figure. A piece that lies within another is dropped.
     """
@@ -37,7 +39,7 @@ def _without(boxes: Array, corner: Array) -> Array:
 
 
 class _Ranks:
-    """Points sorted along each objective, with a bitset of those below each rank.
+    """This index sorts points along each objective, and keeps a bitset of those below each rank.
 
     The points at or below a vector in every objective are then an AND of one bitset for each, 64 points to a word.
     """
@@ -52,7 +54,7 @@ class _Ranks:
         self.below = np.bitwise_or.accumulate(bits, axis=1)
 
     def any_at_most(self, vectors: Array) -> Mask:
-        """For each vector, whether some point is no higher in any objective."""
+        """Return, for each vector, whether some point is no higher in any objective."""
         found = self.below[0, np.searchsorted(self.values[0], vectors[0], side="right")]
         for below, values, each in zip(self.below[1:], self.values[1:], vectors[1:], strict=True):
             found &= below[np.searchsorted(values, each, side="right")]
@@ -64,7 +66,7 @@ class Crowded(Exception):
 
 
 class ParetoArchive:
-    """Designs such that every other is matched to within 1 + resolution on all objectives, and none is dominated."""
+    """The archive keeps undominated designs that match every other to within 1 + resolution on all objectives."""
 
     is_met = False
 
@@ -77,14 +79,14 @@ class ParetoArchive:
         self.refine(resolution)
 
     def refine(self, resolution: float) -> None:
-        """Keeps its points, and wants what they do not cover at this resolution."""
+        """Keep the points found so far, and from now on want what they do not cover at this resolution."""
         self.slack = 1 + max(resolution, TOLERANCE)
         self._uncovered: Array = np.full((len(self.criteria), 1), np.inf)
         self._new_corners = list(self.vectors[: self.count].T / self.slack)
-        """Of what each point covers, for the points that `_uncovered` does not allow for yet."""
+        """The corner of what each point covers, for the points that `_uncovered` does not allow for yet."""
 
     def _beats(self, vectors: Array) -> Mask:
-        """Shape (listed points, vectors): whether the vector beats the point."""
+        """Return whether each vector beats each listed point, with the shape (points, vectors)."""
         no_worse = vectors[: self.count, None] <= self.vectors[: self.count, :, None] * (1 + TOLERANCE)
         beats: Mask = np.asarray(no_worse.all(axis=0))
         if beats.any():
@@ -93,7 +95,7 @@ class ParetoArchive:
         return beats
 
     def wants(self, vectors: Array) -> Mask:
-        """Those that no listed point covers, and those that beat one."""
+        """Mark the vectors that no listed point covers, and those that beat a listed point."""
         points, aims = self.vectors[: self.count], vectors[: self.count]
         if len(self.designs) * vectors.shape[1] <= FEW_PAIRS:
             wanted = np.asarray(~(aims[:, None] >= points[..., None] / self.slack).all(axis=0).any(axis=0))
@@ -138,7 +140,7 @@ class ParetoArchive:
                 left = left[stays]
 
     def boxes(self, strict: bool) -> Array:
-        """First the regions that no listed point covers, then those that would beat one."""
+        """Return the boxes that no listed point covers, and then those whose designs would beat one."""
         while self._new_corners:
             self._uncovered = _without(self._uncovered, self._new_corners.pop())
         return np.hstack([self._uncovered, boxes_before(self.vectors, self.count, strict)])
@@ -148,7 +150,7 @@ PartGoal = TypeVar("PartGoal", bound=Goal)
 
 
 class OnEachPart(Generic[PartGoal]):
-    """A goal that pursues another goal for each part. Its last criterion says which part a design has."""
+    """This goal pursues another goal for each part. Its last criterion says which part a design has."""
 
     is_met = False
 

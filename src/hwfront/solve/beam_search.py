@@ -1,8 +1,10 @@
-"""Building designs slot by slot, and dropping each partial design that the goal cannot want.
+"""The beam search builds designs slot by slot, and drops each partial design that the goal cannot want.
 
 Where too many are left it keeps only the most promising, which gives CP-SAT its warm start. If it never has to drop
 one, it has enumerated the subproblem.
 """
+
+from __future__ import annotations
 
 import math
 from dataclasses import dataclass
@@ -21,7 +23,7 @@ FEW = 48
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """Designs that meet the subproblem's limits and that the goal wants."""
+    """These are the designs of a beam search that meet the subproblem's limits and that the goal wants."""
 
     rows: Indices
     """Shape (slots, designs): rows of the option matrix."""
@@ -34,14 +36,14 @@ class Found:
         return self.missed == math.inf
 
 
-def _spread(problem: Subproblem) -> Array:
-    """For each slot, how far its options move the totals."""
+def _column_range(problem: Subproblem) -> Array:
+    """Return, for each slot, how far its options can move the totals, as a sum of shares."""
     most = np.maximum(problem.evaluator.total(problem.maxima), 1e-300)
     return np.asarray(((problem.maxima - problem.minima) / most[:, None]).sum(axis=0))
 
 
-def _bite(problem: Subproblem, goal: Goal) -> Array:
-    """For each slot, its share of what the options add to the objectives, plus its share of the slack that they use."""
+def _pruning_power(problem: Subproblem, goal: Goal) -> Array:
+    """Return each slot's share of what options add to the objectives, plus its share of the slack they use."""
     evaluator = problem.evaluator
     totals = np.hstack([problem.ideal, problem.replacing(problem.ideal, problem.minima, slice(None))])
     vectors, limited, _ = evaluator.weigh(totals, whole=False)
@@ -54,16 +56,19 @@ def _bite(problem: Subproblem, goal: Goal) -> Array:
     return np.asarray(np.nan_to_num(means / means.sum(axis=1, keepdims=True)).sum(axis=0))
 
 
-def _order(problem: Subproblem, goal: Goal, stubborn: bool) -> list[int]:
-    """The open slots, first those that prune most."""
-    weight = _bite(problem, goal) if stubborn else _spread(problem)
+def _order(problem: Subproblem, goal: Goal, reorder_slots: bool) -> list[int]:
+    """Return the slots that still have a choice, first those whose choice rules out most designs."""
+    weight = _pruning_power(problem, goal) if reorder_slots else _column_range(problem)
     return [slot for slot in np.argsort(-weight, kind="stable").tolist() if problem.sizes[slot] > 1] or [0]
 
 
 def _wanted(
     problem: Subproblem, goal: Goal, totals: Array, slot: int, whole: bool
 ) -> tuple[Indices, Array, Array, Array]:
-    """Each partial design with each option of a slot: of those worth keeping, (index, totals, vectors, strain)."""
+    """Extend each partial design with each option of a slot, and keep those that the goal may still want.
+
+    The result is their indices, totals and vectors, and their strain, which is the summed share of each limit used.
+    """
     size, evaluator, pieces = int(problem.sizes[slot]), problem.evaluator, []
     step = max(1, PIECE // size)
     for start in range(0, totals.shape[1], step):
@@ -77,9 +82,10 @@ def _wanted(
 
 
 def _ranked(priority: Array, strain: Array, room: int) -> Indices:
-    """The most promising first; but half the room goes to a spread of those that trade promise for slack.
+    """Order partial designs by promise, but give half the room to some that trade promise for slack.
 
-    The cheapest partial designs use up a latency budget, and then can be finished only with dear parts, or not at all.
+    The cheapest partial designs use up a latency budget, and then can be finished only with dear parts, or not at
+    all.
     """
     order = np.argsort(priority, kind="stable")
     least = np.minimum.accumulate(strain[order])
@@ -89,12 +95,12 @@ def _ranked(priority: Array, strain: Array, room: int) -> Indices:
     return np.concatenate([order[~later], order[later]])
 
 
-def beam_search(problem: Subproblem, goal: Goal, effort: int, whole: bool, stubborn: bool = False) -> Found:
-    """Holds about `effort` designs at a time. `whole` says that it is of one layout, not a bound on several.
+def beam_search(problem: Subproblem, goal: Goal, effort: int, whole: bool, reorder_slots: bool = False) -> Found:
+    """Search with about `effort` designs in hand. `whole` is false if the subproblem only bounds several layouts.
 
-    A `stubborn` subproblem is worth an extra evaluation, to find the best order for its slots.
+    `reorder_slots` spends an extra evaluation on finding the best order for the slots.
     """
-    order, missed = _order(problem, goal, stubborn), math.inf
+    order, missed = _order(problem, goal, reorder_slots), math.inf
     totals, picks = problem.ideal, problem.starts[:, None]
     vectors = np.empty((len(problem.evaluator.figures), 0))
     for slot, following in zip(order, [*order[1:], None], strict=True):

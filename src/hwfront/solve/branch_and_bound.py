@@ -1,4 +1,6 @@
-"""The one driver of branch and bound. A graph's regions of layouts and a fleet's trees of boxes are its branches."""
+"""This is the one driver of branch and bound. Its branches are a graph's ranges of layouts and a fleet's trees."""
+
+from __future__ import annotations
 
 import heapq
 import itertools
@@ -13,7 +15,7 @@ from hwfront.core.goals import Goal
 
 
 class Branch(ABC):
-    """A part of a search space that has not been ruled out yet."""
+    """A branch is a part of a search space that has not been ruled out yet."""
 
     rank: tuple[float, ...]
     """Branches are explored in order of rank, and those of equal rank in the order in which they arose."""
@@ -24,7 +26,7 @@ class Branch(ABC):
         """A lower bound on the goal's first criterion, over the wanted designs that this branch may still hold."""
 
     @abstractmethod
-    def explore(self) -> Iterable["Branch"]:
+    def explore(self) -> Iterable[Branch]:
         """Do one step of work: offer the goal some designs, and return the branches that are left of this one."""
 
 

@@ -1,7 +1,9 @@
-"""A thin layer over OR-Tools' CP-SAT: Booleans, integers and linear constraints, by index.
+"""This is a thin layer over OR-Tools' CP-SAT, with Booleans, integers and linear constraints named by index.
 
 It writes the model's proto directly, which takes a tenth of the time of building expressions.
 """
+
+from __future__ import annotations
 
 import math
 import threading
@@ -28,12 +30,12 @@ class Model:
         self.count = 0
         parameters = self.solver.parameters
         parameters.num_workers, parameters.random_seed = 1, 1  # the same answer on every run
-        parameters.cp_model_presolve, parameters.linearization_level = False, 2 * is_hard
+        parameters.cp_model_presolve, parameters.linearization_level = False, 2 if is_hard else 0
         parameters.cp_model_probing_level, parameters.symmetry_level, parameters.cut_level = 0, 0, 0
-        parameters.catch_sigint_signal, parameters.relative_gap_limit = False, 0.01 * is_hard
+        parameters.catch_sigint_signal, parameters.relative_gap_limit = False, 0.01 if is_hard else 0.0
 
     def variables(self, count: int, most: int = 1) -> Indices:
-        """From 0 to `most`: by default Booleans."""
+        """Add whole-number variables from 0 to `most`, which by default are Booleans, and return their indices."""
         for _ in range(count):
             self.proto.variables.add().domain.extend((0, most))
         self.count += count
@@ -46,7 +48,7 @@ class Model:
         self.proto.constraints.add().bool_or.literals.extend(literals)
 
     def at_most(self, variables: Indices, coefficients: Array, bound: float, only_if: Iterable[int] = ()) -> int:
-        """Σ coefficient × variable ≤ bound, in whole numbers. Returns the constraint's index."""
+        """Require Σ coefficient × variable ≤ bound, in whole numbers, and return the constraint's index."""
         constraint, used = self.proto.constraints.add(), np.flatnonzero(coefficients)
         constraint.enforcement_literal.extend(only_if)
         constraint.linear.vars.extend(variables[used].tolist())
@@ -58,7 +60,7 @@ class Model:
         self.proto.constraints[constraint].linear.domain[1] = _whole(bound)
 
     def minimise(self, variables: Indices, coefficients: Array, unit: float = 1.0) -> None:
-        """`unit` only scales the objective's value as the solver reports it."""
+        """Set the objective. `unit` only scales its value as the solver reports it."""
         self.proto.clear_objective()
         used = np.flatnonzero(coefficients)
         self.proto.objective.scaling_factor = unit
@@ -66,7 +68,7 @@ class Model:
         self.proto.objective.coeffs.extend(coefficients[used].astype(np.int64).tolist())
 
     def solve(self, control: Control) -> Indices | None:
-        """Each variable's value in the best solution, or None once it is proven that there is none."""
+        """Return each variable's value in the best solution, or None once it is proven that there is none."""
         if self.budget.seconds <= 0:
             raise OutOfBudget
         self.solver.parameters.max_deterministic_time = self.budget.seconds
@@ -91,11 +93,11 @@ class Model:
 
     @property
     def least(self) -> float:
-        """After a solve: what the objective is proven to be at least."""
+        """The value that the last solve proved the objective to be at least."""
         return float(self.solver.best_objective_bound)
 
     def as_text(self, names: Mapping[int, str], constraint_names: Mapping[int, str]) -> str:
-        """In protobuf's text format, which CP-SAT's own tools read."""
+        """Return the model in protobuf's text format, which CP-SAT's own tools read."""
         for index, name in names.items():
             self.proto.variables[index].name = name
         for index, name in constraint_names.items():
@@ -104,5 +106,5 @@ class Model:
 
 
 def _whole(bound: float) -> int:
-    """Rounded up, which can only relax a constraint."""
+    """Return a bound rounded up to a whole number, which can only relax a constraint."""
     return math.ceil(min(max(bound, 1 - MOST), MOST))

@@ -1,4 +1,6 @@
-"""The solver that looks at every design that presolve and bounds leave. It needs no convexity, and checks CP-SAT."""
+"""Enumeration looks at every design that presolve and bounds leave. It needs no convexity, and checks CP-SAT."""
+
+from __future__ import annotations
 
 from collections.abc import Callable
 
@@ -12,17 +14,17 @@ from hwfront.solve.subproblem import Subproblem
 EFFORTS = (600, 6000, 100_000)
 """Designs held at a time: at first few, for good designs that tighten presolve; at last enough to finish."""
 Offer = Callable[[Indices, Array], None]
-"""Takes feasible designs, as (slots, designs) rows of the option matrix, and their vectors."""
+"""An offer takes feasible designs, as (slots, designs) rows of the option matrix, and their vectors."""
 
 
 def exhaust(problem: Subproblem | None, goal: Goal, control: Control, offer: Offer, is_part: bool = False) -> None:
-    """Offers every design that the goal wants. A subproblem that is too large to hold is split."""
+    """Offer every design that the goal wants. A subproblem that is too large to hold is split."""
     for effort in EFFORTS:
         control.check()
         if problem is None:
             return
         control.tally.enumerations += 1
-        found = beam_search(problem, goal, effort, whole=True, stubborn=is_part and effort == EFFORTS[-1])
+        found = beam_search(problem, goal, effort, whole=True, reorder_slots=is_part and effort == EFFORTS[-1])
         offer(found.rows, found.vectors)
         if found.is_exhaustive:
             return

@@ -1,9 +1,11 @@
-"""The CP-SAT model of a subproblem: one Boolean for each option, and exactly one for each slot.
+"""The CP-SAT model of a subproblem has one Boolean for each option, of which exactly one is true in each slot.
 
-The figures are convex in the options' columns, so their tangents are valid cuts. Each cut is rounded down, which makes
-the integer model a relaxation: what it rules out, the exact model rules out too. A box of objective space is asked
-about by moving the cuts' bounds.
+The figures are convex in the options' columns, so their tangents are valid cuts. Each cut is rounded down, which
+makes the integer model a relaxation: what it rules out, the exact model rules out too. A box of objective space is
+asked about by moving the cuts' bounds.
 """
+
+from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Sequence
@@ -26,7 +28,7 @@ ROUNDING = 16
 
 @dataclass(frozen=True)
 class Cut:
-    """figure × its scale ≥ constant + the left side of a constraint of the model"""
+    """A cut says: figure × its scale ≥ constant + the left side of one constraint of the model."""
 
     figure: int
     constraint: int
@@ -50,18 +52,18 @@ class Formulation:
         self._posted: set[Hashable] = set()
 
     def minimised(self) -> int:
-        """Makes the first figure the objective, through a variable that its cuts then bound in place of a box."""
+        """Make the first figure the objective, and return the variable that its cuts then bound from below."""
         variable = self.model.variables(1, 2**52)
         self.model.minimise(variable, np.ones(1), 1 / float(self.scale[0]))
         self.total = int(variable[0])
         return self.total
 
     def whole_numbers(self, added: Array, figure: int) -> Array:
-        """Rounded down. One that is too steep to state is lowered, which only relaxes the model."""
+        """Return coefficients scaled and rounded down. One that is too steep is lowered, which only relaxes."""
         return np.floor(np.minimum(added * float(self.scale[figure]), MOST_COEFFICIENT))
 
     def post(self, figure: int, value: float, added: Array, extra: Sequence[int] = ()) -> None:
-        """figure ≥ value + what the chosen options have `added` + the `extra` variables, which are scaled already"""
+        """Add the cut: figure ≥ value + what the chosen options have `added` + the scaled `extra` variables."""
         problem = self.problem
         least = np.minimum.reduceat(added, problem.starts)
         constant = (value + least.sum()) * self.scale[figure]
@@ -75,7 +77,7 @@ class Formulation:
             self.cuts.append(Cut(figure, index, math.floor(constant) - ROUNDING))
 
     def cut_at(self, picks: Indices, bounds: Array) -> None:
-        """The tangents at some designs, (slots, designs), of each figure that could pass its bound."""
+        """Add the tangents at some designs, (slots, designs), of each figure that could pass its bound."""
         problem, wanted = self.problem, np.flatnonzero(np.concatenate([bounds, self.ceilings]) < self.most).tolist()
         for found in tangents_at(problem.evaluator, problem.matrix[:, picks], [self.names[i] for i in wanted]):
             for figure, value, added in zip(
@@ -84,10 +86,11 @@ class Formulation:
                 self.post(figure, value, added)
 
     def forbid(self, picks: Indices, *more: int) -> None:
-        """A no-good cut: not this design again."""
+        """Add a no-good cut, so that the solver cannot return this design again."""
         self.model.any_of([-int(literal) - 1 for literal in (*picks, *more)])
 
     def bound(self, box: Array) -> None:
+        """Move the bound of every cut, so that the model asks for a design within this box."""
         limits = (np.concatenate([box, self.ceilings]) * self.scale).tolist()
         for cut in self.cuts:
             self.model.move(cut.constraint, limits[cut.figure] - cut.constant)

@@ -1,4 +1,6 @@
-"""A search under a log. It bounds replayed times from below, and replays each design before its goal takes it."""
+"""A search under a log bounds the replayed times from below, and replays each design before its goal takes it."""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
@@ -12,10 +14,12 @@ from hwfront.core.goals import Goal
 from hwfront.core.system import UNLIMITED_SECONDS
 
 Check = Callable[[Design], Mapping[str, float] | None]
-"""None if a design's replay fails. Otherwise, for each replayed metric, its figure over the search's bound on it."""
+"""A check returns None if a design's replay fails, and otherwise each replayed metric over its bound."""
 
 
 class _Checked:
+    """This goal passes a design on to another goal only after the design's replay has passed."""
+
     def __init__(self, goal: Goal, check: Check, control: Control) -> None:
         self.goal, self.check, self.control, self.criteria = goal, check, control, goal.criteria
         self.count, self.unseen = goal.count, math.inf
@@ -54,7 +58,7 @@ class _Checked:
 
 
 def search(run: Callable[[Goal], float], goal: Goal, check: Check, control: Control) -> float:
-    """As `Space.search`. Replays are slow, and there may be very many, so this has a time limit by default."""
+    """Run a search as `Space.search` does, with replays. Those are slow, so it has a time limit by default."""
     control.limit_if_unlimited(UNLIMITED_SECONDS)
     checked = _Checked(goal, check, control)
     with control.during_replays():

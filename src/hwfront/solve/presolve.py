@@ -1,4 +1,4 @@
-"""Dropping the options that cannot be part of a design that the goal wants."""
+"""Presolve drops the options that cannot be part of a design that the goal wants."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from hwfront.solve.subproblem import Subproblem
 
 
 def undominated(problem: Subproblem) -> Mask:
-    """An option goes if another of its slot is no worse in any column that matters. Of equals, the smallest stays."""
+    """Mark the options for which no other of their slot is as good in every column. Of equals, the smallest stays."""
     keep = np.ones(len(problem.slot), dtype=bool)
     row, column = (
         problem.evaluator.columns.signs.nonzero()
@@ -31,7 +31,7 @@ def undominated(problem: Subproblem) -> Mask:
 
 
 def tightened(problem: Subproblem | None, before: int, goal: Goal) -> Subproblem | None:
-    """Each drop raises the other slots' bounds, so this repeats while it pays."""
+    """Drop hopeless options again while that pays, since each drop raises the bounds of the other slots."""
     while problem and len(problem.slot) <= 0.9 * before and problem.sizes.prod(dtype=float) > 256:
         before, (vectors, holds) = len(problem.slot), problem.alone
         problem = problem.only(holds & goal.wants(vectors))
@@ -39,7 +39,7 @@ def tightened(problem: Subproblem | None, before: int, goal: Goal) -> Subproblem
 
 
 def presolve(problem: Subproblem | None, goal: Goal) -> Subproblem | None:
-    """Again, for a goal that has found more or a part of a subproblem. None if nothing wanted is left."""
+    """Return a subproblem without the options that fail or lose with the best of every other slot, or None."""
     if problem is None:
         return None
     vectors, holds = problem.alone

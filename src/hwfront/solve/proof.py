@@ -1,8 +1,10 @@
-"""The default solver: CP-SAT finds whatever the warm start missed, and proves that nothing wanted is left.
+"""The proof loop is the default solver. CP-SAT finds what the warm start missed, and proves that nothing is left.
 
-The goal divides objective space into boxes. CP-SAT looks in each for a design. The exact metrics judge that design, it
-is cut off, and the solver runs again. The subproblem is finished when every box is proven empty.
+The goal divides objective space into boxes. CP-SAT looks in each for a design. The exact metrics judge that design,
+it is cut off, and the solver runs again. The subproblem is finished when every box is proven empty.
 """
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -30,14 +32,14 @@ MOST_PAIRS = 2_000_000
 
 
 def _within(inner: Array, outer: Array) -> Mask:
-    """Shape (outer, inner): whether each column of `inner` is at most each of `outer` in every figure."""
+    """Return, with the shape (outer, inner), whether each inner column is at most each outer one in every figure."""
     step = max(1, MOST_PAIRS // max(inner.size, 1))
     pieces = (outer[:, start : start + step, None] for start in range(0, max(outer.shape[1], 1), step))
     return np.concatenate([(inner[:, None] <= piece).all(axis=0) for piece in pieces])
 
 
 class OpenBoxes:
-    """The boxes of a goal that may still hold a design."""
+    """These are the boxes of a goal that may still hold a design. A box is an upper bound on each criterion."""
 
     def __init__(self, goal: Goal, empty: Array | None = None) -> None:
         """The `empty` boxes are already proven to hold nothing."""
@@ -58,7 +60,7 @@ class OpenBoxes:
 
 
 class RelaxedModel(ABC):
-    """A CP-SAT model that admits every feasible design, and perhaps others."""
+    """A relaxed model is a CP-SAT model that admits every feasible design, and perhaps others."""
 
     def tighten(self, boxes: Array) -> None:
         """Prepare to look in these boxes."""
@@ -89,7 +91,7 @@ def prove(boxes: OpenBoxes, model: RelaxedModel) -> bool:
 
 
 class SubproblemBoxes(OpenBoxes):
-    """The open boxes that one subproblem can reach."""
+    """These are the open boxes that one subproblem can reach."""
 
     def __init__(self, problem: Subproblem, goal: Goal, empty: Array | None) -> None:
         super().__init__(goal, empty)
@@ -126,14 +128,14 @@ def prove_by_settings(
 
 
 def _known(problem: Subproblem, kept: Sequence[Indices]) -> Indices:
-    """Of designs given as rows of the option matrix, those that lie in the subproblem, as its entries."""
+    """Return the designs found so far that lie in a subproblem, translated from rows of the matrix to its entries."""
     entry = dict(zip(problem.row.tolist(), range(len(problem.row)), strict=True))
     found = dict.fromkeys(tuple(entry.get(row, -1) for row in rows.tolist()) for rows in kept)
     return np.array([picks for picks in found if -1 not in picks], dtype=np.intp).reshape(-1, len(problem.sizes)).T
 
 
 class _OptionsModel(RelaxedModel):
-    """The choice of one option for each slot, with tangent cuts at the designs seen so far."""
+    """This model chooses one option for each slot, with tangent cuts at the designs seen so far."""
 
     def __init__(self, boxes: SubproblemBoxes, control: Control, budget: Budget, offer: Offer, seen: Indices) -> None:
         self.boxes, self.control, self.budget, self.offer = boxes, control, budget, offer

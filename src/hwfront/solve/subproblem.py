@@ -1,4 +1,10 @@
-"""A subproblem: the choice of one option for each slot, within one region of layouts."""
+"""A subproblem is the choice of one option for each slot, within one range of layouts.
+
+Each option has a number in each column, such as its watts or its area. A design's totals are the sums or the maxima
+of its options' columns, and every figure is a formula of those totals that never improves when one rises.
+"""
+
+from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
@@ -14,15 +20,15 @@ from hwfront.core.goals import Criterion
 
 @dataclass(frozen=True, eq=False)
 class ColumnSet:
-    """The columns that some figures and limits read."""
+    """A column set lists the columns that some figures and limits read."""
 
     names: tuple[str, ...]
-    """Of the totals' rows. The first `sums` of them add over the slots; the others take the maximum."""
+    """These name the rows of the totals. The first `sums` of them add over the slots; the others take the maximum."""
     sums: int
     settings: Collection[str]
     """The columns that multiply others, such as the number of dies. With these fixed, the metrics can be convex."""
     signs: Array
-    """Maps the columns to those in which a row must be no worse than another to dominate it."""
+    """This matrix maps the columns to those in which a row must be no worse than another to dominate it."""
     is_convex: bool
     """Whether tangents are valid cuts, once the settings are fixed."""
     is_timed: bool
@@ -31,7 +37,7 @@ class ColumnSet:
 
 @dataclass(frozen=True, eq=False)
 class Evaluator:
-    """From totals, one column a design, to the figures of a goal and whether the limits hold."""
+    """An evaluator turns totals, with one column for each design, into a goal's figures and a verdict."""
 
     metrics: Metrics
     given: Mapping[str, Any]
@@ -52,11 +58,11 @@ class Evaluator:
 
     @once
     def bounds(self) -> Array:
-        """The ceilings and then the floors, one row each."""
+        """The bounds of the ceilings and then of the floors, with one row for each."""
         return np.array([bound for _, bound in (*self.ceilings, *self.floors)])[:, None]
 
     def values(self, totals: Array, figures: Sequence[Criterion], whole: bool = True) -> Array:
-        """One row a figure. Unless the totals are of `whole` designs, these are lower bounds."""
+        """Return one row for each figure. Unless the totals are of `whole` designs, these are lower bounds."""
         found = Values(self.metrics, self.given)
         found.update(zip(self.names, totals, strict=True))
 
@@ -77,7 +83,7 @@ class Evaluator:
         return vectors, holds
 
     def weigh(self, totals: Array, whole: bool) -> tuple[Array, Array, Mask]:
-        """The goal's figures, the figures under a ceiling, and whether all the limits hold."""
+        """Return the goal's figures, the figures that are under a ceiling, and whether all the limits hold."""
         limits = (*self.ceilings, *(self.floors if whole else ()))
         values = self.values(totals, (*self.figures, *(name for name, _ in limits)), whole)
         first, last = len(self.figures), len(self.figures) + len(self.ceilings)
@@ -94,20 +100,20 @@ class Evaluator:
         return np.asarray(~(self.values(most, names) * (1 + TOLERANCE) < bounds).any(axis=0))
 
     def total(self, by_slot: Array) -> Array:
-        """Over the slots, which are the second axis."""
+        """Return the sum or the maximum of each column over the slots, which are the second axis."""
         return np.concatenate([by_slot[: self.sums].sum(axis=1), by_slot[self.sums :].max(axis=1)])
 
 
 @dataclass(frozen=True, eq=False)
 class Subproblem:
-    """The options still in play: one entry each, in order of slot and, within a slot, of size."""
+    """A subproblem holds the options still in play, as entries in order of slot and then of size."""
 
     evaluator: Evaluator
     matrix: Array
-    """Shape (columns, options)."""
+    """The value of each column for each option, with the shape (columns, options)."""
     slot: Indices
     row: Indices
-    """In the option matrix."""
+    """Each option's row in the matrix of all options."""
     is_open: bool = False
     """Whether some task is still to be placed, so that the columns are only lower bounds."""
 
@@ -121,7 +127,7 @@ class Subproblem:
 
     @once
     def minima(self) -> Array:
-        """Shape (columns, slots)."""
+        """The least value of each column in each slot, with the shape (columns, slots)."""
         return np.minimum.reduceat(self.matrix, self.starts, axis=1)
 
     @once
@@ -130,7 +136,7 @@ class Subproblem:
 
     @once
     def ideal(self) -> Array:
-        """The totals of the best of everything. Shape (columns, 1)."""
+        """The totals of a design that had the best of every column in every slot, with the shape (columns, 1)."""
         return self.evaluator.total(self.minima)[:, None]
 
     @once
@@ -146,7 +152,7 @@ class Subproblem:
         return slice(self.starts[slot], self.starts[slot] + self.sizes[slot])
 
     def replacing(self, totals: Array, slot_values: Array, entries: slice) -> Array:
-        """Each of `totals` with each entry in place of its slot's `slot_values`. Shape (columns, totals × entries)."""
+        """Return each of `totals` with each entry in place of its slot's values, as (columns, totals × entries)."""
         sums, new = self.evaluator.sums, self.matrix[:, None, entries]
         result = np.empty((len(totals), totals.shape[1], new.shape[2]))
         np.add(totals[:sums, :, None], new[:sums] - slot_values[:sums, None, self.slot[entries]], out=result[:sums])
@@ -155,7 +161,7 @@ class Subproblem:
 
     @once
     def alone(self) -> tuple[Array, Mask]:
-        """Each option with the best of every other slot: the goal's figures, and whether the limits may hold."""
+        """The goal's figures for each option with the best of every other slot, and whether the limits may hold."""
         evaluator, every = self.evaluator, slice(None)
         vectors, holds = evaluator(self.replacing(self.ideal, self.minima, every), whole=False)
         if evaluator.floors:
@@ -164,15 +170,15 @@ class Subproblem:
             )
         return vectors, holds
 
-    def only(self, keep: Mask) -> "Subproblem | None":
-        """None if that would leave a slot empty."""
+    def only(self, keep: Mask) -> Subproblem | None:
+        """Return the subproblem with only some of its options, or None if that would leave a slot empty."""
         if keep.all():
             return self
         if not np.logical_or.reduceat(keep, self.starts).all():
             return None
         return Subproblem(self.evaluator, self.matrix[:, keep], self.slot[keep], self.row[keep], self.is_open)
 
-    def _split(self, slot: int, labels: Array) -> list["Subproblem"]:
+    def _split(self, slot: int, labels: Array) -> list[Subproblem]:
         parts = (self.only((self.slot != slot) | (labels == label)) for label in np.unique(labels[self.entries(slot)]))
         return [part for part in parts if part]
 
@@ -189,16 +195,16 @@ class Subproblem:
     def has_least_settings(self, totals: Array) -> bool:
         return not (totals > self.ideal)[self.open_settings].any()
 
-    def with_least_settings(self) -> "Subproblem":
-        """A relaxation, in which every design has the least of each setting. Its metrics can be convex."""
+    def with_least_settings(self) -> Subproblem:
+        """Return a relaxation in which every design has the least of each setting, so that it can be convex."""
         if not self.open_settings:
             return self
         matrix = self.matrix.copy()
         matrix[self.open_settings] = self.ideal[self.open_settings]
         return replace(self, matrix=matrix)
 
-    def split_on_settings(self, in_two: bool = False) -> list["Subproblem"]:
-        """By the first open setting: a part for each value, or the least value and the rest. None if all are fixed."""
+    def split_on_settings(self, in_two: bool = False) -> list[Subproblem]:
+        """Split on the first open setting: by each value, or into the least and the rest. With none open, return []."""
         for column in self.open_settings[:1]:
             is_above, slot = (
                 self.matrix[column] > self.ideal[column],
@@ -207,6 +213,7 @@ class Subproblem:
             return self._split(int(slot), 1.0 * is_above if in_two else self.matrix[column])
         return []
 
-    def halves(self) -> list["Subproblem"]:
+    def halves(self) -> list[Subproblem]:
+        """Split the options of the slot that has most into two halves."""
         slot = int(self.sizes.argmax())
         return self._split(slot, 1.0 * (np.arange(len(self.slot)) >= self.starts[slot] + self.sizes[slot] // 2))

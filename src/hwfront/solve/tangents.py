@@ -1,4 +1,6 @@
-"""Linear lower bounds on convex figures, from differentiating the metrics themselves."""
+"""Tangents are linear lower bounds on convex figures, found by differentiating the metrics themselves."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +14,7 @@ from hwfront.solve.subproblem import Evaluator
 
 @dataclass(frozen=True, eq=False)
 class Tangents:
-    """Of some figures at one design. Each figure ≥ its value + Σ over slots of what the slot's option adds."""
+    """These are some figures' tangents at one design: figure ≥ its value + Σ over slots of what the option adds."""
 
     evaluator: Evaluator
     values: Array
@@ -22,7 +24,7 @@ class Tangents:
     """The design's own columns. Shape (columns, slots)."""
 
     def added(self, matrix: Array, slot: Indices) -> Array:
-        """By options with these columns, in place of the design's own in their slots. Shape (figures, options)."""
+        """Return what each option adds to each figure when it replaces the design's own, as (figures, options)."""
         sums, own = self.evaluator.sums, self.at[:, slot]
         moves = matrix - own
         moves[sums:] *= slot == self.at[sums:].argmax(axis=1)[:, None]  # a maximum is at least any one slot's entry
@@ -34,7 +36,7 @@ class Tangents:
 
 
 def tangents_at(evaluator: Evaluator, designs: Array, names: Sequence[Criterion]) -> list[Tangents]:
-    """`designs` has the shape (columns, slots, designs)."""
+    """Return the tangents of some figures at each of the `designs`, whose shape is (columns, slots, designs)."""
     columns, _, count = designs.shape
     # Step off each design a little, so that no maximum is at a tie, where a one-sided slope would not be a tangent.
     totals = evaluator.total(designs) * (1 - 1e-14 * np.sqrt(np.arange(2, columns + 2)))[:, None]

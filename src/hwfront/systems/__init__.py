@@ -1,1 +1,1 @@
-"""The two systems, a graph and a fleet. `loading.py` is the one place that picks between them."""
+"""There are two systems, a graph and a fleet. The modules beside them are what both use."""

@@ -18,9 +18,12 @@ MULTIPLE = Number("share", 1e-9, 1e6)
 
 
 class ModeTable(InputTable):
-    share: Annotated[float, Number("share", 1e-9, 1, zero=True)]
-    """Of the time. A mode with none must still hold."""
-    workloads: Annotated[Any, ReadApart(("array", "object"))]
+    share: Annotated[
+        float, Number("share", 1e-9, 1, zero=True), "The share of the time. A mode with none must still hold."
+    ]
+    workloads: Annotated[
+        Any, ReadApart(("array", "object")), "The workloads that run, as a list or each with a multiple of its rate."
+    ]
 
 
 def read_modes(stated: Data, workloads: list[str], problems: list[Mistake]) -> tuple[Mode, ...]:

@@ -261,9 +261,12 @@ class Workbench:
                 )
             schema = schema["properties"][name]
         inner = schema.get("properties", {table: schema})
-        lines = (
-            f"{key}: {'a table' if 'properties' in each else json.dumps(each)[:240]}" for key, each in inner.items()
-        )
+        lines = []
+        for key, each in inner.items():
+            accepts = json.dumps({name: value for name, value in each.items() if name != "description"})[:240]
+            lines.append(
+                f"{key}: a table" if "properties" in each else f"{key}: {each.get('description', '')} {accepts}"
+            )
         return "\n".join(lines)
 
     def evaluate(self) -> str:

@@ -13,8 +13,8 @@ from hwfront.core import scenario_file
 from hwfront.core.choices import PART_FIELDS
 from hwfront.core.design import PLACEMENT
 from hwfront.core.scenario import Scenario
-from hwfront.inputs import fields, units
-from hwfront.inputs.fields import Number, Switch, ValueKind, Word
+from hwfront.inputs import fields
+from hwfront.inputs.fields import Key, Number, Switch, ValueKind, Word
 
 KeyPath = tuple[str, ...]
 _STEPS = (1, 1.1, 1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3.2, 3.6, 4, 4.5, 5, 5.5, 6, 7, 8, 9)
@@ -95,13 +95,14 @@ class Forms:
         if isinstance(kind, Word | Switch) or (isinstance(kind, Number) and kind.among):
             options = [_text(each, None) for each in kind.json_schema().get("enum", (False, True))]
         text, is_number = _text(value, kind), isinstance(kind, Number) and not options
+        key = self.scenario.system.keys.get(".".join(path)) or Key(path[-1], kind or Word(()))
         return Field(
             path,
-            label or path[-1].replace("_", " "),
+            label or key.label,
             text,
             stated is not None,
             stated != first and bool(self.draft.below),
-            units.EXAMPLES[kind.dimension] if isinstance(kind, Number) else "",
+            key.hint,
             [text, *options] if options and text not in options else list(options),
             _stops(kind, first, value) if is_number and isinstance(kind, Number) and stated is not None else [],
         )

@@ -26,14 +26,13 @@ DEFAULT_VOLTS_STEP, STATED_VOLTS_STEP = 0.05, 0.025
 
 
 class ArraySlot(InputTable):
-    cores: Count = 64
-    rows: Annotated[int, whole(4096)] = 32
-    columns: Annotated[int, whole(4096)] = 32
-    bits: Annotated[int, among(4, 8, 16, 32)] = 8
-    dataflow: Annotated[str, Word(DATAFLOWS)] = "weight-stationary"
-    ghz: Clock = 1.8
-    """At the nominal voltage."""
-    volts: Annotated[float, Number("volts", 0.001, 1.5, zero=True)] = 0.75
+    cores: Annotated[Count, "The number of cores, each of which is one array."] = 64
+    rows: Annotated[int, whole(4096), "The rows of multipliers in a core."] = 32
+    columns: Annotated[int, whole(4096), "The columns of multipliers in a core."] = 32
+    bits: Annotated[int, among(4, 8, 16, 32), "The width of an operand."] = 8
+    dataflow: Annotated[str, Word(DATAFLOWS), "Which operand stays in the array."] = "weight-stationary"
+    ghz: Annotated[Clock, "The clock at the nominal voltage, in GHz."] = 1.8
+    volts: Annotated[float, Number("volts", 0.001, 1.5, zero=True), "The supply voltage."] = 0.75
 
 
 @dataclass(frozen=True, eq=False)

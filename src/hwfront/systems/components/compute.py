@@ -14,7 +14,7 @@ from hwfront.systems.components.table import Channel, Options, OptionTable, Site
 
 
 class TopsSlot(InputTable):
-    tops: Annotated[float, Number(low=1e-6, high=1e8)] = 100.0
+    tops: Annotated[float, Number(low=1e-6, high=1e8), "The peak rate, in trillions of operations a second."] = 100.0
 
 
 class Compute(Kind):

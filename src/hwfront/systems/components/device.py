@@ -1,7 +1,10 @@
 """An accelerator that is bought whole, for streams and tasks: its compute, memory, host link, power and price."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping
+from typing import Annotated
 
 import numpy as np
 
@@ -22,7 +25,7 @@ MEMORY, HOST_LINK = 1, 2
 
 
 class DeviceSlot(InputTable):
-    part: Text = CUSTOM
+    part: Annotated[Text, "A bought accelerator, or `custom` for one built from the other slots."] = CUSTOM
 
 
 def _link(part: Accelerator, constants: Mapping[str, float]) -> float:

@@ -36,21 +36,21 @@ GIB = 2**30
 
 
 class DramSlot(InputTable):
-    part: Text = "HBM3E-9600"
-    count: Count = 2
-    ecc: Flag = False
-    gb: Annotated[float | None, Number(low=0.001, high=1e5)] = None
-    """The density of one unit; by default the part's `capacity_gb`."""
+    part: Annotated[Text, "The grade of DRAM."] = "HBM3E-9600"
+    count: Annotated[Count, "The number of chips, modules or stacks."] = 2
+    ecc: Annotated[Flag, "Whether error correction is on."] = False
+    gb: Annotated[
+        float | None, Number(low=0.001, high=1e5), "The density of one unit, in GB. By default it is the part's."
+    ] = None
 
 
 class HostDramSlot(DramSlot):
-    part: Text = "DDR5-5600"
-    count: Count = 8
+    part: Annotated[Text, "The grade of the host's DRAM."] = "DDR5-5600"
+    count: Annotated[Count, "The number of modules on each host."] = 8
 
 
 class RemovableDramSlot(DramSlot):
-    count: CountOrNone = 2
-    """0 leaves it off the chip."""
+    count: Annotated[CountOrNone, "The number of chips, modules or stacks. 0 leaves DRAM off the chip."] = 2
 
 
 def _in_band_ecc(options: Options) -> Array:

@@ -1,5 +1,7 @@
 """What surrounds the silicon: its package and its cooling."""
 
+from __future__ import annotations
+
 from typing import Annotated, ClassVar
 
 from hwfront.core.arrays import Array
@@ -14,16 +16,17 @@ MOST_DIES = 1024
 
 
 class PackageSlot(InputTable):
-    dies: Annotated[int | None, whole(MOST_DIES)] = None
-    """By default the fewest that fit the reticle."""
+    dies: Annotated[
+        int | None, whole(MOST_DIES), "The number of dies. By default it is the fewest that fit the reticle."
+    ] = None
 
 
 class CoolingSlot(InputTable):
-    part: Text = "air"
+    part: Annotated[Text, "The kind of cooling."] = "air"
 
 
 class ProcessSlot(InputTable):
-    part: Text = "5 nm"
+    part: Annotated[Text, "The process node. The slot exists only if [design] or [search] names it."] = "5 nm"
 
 
 def settings(options: Options, most_rack_w: float) -> dict[str, Array]:
@@ -87,6 +90,6 @@ class Cooler(Kind):
 
 
 class Process(Kind):
-    """The process node as a choice. It changes every slot's figures, so `solve/nodes.py` searches each in turn."""
+    """The process node as a choice. It changes every slot's figures, so `NodeSpace` searches each in turn."""
 
     name, role, fields, catalogue = "process", "process", ProcessSlot, "node"

@@ -1,5 +1,7 @@
 """The slot that says how many accelerators there are, and how they are grouped."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Annotated, ClassVar
 
@@ -13,10 +15,11 @@ MOST_NODES = 1_000_000
 
 
 class LayoutSlot(InputTable):
-    per_node: Annotated[int, whole(1024)] = 1
-    nodes: Annotated[int, whole(MOST_NODES)] = 1
-    domain: Annotated[int | None, whole(MOST_NODES)] = None
-    """By default the workload's peer group."""
+    per_node: Annotated[int, whole(1024), "The accelerators on each host."] = 1
+    nodes: Annotated[int, whole(MOST_NODES), "The number of hosts."] = 1
+    domain: Annotated[
+        int | None, whole(MOST_NODES), "The accelerators on one fabric. By default it is the workload's peer group."
+    ] = None
 
 
 class Grouping(Kind):

@@ -1,7 +1,9 @@
 """The host's processor, which submits and completes each block."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from hwfront.core.arrays import exceeds
 from hwfront.core.design import Entry
@@ -14,7 +16,7 @@ from hwfront.systems.components.table import Channel, Options, OptionTable, Site
 
 
 class HostCpuSlot(InputTable):
-    cores: Count = 32
+    cores: Annotated[Count, "The cores of each host."] = 32
 
 
 class HostCpu(Kind):

@@ -35,15 +35,16 @@ PacketBytes = Annotated[int, among(64, 128, 256, 512, 1024, 2048, 4096)]
 
 
 class HostLinkSlot(InputTable):
-    part: Text = "PCIe-5.0"
-    lanes: Annotated[int, among(1, 2, 4, 8, 12, 16, 32)] = 16
-    count: Count = 1
-    payload: PacketBytes = 256
-    completion: PacketBytes = 128
-    read_request: PacketBytes = 512
-    pull: Flag = True
-    tags: Annotated[int | None, whole(1e5)] = None
-    """Reads that one link keeps in flight. If stated, they cap its inbound rate."""
+    part: Annotated[Text, "The kind and generation of the link."] = "PCIe-5.0"
+    lanes: Annotated[int, among(1, 2, 4, 8, 12, 16, 32), "The lanes of a PCIe link."] = 16
+    count: Annotated[Count, "The number of links."] = 1
+    payload: Annotated[PacketBytes, "The largest payload of a PCIe write, in bytes."] = 256
+    completion: Annotated[PacketBytes, "The size of a PCIe read's completions, in bytes."] = 128
+    read_request: Annotated[PacketBytes, "The largest PCIe read request, in bytes."] = 512
+    pull: Annotated[Flag, "Whether the accelerator reads its input, and is not written to."] = True
+    tags: Annotated[
+        int | None, whole(1e5), "The reads that one link keeps in flight. If stated, they cap its inbound rate."
+    ] = None
 
 
 def _ledger(options: Options, site: Site, payload: Array, header: Column) -> dict[str, Column]:

@@ -24,11 +24,11 @@ from hwfront.systems.components.table import JOULES_PER_BYTE, Channel, Options, 
 
 
 class InterconnectSlot(InputTable):
-    part: Text = "mesh"
-    bits: Annotated[int, whole(65536, low=8)] = 512
-    ghz: Clock = 2.0
-    tiles: Count = 64
-    ports: Count = 8
+    part: Annotated[Text, "The topology of the on-chip fabric."] = "mesh"
+    bits: Annotated[int, whole(65536, low=8), "The width of one of its links."] = 512
+    ghz: Annotated[Clock, "Its clock, in GHz."] = 2.0
+    tiles: Annotated[Count, "The number of compute tiles that it joins."] = 64
+    ports: Annotated[Count, "The number of its ports to memory and links."] = 8
 
 
 class LinkLoads(NamedTuple):

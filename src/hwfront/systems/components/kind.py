@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from hwfront.core import grids
 from hwfront.core.design import Entry
@@ -68,9 +68,8 @@ class Installed:
 
 
 class Counted(InputTable):
-    part: Text = ""
-    """By default the first that fits."""
-    count: Count = 1
+    part: Annotated[Text, "The part. By default it is the first that fits."] = ""
+    count: Annotated[Count, "How many of the part there are."] = 1
 
 
 class Removable(Counted):

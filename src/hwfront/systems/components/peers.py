@@ -1,7 +1,9 @@
 """Between accelerators: the scale-up fabric within a domain, and the scale-out network between domains."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from hwfront.core.design import Entry
 from hwfront.core.findings import Note, note
@@ -20,7 +22,7 @@ from hwfront.systems.components.table import (
 
 
 class ScaleUpSlot(InputTable):
-    part: Text = "NVLink-4"
+    part: Annotated[Text, "The fabric between the accelerators of a domain."] = "NVLink-4"
 
 
 class ScaleOutSlot(Counted):

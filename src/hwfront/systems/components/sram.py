@@ -1,5 +1,7 @@
 """The SRAM between the fabric and the arithmetic."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Annotated, ClassVar
@@ -15,9 +17,9 @@ from hwfront.systems.work import mapping
 
 
 class SramSlot(InputTable):
-    mb: Annotated[float, Number(low=0.001, high=1e6)] = 64.0
-    banks: Count = 64
-    ghz: Clock = 2.0
+    mb: Annotated[float, Number(low=0.001, high=1e6), "The capacity, in MB."] = 64.0
+    banks: Annotated[Count, "The number of banks."] = 64
+    ghz: Annotated[Clock, "The clock, in GHz."] = 2.0
 
 
 class Sram(Kind):

@@ -1,5 +1,7 @@
 """The slots that only a fleet has: its accelerators, its parallel plan, its prefill pool and its spares."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -18,47 +20,48 @@ Degree = Annotated[int, whole(4096)]
 
 
 class FleetLayoutSlot(InputTable):
-    spares: Annotated[int, whole(1e6, low=0)] = 0
-    """Idle nodes."""
-    domain: Degree = 8
-    """Custom accelerators on one fabric; a bought part has its own."""
+    spares: Annotated[int, whole(1e6, low=0), "The number of idle nodes."] = 0
+    domain: Annotated[Degree, "The custom accelerators on one fabric. A bought part has its own."] = 8
 
 
 class AcceleratorSlot(InputTable):
-    part: Text = "h100-sxm"
+    part: Annotated[Text, "A bought accelerator, or `custom` for one built from the chip's slots."] = "h100-sxm"
 
 
 class ServingPlanSlot(InputTable):
-    tensor: Degree = 1
-    pipeline: Degree = 1
-    attention_data: Degree = 1
-    expert: Degree = 1
-    replicas: Count = 1
-    chunk: Annotated[int, whole(1e6, low=0)] = 0
-    """The most prompt tokens in a step; 0 for the workload's."""
+    tensor: Annotated[Degree, "The accelerators over which each matrix is split."] = 1
+    pipeline: Annotated[Degree, "The number of pipeline stages."] = 1
+    attention_data: Annotated[Degree, "The copies of attention in a replica, each with requests of its own."] = 1
+    expert: Annotated[Degree, "The sets of accelerators that the experts lie on."] = 1
+    replicas: Annotated[Count, "The number of copies of the model."] = 1
+    chunk: Annotated[int, whole(1e6, low=0), "The most prompt tokens in a step, or 0 for the workload's."] = 0
 
 
 class PrefillSlot(InputTable):
-    accelerator: Text = ""
-    """By default the same as for decoding."""
-    tensor: Degree = 1
-    attention_data: Degree = 1
-    expert: Degree = 1
-    replicas: Annotated[int, whole(1e6, low=0)] = 1
-    """0 for no pool of its own."""
+    accelerator: Annotated[Text, "The part that prefills. By default it is the one that decodes."] = ""
+    tensor: Annotated[Degree, "The accelerators over which each matrix is split."] = 1
+    attention_data: Annotated[Degree, "The copies of attention in a replica, each with requests of its own."] = 1
+    expert: Annotated[Degree, "The sets of accelerators that the experts lie on."] = 1
+    replicas: Annotated[int, whole(1e6, low=0), "The number of replicas that prefill, or 0 for no pool of its own."] = 1
 
 
 class TrainingPlanSlot(InputTable):
-    tensor: Degree = 1
-    pipeline: Degree = 1
-    data: Count = 1
-    context: Degree = 1
-    expert: Degree = 1
-    interleave: Degree = 1
-    micro_batch: Degree = 1
-    zero: Annotated[int, whole(3, low=0)] = 0
-    recompute: Annotated[str, Word(RECOMPUTE)] = "none"
-    sequence_parallel: Flag = False
+    tensor: Annotated[Degree, "The accelerators over which each matrix is split."] = 1
+    pipeline: Annotated[Degree, "The number of pipeline stages, which may be uneven."] = 1
+    data: Annotated[Count, "The number of copies of the model."] = 1
+    context: Annotated[Degree, "The accelerators over which each row is split."] = 1
+    expert: Annotated[Degree, "The sets that the experts lie on, among the data-parallel copies."] = 1
+    interleave: Annotated[Degree, "The chunks of layers on each stage."] = 1
+    micro_batch: Annotated[Degree, "The rows in one pass."] = 1
+    zero: Annotated[
+        int,
+        whole(3, low=0),
+        "The ZeRO stage: 1 shards the optimiser's state, 2 the gradients too, and 3 the weights too.",
+    ] = 0
+    recompute: Annotated[str, Word(RECOMPUTE), "The activations that are worked out again in the backward pass."] = (
+        "none"
+    )
+    sequence_parallel: Annotated[Flag, "Whether the tensor group also splits the elementwise work."] = False
 
 
 def describe_plan(plan: Mapping[str, Any]) -> str:

@@ -1,5 +1,7 @@
 """The keys that make a stream or a task run a network, and the figures that they stand for."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -29,26 +31,29 @@ DERIVED = ("block", "link_out", "ops_per_block", "resident")
 
 
 class NetworkKeys(InputTable):
-    model: Annotated[Any, ReadApart(("string", "object"))] = None
-    precision: Annotated[str, Word(tuple(BYTES))] = "int8"
-    batch: Annotated[int, whole(65536)] = 1
-    resolution: Annotated[int | None, whole(16384)] = None
-    sequence: Annotated[int | None, whole(2**20)] = None
-    source_sequence: Annotated[int | None, whole(2**20)] = None
+    model: Annotated[
+        Any,
+        ReadApart(("string", "object")),
+        "A neural network that each item passes through: a shipped name, a config.json or an ONNX file.",
+    ] = None
+    precision: Annotated[str, Word(tuple(BYTES)), "The format in which the network runs."] = "int8"
+    batch: Annotated[int, whole(65536), "The items that go through the network together."] = 1
+    resolution: Annotated[int | None, whole(16384), "The side of a vision network's image, in pixels."] = None
+    sequence: Annotated[int | None, whole(2**20), "The tokens in an item."] = None
+    source_sequence: Annotated[int | None, whole(2**20), "The source tokens of an encoder-decoder."] = None
 
 
 class NetworkStream(Stream, NetworkKeys):
     """A block is one item, and `model` is a Run once read. Operations and traffic that it states add to the run's."""
 
-    software: Annotated[str, Word(SOFTWARE)] = "tuned"
-    ops_per_byte: fields.Amount = 0.0
-    dram_read: fields.Amount = 0.0
-    tile_traffic: fields.Amount = 0.0
+    software: Annotated[str, Word(SOFTWARE), "How well the software is tuned for a bought part."] = "tuned"
+    ops_per_byte: Annotated[fields.Amount, "Further arithmetic for each byte, besides the network's."] = 0.0
+    dram_read: Annotated[fields.Amount, "Further bytes read from DRAM for each byte, besides the network's."] = 0.0
+    tile_traffic: Annotated[fields.Amount, "Further bytes between tiles for each byte, besides the network's."] = 0.0
 
 
 class NetworkTask(NetworkKeys):
-    buffer: Annotated[float | None, SIZE] = None
-    """The SRAM inside its engine."""
+    buffer: Annotated[float | None, SIZE, "The SRAM inside the engine that runs the network."] = None
 
 
 def run_of(keys: NetworkKeys, folder: Path, key: str, problems: list[Mistake]) -> Run | None:

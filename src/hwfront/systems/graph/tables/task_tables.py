@@ -26,25 +26,31 @@ Names = Annotated[Any, ReadApart(("string", "array"))]
 
 
 class TaskTable(InputTable):
-    after: Names = None
-    via: Names = ()
+    after: Annotated[Names, "The tasks that it waits for. By default it is the one written before it."] = None
+    via: Annotated[Names, "The components that its data must pass through."] = ()
 
 
 class Work(TaskTable):
     """Figures are for one item."""
 
-    on: Annotated[Any, ReadApart(("string", "array", "object"))]
-    ops: Annotated[float | None, OPERATIONS] = None
-    reads: Annotated[float, SIZE] = 0.0
-    writes: Annotated[float, SIZE] = 0.0
-    resident: Annotated[float, SIZE] = 0.0
-    memory: Names = DRAM
+    on: Annotated[
+        Any,
+        ReadApart(("string", "array", "object")),
+        "The engines that may run it, as a list or each with its operations.",
+    ]
+    ops: Annotated[float | None, OPERATIONS, "The operations for one item."] = None
+    reads: Annotated[float, SIZE, "The data that it reads for one item."] = 0.0
+    writes: Annotated[float, SIZE, "The data that it writes for one item."] = 0.0
+    resident: Annotated[float, SIZE, "The data that it keeps in memory."] = 0.0
+    memory: Annotated[Names, "The memories that may hold its data."] = DRAM
 
 
 class Transfer(TaskTable):
     """Its `from` and `to` are read apart, since `from` cannot name a field."""
 
-    bytes: Annotated[float, Number("bytes", 1, 1e18)]
+    bytes: Annotated[
+        float, Number("bytes", 1, 1e18), "The data that one item moves, between the components `from` and `to`."
+    ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,8 +33,8 @@ ITEM = {"rate": 1, "block": 1, "source": "on-card", "sink": "none", "dram_read":
 
 
 class Tasks(InputTable):
-    rate: Annotated[float, ITEMS]
-    tasks: Annotated[Any, ReadApart(("object",))]
+    rate: Annotated[float, ITEMS, "The items that arrive each second."]
+    tasks: Annotated[Any, ReadApart(("object",)), "The tasks that each item passes through, by name."]
 
 
 @dataclass(frozen=True, eq=False)

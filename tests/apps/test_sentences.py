@@ -3,9 +3,9 @@
 import random
 import re
 import tomllib
-from pathlib import Path
 
 import pytest
+from conftest import ROOT
 
 import hwfront
 from hwfront.apps.assistant import reader
@@ -14,7 +14,7 @@ from hwfront.inputs import layers
 
 
 def labelled(name):
-    return tomllib.loads((Path(__file__).parent / "sentences" / f"{name}.toml").read_text("utf-8"))["sentences"]
+    return tomllib.loads((ROOT / "tests" / "sentences" / f"{name}.toml").read_text("utf-8"))["sentences"]
 
 
 def outcome(text):
