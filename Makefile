@@ -2,16 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test quick lint
+.PHONY: demo test quick long lint
 
 demo: $(VENV)/installed
 	$(BIN)/hwfront frontier telescope-correlator
 
-test quick: $(VENV)/installed-dev
+test quick long: $(VENV)/installed-dev
 	$(BIN)/python -m compileall -q src
 	$(BIN)/pytest -q -rs -n auto --dist worksteal $(SELECTION)
 
-quick: SELECTION := -m "not slow"
+test: SELECTION := -m "not long"
+quick: SELECTION := -m "not slow and not long"
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

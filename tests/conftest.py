@@ -105,3 +105,13 @@ def words_of(page):
 def read_csv(path):
     with path.open(encoding="utf-8") as stream:
         return list(csv.DictReader(stream))
+
+
+def few(cases, usual):
+    """Return a test's cases, with all but the `usual` ones left to `make long`. `usual` is a list or a slice."""
+    cases = list(cases)
+    kept = cases[usual] if isinstance(usual, slice) else usual
+    return [
+        pytest.param(*(case if isinstance(case, tuple) else [case]), marks=[] if case in kept else pytest.mark.long)
+        for case in cases
+    ]

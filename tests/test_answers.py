@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from answers import record
+from conftest import few
 
 import hwfront
 
@@ -27,7 +28,8 @@ def test_an_evaluation_is_as_recorded(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "solver"), [*((n, "cp-sat") for n in RECORDED), *((n, "enumeration") for n in GRAPHS)]
+    ("name", "solver"),
+    [*((n, "cp-sat") for n in RECORDED), *few([(n, "enumeration") for n in GRAPHS], slice(None, None, 4))],
 )
 def test_the_optima_and_the_front_are_as_recorded(name, solver):
     for objective, expected in RECORDED[name]["optima"].items():

@@ -11,14 +11,14 @@ from pathlib import Path
 import click
 import extremes
 import pytest
-from conftest import seeds, stop_after, without_warm_start
+from conftest import few, seeds, stop_after, without_warm_start
 
 import hwfront
 from hwfront.apps.cli.main import main
 from hwfront.inputs.fields import Number
 from hwfront.views import render
 
-SEEDS = seeds(range(6))
+SEEDS = seeds(few(range(6), [0, 1, 2]))
 DEPTH = 25
 """The steps after which each search is stopped, so that a slow machine reaches the same code as a fast one."""
 ON_SCENARIOS = {

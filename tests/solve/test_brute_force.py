@@ -7,14 +7,14 @@ import json
 import random
 
 import pytest
-from conftest import seeds, stop_after
+from conftest import few, seeds, stop_after
 from mixed_spaces import KEYS, Space, brute_force, scores
 from spaces import pareto, same_points
 
 import hwfront
 
 SOLVERS = ["cp-sat", "enumeration"]
-SEEDS = seeds([2, 4, 18, 19, 24, 33, 35, 36])
+SEEDS = seeds(few([2, 4, 18, 19, 24, 33, 35, 36], slice(None, None, 2)))
 """Between them they have every platform, bought parts, an array, modes, rules and a request that cannot be met."""
 
 

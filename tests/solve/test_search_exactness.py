@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from conftest import without_warm_start
+from conftest import few, without_warm_start
 from spaces import feasible, pareto, random_space, same_points, vectors
 
 import hwfront
@@ -27,7 +27,7 @@ OBJECTIVES = [
 ]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", few(SEEDS, [3, 4, 9, 11, 14]))
 def test_both_solvers_equal_plain_enumeration(seed, monkeypatch):
     """With enumeration, with CP-SAT, and with CP-SAT finding every design itself."""
     document, found = random_space(seed)

@@ -5,7 +5,7 @@ import shlex
 
 import frozen
 import pytest
-from conftest import seeds
+from conftest import few, seeds
 from mixed_spaces import brute_force
 
 import hwfront
@@ -45,7 +45,7 @@ def impossible_request(seed):
     raise AssertionError("the request stayed possible")
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", few(range(8), [0, 1, 2]))
 def test_conflicts_are_minimal_and_relaxations_are_tight(seed):
     base, demands = impossible_request(seed)
     request = hwfront.load(base, demands)

@@ -4,7 +4,7 @@ import json
 
 import frozen
 import pytest
-from conftest import stop_after
+from conftest import few, stop_after
 
 import hwfront
 from hwfront.core.control import Control
@@ -23,7 +23,7 @@ def best(name, objective="cost", solver="cp-sat", **overrides):
     return design and verified(scenario, design)
 
 
-@pytest.mark.parametrize("name", [name for name in STREAMS if name not in IMPOSSIBLE])
+@pytest.mark.parametrize("name", few([name for name in STREAMS if name not in IMPOSSIBLE], slice(None, None, 4)))
 def test_a_front_is_proven_repeatable_and_passes_evaluate(name):
     front, given = hwfront.frontier(name), hwfront.evaluate(name)
     assert front.status == "complete" and not front.scenario.warnings

@@ -9,6 +9,7 @@ import tomllib
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from conftest import few
 from playwright.sync_api import sync_playwright
 from reports import HOSTILE, SCENARIOS, STREAM, report
 
@@ -133,7 +134,7 @@ def check_front(page, kind):
     assert offered.metrics == pytest.approx(point["metrics"])
 
 
-@pytest.mark.parametrize("kind", SCENARIOS)
+@pytest.mark.parametrize("kind", few(SCENARIOS, ["hostile", "serving", "impossible"]))
 def test_the_page_of_each_kind_of_scenario(kind, show):
     page = show(html.page(report(kind)))
     assert not page.locator("details[open]").count()

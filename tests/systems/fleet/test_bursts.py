@@ -7,6 +7,7 @@ import frozen
 import numpy as np
 import pytest
 import simpy_models
+from conftest import few
 from pytest import approx
 
 import hwfront
@@ -37,7 +38,7 @@ def first_token_in_simpy(evaluation, fewer=0):
     return np.percentile(simpy_models.serving(times, log.prompt, log.reply, replica, count)[0], 99, method="higher")
 
 
-@pytest.mark.parametrize("name", ["code", "conv"])
+@pytest.mark.parametrize("name", few(["code", "conv"], ["code"]))
 def test_the_fleet_for_an_azure_log_is_just_enough_in_simpy(reference, name):
     path = reference / "traces" / f"AzureLLMInferenceTrace_{name}.csv"
     result = hwfront.optimise(

@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+from conftest import few
 
 import hwfront
 from hwfront.core.metrics import EVERY
@@ -111,7 +112,7 @@ def covers(a, b):
     return all(any(np.allclose(p, q, rtol=1e-8, atol=0) for q in a) for p in b)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", few(range(8), [3, 4, 7]))
 def test_search_equals_enumeration(seed):
     document, found = random_space(seed)
     assert len(found) > 3

@@ -4,6 +4,7 @@ import json
 import math
 
 import pytest
+from conftest import few
 from pytest import approx
 from test_launch import check_starts
 
@@ -18,7 +19,7 @@ def serve(overrides=None, **design):
     return hwfront.evaluate(hwfront.load("llama-70b-serving", overrides), design or None)
 
 
-@pytest.mark.parametrize("name", SERVING + TRAINING)
+@pytest.mark.parametrize("name", few(SERVING + TRAINING, slice(None, None, 3)))
 def test_a_shipped_design_passes_and_its_optimum_is_saved_whole(name, cli):
     given = hwfront.evaluate(name)
     assert given.feasible and not given.scenario.warnings

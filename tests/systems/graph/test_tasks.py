@@ -9,6 +9,7 @@ import pytest
 import random_socs
 import sharing
 import simpy_models
+from conftest import few
 from spaces import vectors
 
 import hwfront
@@ -95,7 +96,7 @@ def small(seed):
     return random_socs.with_budgets(document, 0.8)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", few(range(4), [0]))
 def test_the_front_equals_enumeration_through_evaluate(seed):
     scenario, names = hwfront.load(small(seed)), ["power", "area", "cost"]
     choices, passing = scenario.system.space().choices(), []

@@ -26,7 +26,7 @@ class ScaleUpSlot(InputTable):
 
 
 class ScaleOutSlot(Counted):
-    part: Text = "NIC-400G"
+    part: Annotated[Text, "The NIC."] = "NIC-400G"
 
 
 class ScaleUp(Kind):
