@@ -12,6 +12,7 @@ from pytest import approx
 import hwfront
 from hwfront.core.constraints import Constraint, Wish
 from hwfront.core.findings import note
+from hwfront.core.formulas import Metric
 from hwfront.inputs.fields import RATE
 from hwfront.inputs.parts import OwnPart
 from hwfront.systems import components
@@ -49,6 +50,7 @@ def test_a_new_kind_needs_only_its_class_and_its_registration(monkeypatch, tmp_p
     assert hwfront.evaluate(scenario).components["zip"].utilisation == approx(32 * 1.1 / 10)
     best = hwfront.optimise(scenario, "area").best  # 35.2 GB/s at peak under a ceiling of 80 % needs 44 GB/s
     assert best.design["zip"] == {"part": "z", "count": 5} and best.components["zip"].area_mm2 == 50
+    assert hwfront.evaluate(best.to_dict()).metrics == best.metrics
     assert "zip is at 70%" in [each.message for each in best.notes]
     assert {"compress"} <= {step.label for step in hwfront.explain(best, "latency").sums["latency"]}
     assert hwfront.size(scenario).slots["zip"][0].design["count"] == 5
@@ -159,3 +161,14 @@ def test_tolerances_move_a_fleets_prices():
     quotes = {"economics.prices": {"h100-sxm": 25_000, "h200-sxm": 25_000}, "search.accelerator.part": "h?00-sxm"}
     winners = hwfront.tolerances(hwfront.load("fine-tune", quotes), samples=12).accelerator.winners
     assert {winner.type for winner in winners} == {"h100-sxm", "h200-sxm"}
+
+
+def test_a_search_refuses_a_metric_that_it_cannot_bound(monkeypatch):
+    """A ratio of two columns falls as one of them rises, so pruning by its best columns would give a false optimum."""
+    density = Metric("density", "W/mm²", ("power", "area"), lambda power, area: power / area, False, False)
+    monkeypatch.setitem(problem.SILICON, "density", density)
+    limit = Constraint("technology.hop_ns", "density", 3.0, "{} is over {}", "plain")
+    monkeypatch.setattr(problem, "CONSTRAINTS", (*problem.CONSTRAINTS, lambda _: [limit]))
+    assert not hwfront.evaluate("starter").feasible
+    with pytest.raises(TypeError, match="density is not monotone"):
+        hwfront.optimise("starter")

@@ -101,6 +101,12 @@ class Metrics(dict[str, Metric]):
         between = self[name].between
         return self[name].inverse or (between[0] if between and not whole else name)
 
+    def require_lower_bounds(self, names: Iterable[str]) -> None:
+        """Refuse a metric that has no monotone lower bound, since pruning by it would give false proofs."""
+        for name in names:
+            if not self.are_monotone([self.minimised(name, whole=False)]):
+                raise TypeError(f"{name} is not monotone, so it needs `between=`: monotone metrics below and above it")
+
     def upper_bound(self, name: str) -> str:
         return between[1] if name in self and (between := self[name].between) else name
 

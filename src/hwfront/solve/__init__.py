@@ -3,5 +3,5 @@
 A search is given a goal, which keeps the designs found and says which others could still matter. `branch_and_bound`
 drives it over ranges of layouts. Each range is a `subproblem`, which `presolve` shrinks. A `beam_search` then finds
 good designs, and `proof` has CP-SAT find the rest, through a `formulation` made of `tangents`. `enumeration` takes
-over where the figures are not convex.
+over where the figures are not convex. `archive` is the goal of a front, and `lazy_check` replays designs under a log.
 """

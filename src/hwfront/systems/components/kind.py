@@ -159,7 +159,7 @@ class Kind(Slot):
 
 
 class OwnKind(Kind):
-    """One whose options a scenario lists itself. A default search may leave it off the chip."""
+    """This is the base of the engines and memories whose options a scenario lists. A search may leave them out."""
 
     fields = Removable
 

@@ -165,7 +165,7 @@ class OptionTable:
     flat_out_w: Column = 0.0
     """Besides `idle_w`, for the parts that count at capacity in the full load."""
     die_w: Column = 0.0
-    """What heats the accelerator's dies at full load; `die_joules` likewise, for each unit of work."""
+    """The heat at full load that sets an array's junction temperature. `die_joules` is that for each unit of work."""
     die_joules: Column = 0.0
     area: Column = 0.0
     edge: Column = 0.0

@@ -99,7 +99,7 @@ class MixDescription(FleetWords):
         return self.scenario.show_rate(self.e.assessment["max_rate"])
 
     def _own_headlines(self, most_load: float | None) -> tuple[Headline, Headline, Headline]:
-        passes = f"it passes up to × {show(most_load / self.scenario.scale, 'plain', 4)}" if most_load else ""
+        passes = f"it passes up to ×\u00a0{show(most_load / self.scenario.scale, 'plain', 4)}" if most_load else ""
         rate = self.headline("max_rate", "of every workload together, at any latency", passes)
         time = self.headline("time_per_token", "of the slowest workload", f"first token {self.e.shown('first_token')}")
         return replace(rate, value=self._most_load), time, self._cost_headline()
@@ -113,6 +113,9 @@ class MixDescription(FleetWords):
         """The count of a pool is that at its own peak. The power is summed by mode, so no pool has a share of it."""
         units = {block.slot: block.units for block in self.e.assessment.outline().blocks}
         yield from (PartLine(name, self.part(name), units[name], "") for name in self.design)
+        for mode in self.scenario.modes:
+            share = f"all pools, for {show(mode.share, 'share')} of the time"
+            yield PartLine(f"mode {mode.name}", share, None, mode.name)
 
     def diagram_key(self, drawn: Collection[str], has_host: bool) -> str:
         return f"{self.load_remark} The tick is its ceiling."

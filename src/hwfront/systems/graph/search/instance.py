@@ -126,6 +126,7 @@ class Instance:
         named = [metrics.minimised(name) for f in terms.figures for name in ([f] if isinstance(f, str) else dict(f))]
         named += dict(terms.ceilings)
         # Where a figure is not monotone, an option stands in for another only if they are equal in its columns.
+        metrics.require_lower_bounds([*named, *dict(terms.ceilings)])
         uneven = [name for name in named if not metrics.are_monotone([name])] + list(dict(terms.floors))
         both_ways = system.columns_read_by([*uneven, *(metrics.minimised(name, whole=False) for name in uneven)])
         names = tuple(sorted(system.columns_read_by(named) | both_ways, key=lambda name: (is_maximum(name), name)))

@@ -1,5 +1,7 @@
 """Reading [components]: the components that a user adds to the graph."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -40,7 +42,7 @@ class OwnComponent:
         is_link = self.kind.role == "link"
         document = {
             "description": self.description or None,
-            "kind": None if is_link else self.kind.name,
+            "kind": None if self.kind.name == "link" else self.kind.name,
             "between": self.between and list(self.between),
             "links": list(self.links) or None,
             "per": self.per,
