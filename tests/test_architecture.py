@@ -35,7 +35,7 @@ def test_only_the_systems_ask_what_kind_a_workload_is():
 
 
 def clashes(named):
-    """Return the names that two places share, unless all of those are in different systems, or in the core that they extend."""
+    """Return the names that two places share, unless each is in another system, or in the core that they extend."""
     places = defaultdict(list)
     for name, path in named:
         places[name].append(path)

@@ -53,7 +53,7 @@ def _choices(kind: Slot, traits: bool) -> Data:
     kinds = fields.kinds(ArraySlot) | fields.kinds(kind.fields)
     return _object(
         {
-            name: _one_or_many(value, *[_span(value)] * isinstance(kinds.get(name), fields.Number))
+            name: _one_or_many(value, *([_span(value)] if isinstance(kinds.get(name), fields.Number) else []))
             for name, value in (_slot(kind) | dict.fromkeys(kind.traits if traits else (), TEXT)).items()
         }
     )

@@ -49,6 +49,6 @@ def rule_in_words(stated: Rule) -> str:
             f"{slot}.{name} is {choice_in_words(c)}" for slot, chosen in choices.items() for name, c in chosen.items()
         )
 
-    parts = [conditions(stated.require)] * bool(stated.require)
-    parts += [f"never {conditions(stated.exclude)}"] * bool(stated.exclude)
+    parts = [conditions(stated.require)] if stated.require else []
+    parts += [f"never {conditions(stated.exclude)}"] if stated.exclude else []
     return stated.description or (f"where {conditions(stated.when)}, " if stated.when else "") + ", and ".join(parts)

@@ -143,7 +143,7 @@ def why_unwritable(path: Path) -> str:
     try:
         folder = Path(os.path.realpath(path)).parent
         tempfile.TemporaryFile(dir=folder).close()
-        return "its folder is write-protected; name another" * is_protected(folder)
+        return "its folder is write-protected; name another" if is_protected(folder) else ""
     except (OSError, ValueError) as error:
         return f"cannot be written: {reason_of(error)}"
 

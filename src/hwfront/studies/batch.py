@@ -285,7 +285,7 @@ def _compose_jobs(page: Document, result: Batch) -> None:
     """A line for each job. That of a front has the least of each figure, which may be of different designs."""
     jobs = [list(group) for _, group in groupby(result.rows, key=lambda row: row["job"])]
     is_front = result.run == "frontier"
-    metrics = [METRICS[name] for name in ("power", "cost", *["accelerators"] * (not is_front))]
+    metrics = [METRICS[name] for name in ("power", "cost", *(["accelerators"] if not is_front else []))]
 
     def line(job: list[Row]) -> list[str]:
         least = [min((row[m.key] for row in job if row[m.key] is not None), default=None) for m in metrics]

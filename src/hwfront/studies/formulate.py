@@ -90,7 +90,7 @@ class Formulated(Result):
         page.heading("Constraints")
         by_key: dict[str, list[str]] = {}
         for each in self.constraints:
-            by_key.setdefault(each.key + " (in a search)" * each.search_only, []).append(each.text)
+            by_key.setdefault(each.key + (" (in a search)" if each.search_only else ""), []).append(each.text)
         page.table("ww", [[key, "; ".join(texts)] for key, texts in by_key.items()])
 
     def to_rows(self) -> list[Row]:

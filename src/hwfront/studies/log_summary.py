@@ -87,7 +87,9 @@ class Traffic(Listing):
             page.table("rr" + "r" * len(self.sizes), table, ["window", "requests", *self.sizes])
         page.gap()
         if minute := self.busiest_minute:
-            totals = "".join(f", {_amount(n, v)}" + f" {n} tokens" * (n != "bytes") for n, v in minute.totals.items())
+            totals = "".join(
+                f", {_amount(n, v)}" + (f" {n} tokens" if n != "bytes" else "") for n, v in minute.totals.items()
+            )
             page.say(f"The busiest minute starts {_clock(minute.start_s)} in: {minute.requests:,} requests{totals}.")
         else:
             page.say("The log is shorter than a minute, so it has no busiest minute.")

@@ -124,7 +124,7 @@ class Tolerances(Judgement):
         if choice := self.dram or self.accelerator:
             _compose_choice(page, choice, "DRAM" if self.dram else "accelerator")
         page.gap()
-        for note in [*self.notes, *[f"Stopped early: {self.stopped}."] * bool(self.stopped)]:
+        for note in [*self.notes, *([f"Stopped early: {self.stopped}."] if self.stopped else [])]:
             page.say((note, CAUTION))
         page.say(("These chances rest on assumed tolerances: `hwfront catalog constants` has them.", QUIET))
 

@@ -19,7 +19,9 @@ FIELDS = tuple(ArraySlot.model_fields)
 def _keys(stated: Data, is_array: bool) -> list[str]:
     """The stated keys that belong to one form."""
     keys = [f"{table}.compute.{name}" for table in ("design", "search") for name in (FIELDS if is_array else ["tops"])]
-    return [key for key in (*keys, *["limits.junction"] * is_array) if layers.get(stated, key) is not MISSING]
+    return [
+        key for key in (*keys, *(["limits.junction"] if is_array else [])) if layers.get(stated, key) is not MISSING
+    ]
 
 
 def in_one_form(stated: Data, stack: tuple[Layer, ...], problems: list[Mistake]) -> tuple[Data, bool]:

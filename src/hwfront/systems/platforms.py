@@ -35,7 +35,7 @@ class Setting:
     @property
     def slots(self) -> list[str]:
         """The node is a slot only where a search may choose it, or did."""
-        return [PROCESS] * _is_chosen(self.stated)
+        return [PROCESS] if _is_chosen(self.stated) else []
 
     def availability(self, named: Iterable[Part | None]) -> str:
         """The default of `limits.availability`, which admits the parts that the scenario names."""
@@ -108,7 +108,7 @@ def _node_of(stated: Data, stack: tuple[Layer, ...], catalog: Catalog, problems:
     """Of `technology.node` and the design's `process`, the one that the later layer gives."""
     keys = [key for key in (f"{_CHOSEN[0]}.part", NODE) if layers.get(stated, key) is not MISSING]
     if not keys:
-        return f"{REFERENCE_NM} nm" * _is_chosen(stated)
+        return f"{REFERENCE_NM} nm" if _is_chosen(stated) else ""
     key = max(keys, key=lambda each: layers.top_layer(each, stack))
     return _find(layers.get(stated, key), "node", key, catalog, problems)
 

@@ -1,5 +1,7 @@
 """What the models predict for a measured run. Serving and training runs go through `evaluate`, as any design does."""
 
+from __future__ import annotations
+
 import math
 import os
 from collections.abc import Callable
@@ -220,7 +222,13 @@ def kernel(row: Measurement, setting: CatalogInUse) -> Prediction:
     sets_rate = floor.operation == "matmul" and floor.compute_s >= floor.memory_s and precision in ("bf16", "fp16")
     predicted, shape = max(floor.compute_s / share, floor.memory_s) * 1e3, "×".join(map(str, floor.shape))
     return Prediction(
-        precision, f"{floor.operation} {shape}", "time_ms", measured, predicted, ("matmul_share",) * sets_rate, share
+        precision,
+        f"{floor.operation} {shape}",
+        "time_ms",
+        measured,
+        predicted,
+        (("matmul_share",) if sets_rate else ()),
+        share,
     )
 
 

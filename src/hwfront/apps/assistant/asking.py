@@ -54,7 +54,7 @@ def _as_file(bench: Workbench, optimum: Optimum) -> str:
     if optimum.best:
         document = document | {"design": optimum.best.to_dict()["scenario"]["design"]}
     name: str = optimum.objective["name"]
-    return f"# hwfront optimise FILE --objective {name}\n" * name.isidentifier() + as_toml(document)
+    return (f"# hwfront optimise FILE --objective {name}\n" if name.isidentifier() else "") + as_toml(document)
 
 
 def ask(

@@ -96,7 +96,7 @@ class Connection:
 
     def failure(self, what: str, detail: object = "") -> ProviderError:
         said = " ".join(self.to.hidden(detail).split())[:300]
-        return ProviderError(f"{self.to.name} {what}" + f" It said: {said}" * bool(said))
+        return ProviderError(f"{self.to.name} {what}" + (f" It said: {said}" if said else ""))
 
     def _send(self, request: Callable[[], Any]) -> Any:
         """The reply's JSON, untouched by the SDK's types."""

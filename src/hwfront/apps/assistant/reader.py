@@ -233,8 +233,8 @@ class _Reader:
             if q.value > 30 or not (self.cue(q, LATENCY) or self.cue(q, "under|within|below|than")):
                 return None
             key, what = (keys[NEXT], "each token") if q.value < 0.2 else (keys[FIRST], "the first token")
-            self.reading.guesses += [f'"{self.sentence[q.span]}" is the time to {what}'] * (
-                key not in self.reading.stated
+            self.reading.guesses += (
+                [f'"{self.sentence[q.span]}" is the time to {what}'] if key not in self.reading.stated else []
             )
             return key, q.value
         if q.unit == "tokens" and q.is_rate:

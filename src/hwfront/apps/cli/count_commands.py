@@ -28,7 +28,7 @@ def _list_models(context: click.Context, _option: object, wanted: bool) -> None:
         from hwfront.inputs.networks import network_lookup as networks
 
         for name, entry in shipped().items():
-            click.echo(name + "  (estimate)" * ("parameters" in entry))
+            click.echo(name + ("  (estimate)" if "parameters" in entry else ""))
         click.echo("\n".join(networks.shipped()))
         context.exit()
 

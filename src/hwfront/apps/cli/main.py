@@ -278,7 +278,7 @@ def examples(name: str | None, **given: Any) -> None:
     Examples:
       hwfront examples starter -o mine.toml
     """
-    run(given, lambda: hwfront.examples(name), more=("toml",) * (name is not None))
+    run(given, lambda: hwfront.examples(name), more=("toml",) if name is not None else ())
 
 
 @main.command()

@@ -214,7 +214,9 @@ def serve(
     site = dataclasses.replace(_site(scenario), provider=provider, model=model, base_url=base_url)
     if provider is not None or base_url is not None:
         providers.endpoint(provider, base_url)  # a wrong name or a missing key is better told now
-    problems = [Mistake("model", "needs --provider or --base-url", model)] * bool(model and not (provider or base_url))
+    problems = (
+        [Mistake("model", "needs --provider or --base-url", model)] if model and not (provider or base_url) else []
+    )
     port = fields.read_value(fields.whole(65535, low=0), port, "port", problems)
     if problems:
         raise InputError(*problems)

@@ -103,7 +103,7 @@ class Counters:
         values: Array = np.concatenate(self.parts)
         guess = f"{GUESSED}, and are taken as seconds; --time-unit says otherwise"
         if self.are_gaps:
-            notes += [guess] * (not self.unit)
+            notes += [guess] if not self.unit else []
             values[0] = 0  # it is the gap before the log begins
             return np.cumsum(values) * TIME_UNITS[self.unit or "s"]
         typical = float(np.median(values[:: 1 + len(values) // 1000])) + (self.origin or 0)

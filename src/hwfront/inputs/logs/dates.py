@@ -77,7 +77,9 @@ class Dates:
         kind = bool(match["zone"]), not match["date"]
         self.kind = self.kind or kind
         what = "time zone" if kind[0] != self.kind[0] else "date"
-        return f"differs from the first row in whether it has a {what}; write all times alike" * (kind != self.kind)
+        return (
+            f"differs from the first row in whether it has a {what}; write all times alike" if kind != self.kind else ""
+        )
 
     @staticmethod
     def _ticks(cells: Cells, texts: list[str]) -> Ticks:

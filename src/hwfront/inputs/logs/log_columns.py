@@ -109,8 +109,8 @@ def choose(names: Sequence[str], stated: Mapping[str, str], line: int, notes: li
         del chosen[tokens.pop()]
     for role in ("gap" if "gap" in chosen else "time", *(("prompt", "reply") if tokens else ("bytes",))):
         if role not in chosen:
-            what = ROLES[role] + ", nor for prompt and reply tokens" * (role == "bytes")
-            has = listing([*map(quote, names[:12]), *["more"] * (len(names) > 12)])
+            what = ROLES[role] + (", nor for prompt and reply tokens" if role == "bytes" else "")
+            has = listing([*map(quote, names[:12]), *(["more"] if len(names) > 12 else [])])
             raise BadLog(
                 line, f"has no column for the {what}, only {has}; head one `{role}`, or give --column {role}=NAME"
             )
@@ -135,7 +135,7 @@ def unit_of_format(names: Collection[str], notes: list[str]) -> str | None:
     """Of time, if these are the columns of a public format."""
     for what, marks, unit in reversed(_FORMATS):
         if marks <= set(names):
-            notes += [f"the columns are those of {what}, whose times are in {unit}"] * (unit != "s")
+            notes += [f"the columns are those of {what}, whose times are in {unit}"] if unit != "s" else []
             return unit
     return None
 
@@ -166,7 +166,7 @@ def size_unit(role: str, name: str, notes: list[str]) -> float:
         if match := re.fullmatch(r"([kmgt]i?)b|([kmgt]i?|[a-z]{4})?(byte|bit|octet)s?", word):
             prefix = match[1] or match[2] or ""
             if len(prefix) < 4 or prefix in _PREFIXES:
-                notes += [f"{quote(name)} is taken to be in bytes, not bits"] * bool(match[1] and "B" not in name)
+                notes += [f"{quote(name)} is taken to be in bytes, not bits"] if match[1] and "B" not in name else []
                 prefix = _PREFIXES.get(prefix, prefix.capitalize())
                 return units.parse(f"1 {prefix}{'bit' if match[3] == 'bit' else 'B'}", "bytes")
     if re.fullmatch(r"(?i)b|[kmgt]i?|(sector|block|page|word|line|packet|flit)s?", bracketed) and bracketed != "B":

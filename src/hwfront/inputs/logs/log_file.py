@@ -150,7 +150,7 @@ def read(
         if not times.max() > 0:
             raise BadLog(0, "needs requests at two different times at least, or it has no rate")
     except BadLog as bad:
-        where = ": ".join(filter(None, [f"line {bad.line}" * bool(bad.line), bad.column]))
+        where = ": ".join(filter(None, [f"line {bad.line}" if bad.line else "", bad.column]))
         raise InputError(Mistake(where, bad.message, bad.value, label)) from None
     if early := int((times[1:] < times[:-1]).sum()):
         notes.append(f"rows earlier than the one above them, now sorted: {early:,}")

@@ -122,7 +122,7 @@ def shape_fields(document: Data) -> Data:
             fix = "so this one cannot be counted; give its shape as a table"
             raise Uncountable(key, f"is not part of a {name} model, {fix}")
     assumed = [f"{key} = {size:,}" for key, size in c.defaulted.items() if key in _NOTED]
-    notes = [f"The config leaves out sizes, so they are the {name} defaults: {listing(assumed)}"] * bool(assumed)
+    notes = [f"The config leaves out sizes, so they are the {name} defaults: {listing(assumed)}"] if assumed else []
     shape |= _head(path, c.family) | {"context": _context(c)}
     for each in reversed(path):
         if (q := Config(each).table("quantization_config")).values:

@@ -144,7 +144,7 @@ def _bert(c: NetworkConfig) -> Network:
 def _t5(c: NetworkConfig) -> Network:
     hidden, heads, layers = c.get("d_model"), c.get("num_heads"), c.get("num_layers", kind=_DEPTH)
     is_mt5 = c.document["model_type"] == "mt5"
-    is_gated = c.get("feed_forward_proj", "gated" * is_mt5, fields.Words()).startswith("gated")
+    is_gated = c.get("feed_forward_proj", "gated" if is_mt5 else "", fields.Words()).startswith("gated")
     encoder, decoder = (
         Stack(count, hidden, heads, c.get("d_ff"), heads * c.get("d_kv"), is_gated, has_biases=False)
         for count in (layers, c.get("num_decoder_layers", layers, _DEPTH))

@@ -83,7 +83,7 @@ def front_chart(front: Frontier) -> Chart | None:
         if near:
             series.append(Series(given_name, [mark(near, metric.key, GIVEN)], "ink", "diamond", joined=False))
         panels.append(Panel(axes.of_metric(metric), series, height=(320, 190, 150)[len(others) - 1]))
-    notes = ["Unproven: the search stopped early, and other designs may beat these."] * (not front.is_finished)
+    notes = ["Unproven: the search stopped early, and other designs may beat these."] if not front.is_finished else []
     if far := len(front.points) - len(points):
         factor = front.scenario.system.study_defaults.useful_within
         notes.append(f"Off the chart: {counted(far, 'design')} at over {factor:g} times the least cost.")

@@ -62,7 +62,7 @@ class Frontier(SearchResult):
 
     def marks(self, index: int) -> list[str]:
         """The objectives for which a point is best, and `knee` if it is that."""
-        return [name for name, at in self.extremes.items() if at == index] + ["knee"] * (self.knee == index)
+        return [name for name, at in self.extremes.items() if at == index] + (["knee"] if self.knee == index else [])
 
     def compose(self, page: Document) -> None:
         if self.reason:
@@ -181,9 +181,8 @@ def _fill(space: Space, front: ParetoArchive, resolution: float, control: Contro
         passes[:0] = [r for r in COARSER[1:2] if r > 2 * resolution]
     while passes:
         doing = (
-            f"complete to {show(reached, 'share', 2)}; " * (reached < math.inf)
-            + f"refining to {show(passes[0], 'share')}"
-        )
+            f"complete to {show(reached, 'share', 2)}; " if reached < math.inf else ""
+        ) + f"refining to {show(passes[0], 'share')}"
         control.report(doing, 1 / (1 + len(passes)))
         front.refine(passes[0])
         try:

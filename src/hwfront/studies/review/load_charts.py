@@ -60,7 +60,7 @@ def by_block(subject: Subject) -> Chart | None:
         axes.of("Block size", "bytes", log=True),
         [Panel(axes.of("Latency", "seconds", zero=True), series, rules)],
         reach=[sample.value for sample in subject.by_block],
-        note="Where the lines are missing, a part is overloaded and the latency is unbounded." * overloaded,
+        note="Where the lines are missing, a part is overloaded and the latency is unbounded." if overloaded else "",
     )
 
 

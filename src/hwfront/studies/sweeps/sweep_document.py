@@ -75,16 +75,16 @@ def sweep_chart(sweep: Sweep) -> Chart | None:
     steady = [strip for strip in strips if len(strip.spans) == 1 and sweep.is_finished]
     steady = steady[1:] if steady == strips else steady
     notes = [f"{strip.title} is {strip.spans[0].label} throughout." for strip in steady]
-    notes += ["Lines only join the points that were worked out."] * (len(sweep.points) > 1)
-    notes += [f"The upright dashes mark the scenario's own {key.show(key.value or 0)}."] * here
-    notes += ["The given design holds nowhere in this range."] * (sweep.given_holds == [])
-    notes += ["Unproven: the search stopped early, and bands may be missing."] * (not sweep.is_finished)
+    notes += ["Lines only join the points that were worked out."] if len(sweep.points) > 1 else []
+    notes += [f"The upright dashes mark the scenario's own {key.show(key.value or 0)}."] if here else []
+    notes += ["The given design holds nowhere in this range."] if sweep.given_holds == [] else []
+    notes += ["Unproven: the search stopped early, and bands may be missing."] if not sweep.is_finished else []
     return Chart(
         f"The sweep: the best design at each value of {sweep.over}",
         axes.of_key(key, tight=True),
         panels,
         [strip for strip in strips if strip not in steady],
-        [Guide(key.value or 0, tone="quiet")] * here,
+        [Guide(key.value or 0, tone="quiet")] if here else [],
         (first, last),
         " ".join(notes),
     )

@@ -61,7 +61,7 @@ class WinnerMap(SearchResult):
         if empty := [Mark(*cell.values) for cell in self.points if cell.status == "infeasible"]:
             series.append(Series("nothing fits", empty, "quiet", "dot", joined=False))
         first, second = self._keys
-        note = "Unproven: the search stopped early." * (not self.is_finished)
+        note = "Unproven: the search stopped early." if not self.is_finished else ""
         title = f"The winner at each value of {first.name} and {second.name}"
         return Chart(title, axes.of_key(first), [Panel(axes.of_key(second), series, height=320)], note=note)
 

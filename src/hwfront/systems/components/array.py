@@ -165,7 +165,7 @@ class ArrayCompute(Kind):
             values += [volts for volts in steps if volts > top.constants["threshold_volts"]]
         elif field == "dataflow":
             values += DATAFLOWS
-        return sorted({*values, *[ranging.given[field]] * ranging.has_design}) if values else None
+        return sorted({*values, *([ranging.given[field]] if ranging.has_design else [])}) if values else None
 
     def between(self, field: str, low: float, high: float) -> Sequence[object] | None:
         if field in ("rows", "columns"):

@@ -113,7 +113,7 @@ class _Dram(Kind):
     catalogue, traits = "dram", ("type", "family")
 
     def describe(self, entry: Entry) -> str:
-        extras = (f" {figure(entry['gb'], 4)} GB" if entry.get("gb") else "") + " ECC" * bool(entry.get("ecc"))
+        extras = (f" {figure(entry['gb'], 4)} GB" if entry.get("gb") else "") + (" ECC" if entry.get("ecc") else "")
         return f"{entry['count']} × {entry['part']}{extras}" if entry["count"] else "none"
 
     def listed(self, field: str, part: Part | None) -> Sequence[Any] | None:
@@ -123,7 +123,7 @@ class _Dram(Kind):
         """Density is a choice on a platform, or where the given design states one."""
         if field == "gb" and isinstance(part, Dram):
             if given := ranging.given["gb"]:
-                return sorted({*part.sold_in_gb, *[given] * (part is ranging.usual)})
+                return sorted({*part.sold_in_gb, *([given] if part is ranging.usual else [])})
             if ranging.practice.platform:
                 return [None if gb == part.capacity_gb else gb for gb in part.sold_in_gb]
         return super().default_values(field, part, ranging)
@@ -216,7 +216,7 @@ class DeviceDram(_Dram):
         return None
 
     def up_to(self, field: str, most: float, admitted: Sequence[Any], ranging: Ranging) -> Sequence[Any]:
-        return [*[0] * (self.fields is RemovableDramSlot), *super().up_to(field, most, admitted, ranging)]
+        return [*([0] if self.fields is RemovableDramSlot else []), *super().up_to(field, most, admitted, ranging)]
 
 
 class HostDram(_Dram):

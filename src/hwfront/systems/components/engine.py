@@ -37,7 +37,7 @@ class Engine(OwnKind):
         working = transfer(site.name, site, work, "compute", latency, kind="compute")
         return OptionTable(
             channels=(work, port),
-            stages=(*[moving] * bool(site.visit.flows), *[working] * bool(operations)),
+            stages=(*([moving] if site.visit.flows else []), *([working] if operations else [])),
             joules=operations * pj_per_op * 1e-12 + site.traffic() * options.figure("pj_per_bit") * JOULES_PER_BYTE,
             flat_out_w=work.capacity * pj_per_op * 1e-12,
             **at_rest(options),

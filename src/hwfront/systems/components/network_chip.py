@@ -24,4 +24,4 @@ class NetworkSram(Sram):
         if field != "mb":
             return super().default_values(field, part, ranging)
         sizes = grids.powers_of_two(1, ranging.practice["most_sram_mb"])
-        return sorted({*map(float, sizes), *[ranging.given["mb"]] * ranging.has_design})
+        return sorted({*map(float, sizes), *([ranging.given["mb"]] if ranging.has_design else [])})

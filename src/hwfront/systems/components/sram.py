@@ -64,7 +64,7 @@ class Sram(Kind):
     def _for_tiles(self, ranging: Ranging) -> list[float]:
         if ranging.is_array and "memory" in ranging.roles:
             sizes = grids.powers_of_two(ranging.practice["least_sram_mb"], ranging.practice["most_sram_mb"])
-            return sorted({*map(float, sizes), *[ranging.given["mb"]] * ranging.has_design})
+            return sorted({*map(float, sizes), *([ranging.given["mb"]] if ranging.has_design else [])})
         return []
 
     def up_to(self, field: str, most: float, admitted: Sequence[object], ranging: Ranging) -> Sequence[object]:

@@ -134,7 +134,7 @@ def _watts(a: FleetAssessment, name: str) -> Iterator[Step]:
             "hosts": count * number(chip.host_w),
             "NICs": count * number(pool["nic_w"]),
         }
-        suffix = ", prefill" * (slot == "prefill")
+        suffix = ", prefill" if slot == "prefill" else ""
         for label, watts in parts.items():
             if watts:
                 yield Step("+", label + suffix, watts, "watts", f"{count:,.0f} × {show(watts / count, 'watts')}")
@@ -153,7 +153,7 @@ def area(a: FleetAssessment) -> Iterator[Step]:
         working = f"{number(pool['accelerators']):,.0f} × {show(number(pool['die_area']), 'mm2')}"
         yield Step(
             "+",
-            figures.part_in(a.design, slot) + ", prefill" * (slot == "prefill"),
+            figures.part_in(a.design, slot) + (", prefill" if slot == "prefill" else ""),
             number(pool["area"]),
             "mm2",
             working,
@@ -164,7 +164,7 @@ def area(a: FleetAssessment) -> Iterator[Step]:
 def cost(a: FleetAssessment) -> Iterator[Step]:
     economics = a.fleet.economics
     for slot, pool in a.fleet.pools.items():
-        usd, suffix = number(pool["hardware_usd"]), ", prefill" * (slot == "prefill")
+        usd, suffix = number(pool["hardware_usd"]), ", prefill" if slot == "prefill" else ""
         working = f"{show(usd, 'usd')} over {economics.years:g} years"
         if economics.basis == "purchase":
             price = show(number(pool["price"]), "usd")

@@ -24,7 +24,7 @@ def drawn(requests_per_s: float, prompt: float, reply: float, spread: float) -> 
     draws = rng.lognormal(0.0, sigma, (2, count))
     prompts, replies = np.maximum(np.round(draws / draws.mean(axis=1, keepdims=True) * [[prompt], [reply]]), 1)
     short = f"the drawn requests last only {times[-1]:.3g} s, which may be too short for queues to build"
-    notes = (short,) * (requests_per_s * SECONDS > MOST)
+    notes = (short,) if requests_per_s * SECONDS > MOST else ()
     return Trace(times, prompt=prompts, reply=replies, file=f"{count:,} drawn requests", notes=notes)
 
 

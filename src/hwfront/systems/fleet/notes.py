@@ -101,7 +101,7 @@ def _engine(fleet: Fleet, design: Design) -> Iterator[Note]:
         who = (
             engine_rules.ENGINES[name].title
             + " does not start this plan"
-            + ", nor does another engine" * (len(found) > 1)
+            + (", nor does another engine" if len(found) > 1 else "")
         )
         yield Note("engine", "problem", f"{who}: {'; '.join(found[name])}")
     if len(vendors := {vendor for _, vendor in pools} - {""}) > 1:

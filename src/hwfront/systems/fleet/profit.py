@@ -1,5 +1,7 @@
 """What would make a serving fleet earn more. Each fix is evaluated with exactly the overrides that it gives."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -72,14 +74,14 @@ def of_designs(e: Evaluation, control: Control) -> Iterator[Idea]:
         if goal.design is None or goal.vector is None:
             return math.inf, "", {}
         design, gone = goal.design, "prefill" in e.design and "prefill" not in goal.design
-        overrides = change | dict.fromkeys(["design.prefill"] * gone)
+        overrides = change | dict.fromkeys(["design.prefill"] if gone else [])
         for slot, entry in design.items():
             overrides |= {f"design.{slot}.{n}": v for n, v in entry.items() if v != e.design.get(slot, {}).get(n)}
         count = evaluate_given(scenario.changed(overrides)).metrics["accelerators"]
         return float(goal.vector[0]), f"{count:,} × {design['accelerator']['part']}", overrides
 
     same = {"search.accelerator.part": part}
-    kept = [slot for slot in e.design if slot != "parallel"] + ["prefill"] * ("prefill" not in e.design)
+    kept = [slot for slot in e.design if slot != "parallel"] + (["prefill"] if "prefill" not in e.design else [])
     kept += [f"parallel.{name}" for name in e.design["parallel"] if name != "replicas"]
     least, fleet, overrides = cheapest({}, {"search.keep": kept})
     if replicas := overrides.get("design.parallel.replicas"):

@@ -81,7 +81,7 @@ def describe_plan(plan: Mapping[str, Any]) -> str:
     words += [f"{name.replace('_', '-')} {plan[name]:,}" for name in degrees if plan.get(name, 1) > 1]
     words += [f"ZeRO {plan['zero']}"] if plan.get("zero") else []
     words += [f"{plan['recompute']} recompute"] if plan.get("recompute", "none") != "none" else []
-    return ", ".join(words + ["sequence parallel"] * bool(plan.get("sequence_parallel"))) or "no parallelism"
+    return ", ".join(words + (["sequence parallel"] if plan.get("sequence_parallel") else [])) or "no parallelism"
 
 
 class Accelerators(Slot):

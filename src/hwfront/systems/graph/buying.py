@@ -33,7 +33,7 @@ def widened(form: Form[Kind], stated: Data) -> Form[Kind]:
 
 
 def slots(form: Form[Slot]) -> list[str]:
-    return [ACCELERATOR] * isinstance(form.slots.get(ACCELERATOR), Devices)
+    return [ACCELERATOR] if isinstance(form.slots.get(ACCELERATOR), Devices) else []
 
 
 def bought(scenario: Scenario, design: Mapping[str, Entry]) -> Accelerator | None:

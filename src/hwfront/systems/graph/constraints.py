@@ -60,8 +60,10 @@ def latency_budgets(scenario: GraphScenario) -> Iterator[Constraint]:
         if (most := workload.requirements.latency) is not None:
             metric, spec = latency.name_for(scenario, workload), METRICS["latency"]
             at = percentile_in_words(workload.requirements)
-            whose = f" for {workload.name}" * (
-                len(scenario.workloads) > 1 and workload.latency_key.startswith("workloads")
+            whose = (
+                f" for {workload.name}"
+                if len(scenario.workloads) > 1 and workload.latency_key.startswith("workloads")
+                else ""
             )
             text = f"a latency budget of {spec.show(most, 4)} ({at}){whose}"
             constraint = budget(workload.latency_key, metric, spec, most, f"{metric} ({at})", text)

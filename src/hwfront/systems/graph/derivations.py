@@ -44,7 +44,7 @@ def _load_of_tasks(a: GraphAssessment, slot: str) -> Iterator[Step]:
                 "share",
                 working,
             )
-    where = f", in mode {a.scenario.modes[mode].name}" * (len(a.scenario.modes) > 1)
+    where = f", in mode {a.scenario.modes[mode].name}" if len(a.scenario.modes) > 1 else ""
     yield Step("=", f"load of {slot}", a.loads[slot], "share", _entry(a, slot) + where)
 
 
@@ -68,7 +68,7 @@ def load(a: GraphAssessment, slot: str = "") -> Iterator[Step]:
 
 
 def max_rate(a: GraphAssessment) -> Iterator[Step]:
-    whose = f" of {a.scenario.workloads[0].name}" * (len(a.scenario.workloads) > 1)
+    whose = f" of {a.scenario.workloads[0].name}" if len(a.scenario.workloads) > 1 else ""
     yield Step("+", f"rate{whose}", a["rate"], a.scenario.rate_unit)
     yield Step("÷", f"load of {a.bottleneck}", a["utilisation"], "share")
     together = "with every other workload scaled as much" if whose else ""
@@ -95,7 +95,7 @@ def latency(a: GraphAssessment, workload: int | None = None) -> Iterator[Step]:
         terms = {"fixed": t.fixed, "service": t.service, "queueing": t.own_wait, "other workloads": t.contention}
         whole = sum(terms.values())
         working = " + ".join(f"{time(value)} {term}" for term, value in terms.items() if value > 1e-4 * whole)
-        task = f"{a.routing.tasks[stop.task].name}: " * bool(whose.tasks)
+        task = f"{a.routing.tasks[stop.task].name}: " if whose.tasks else ""
         yield Step("+", task + stop.name, whole, "seconds", working)
     if beside := float(np.sum(a.timing.beside(case))):
         yield Step("+", "its other branches", beside, "seconds", "their service on the parts that this path shares")
@@ -105,7 +105,7 @@ def latency(a: GraphAssessment, workload: int | None = None) -> Iterator[Step]:
     )
     if (scatter := total("scatter_wait")) > 1e-12 * total("mean_latency"):
         yield Step("+", "wait from scatter", scatter, "seconds", "the port's and the host's jitter bunch blocks up")
-    yield Step("=", "mean latency" + ", evenly spaced" * bool(scenario.log), total("mean_latency"), "seconds")
+    yield Step("=", "mean latency" + (", evenly spaced" if scenario.log else ""), total("mean_latency"), "seconds")
     if needs.deadline == "hard":
         for stop in stops:
             yield Step("+", f"jitter of {stop.name}", stop.terms.fixed_excess + stop.terms.service_excess, "seconds")
@@ -117,7 +117,7 @@ def latency(a: GraphAssessment, workload: int | None = None) -> Iterator[Step]:
     if (scenario.log or scenario.has_spell) and not overloaded:
         label = "the log's bursts and sizes" if scenario.log else "the spell"
         yield Step("+", label, a[name] - total("steady_latency"), "seconds", f"most at {fullest('burst_wait')}")
-    where = f"in mode {scenario.modes[case.mode].name}" * (len(scenario.modes) > 1)
+    where = f"in mode {scenario.modes[case.mode].name}" if len(scenario.modes) > 1 else ""
     yield Step("=", f"{name} ({percentile_in_words(needs)})", a[name], "seconds", where)
 
 
@@ -126,18 +126,18 @@ def _watts(a: GraphAssessment, column: str, working: Callable[[str], str]) -> It
         if watts := a.of(slot, column):
             yield Step("+", _name(a, slot), watts, "watts", working(slot))
     leaks = f"{show(a['area'], 'mm2')} × {show(a['leakage_per_mm2'], 'plain')} W/mm²"
-    yield from [Step("+", "leakage", a["leakage"], "watts", leaks)] * (not a.bought)
+    yield from [Step("+", "leakage", a["leakage"], "watts", leaks)] if not a.bought else []
     yield Step("×", "fans and conversion", a["overhead"], "plain", f"{a.design[COOLING]['part']} cooling")
 
 
 def power(a: GraphAssessment) -> Iterator[Step]:
     def working(slot: str) -> str:
         idle, working = a.of(slot, "idle_w"), a.of(slot, "working_w")
-        terms = [f"{a.copies(slot):,} × {show(idle, 'watts')} idle"] * bool(idle)
+        terms = [f"{a.copies(slot):,} × {show(idle, 'watts')} idle"] if idle else []
         energy = f"{scaled(working / a['rate'], 'J/B', 'pnµm')} × {show(a['rate'], 'rate')}"
         if a.scenario.has_tasks or len(a.scenario.workloads) * len(a.scenario.modes) > 1:
-            energy = f"{show(working, 'watts')} at work" + ", over the modes" * (len(a.scenario.modes) > 1)
-        return " + ".join(terms + [energy] * bool(working))
+            energy = f"{show(working, 'watts')} at work" + (", over the modes" if len(a.scenario.modes) > 1 else "")
+        return " + ".join(terms + ([energy] if working else []))
 
     yield from _watts(a, "watts", working)
     yield Step("=", "power", a["power"], "watts")
@@ -191,12 +191,12 @@ def _built(a: GraphAssessment) -> Iterator[Step]:
     dies = f"{count * a.design[PACKAGE]['dies']:,} of {show(a['one_die'], 'mm2')}"
     yield Step("+", "dies", a["silicon_usd"], "usd", f"{dies}, at a yield of {show(a['die_yield'], 'share')}")
     for slot in (slot for slot in a.routing.nodes if a.of(slot, "packaged_usd")):
-        yield Step("+", slot, a.of(slot, "packaged_usd"), "usd", _entry(a, slot) + " on each" * (count > 1))
+        yield Step("+", slot, a.of(slot, "packaged_usd"), "usd", _entry(a, slot) + (" on each" if count > 1 else ""))
     yield Step("÷", "package yield", a["package_yield"], "share")
     yield Step("+", "packages", a["package_usd"], "usd", "with interposer" if a["interposer"] else "plain substrate")
     yield Step("+", "boards", a["board_usd"], "usd", f"for {show(a['accelerator_power'], 'watts')} each")
     yield Step("=", "build cost", a["build_usd"], "usd", counted(count, "accelerator"))
-    left_out = "masks and design are left out; economics.volume adds them" * (not economics.volume)
+    left_out = "masks and design are left out; economics.volume adds them" if not economics.volume else ""
     margin = "; ".join(filter(None, [f"a margin of {show(economics.margin, 'share')}", left_out]))
     yield Step("÷", "1 − margin", 1 - economics.margin, "plain", margin)
     if economics.volume:

@@ -261,7 +261,7 @@ class GraphScenario(Scenario):
     def _unused(self) -> Iterator[Unused]:
         yield from self._unused_of_chip()
         has_sizes = self.log is not None and self.log.sizes is not None
-        yield from self._unused_of_bursts(["requirements.arrival_cv", *["workload.block"] * has_sizes])
+        yield from self._unused_of_bursts(["requirements.arrival_cv", *(["workload.block"] if has_sizes else [])])
         yield from template.unused_slots(self.design)
         if buying.slots(self.form) and not buying.may_build(self):
             keys = [f"{table}.{slot}" for table in ("design", "search") for slot in buying.CHIP]

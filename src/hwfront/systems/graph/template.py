@@ -125,7 +125,7 @@ def every_wire(streams: Sequence[Stream], has_tasks: bool) -> list[Wire]:
     found = [wire for each in streams for wire in wires(each)]
     if has_tasks:
         found += [(FABRIC, SRAM), (SRAM, COMPUTE), (FABRIC, DRAM), ("host_dram", "host_link"), ("host_link", FABRIC)]
-        found += [("ingress", FABRIC)] * all(each.source == "host" for each in streams)
+        found += [("ingress", FABRIC)] if all(each.source == "host" for each in streams) else []
     return list(dict.fromkeys(found))
 
 
@@ -148,7 +148,7 @@ def on_host(slot: str, workload: Stream) -> bool:
 
 def slots_of(workload: Stream) -> set[str]:
     """Those that a stream needs."""
-    return {*(slot for wire in wires(workload) for slot in wire), *["host_cpu"] * has_host(workload)}
+    return {*(slot for wire in wires(workload) for slot in wire), *(["host_cpu"] if has_host(workload) else [])}
 
 
 def spliced(present: Sequence[Wire], splices: Mapping[str, Wire]) -> list[Wire]:

@@ -111,7 +111,7 @@ class _Drawing:
         middle, bottom = top + strip.height / 2, top + strip.height
         for span in strip.spans:
             left, width, label = self.x(span.low), max(self.x(span.high) - self.x(span.low), 1), span.label
-            tip = [svg.element("title", label)] * bool(label)
+            tip = [svg.element("title", label)] if label else []
             box = {"x": left, "y": top, "width": width, "height": strip.height}
             self.parts.append(svg.element("rect", *tip, **box, fill=span.tone, stroke="paper"))
             if label and svg.width_of(label) + 6 > width:
@@ -124,14 +124,14 @@ class _Drawing:
             self.parts.append(svg.line([(self.x(rule.value), y) for y in (top - 3, bottom + 3)], rule.tone, 2))
         self.y = self._starts(strip, top, bottom) + 1
         key = [f"{letter}: {label}" for label, letter in letters.items()]
-        self.write("; ".join(key + [f"too narrow to mark: {', '.join(slivers)}"] * bool(slivers)), left=self.left)
+        self.write("; ".join(key + ([f"too narrow to mark: {', '.join(slivers)}"] if slivers else [])), left=self.left)
         self.y += 7
 
     def _marker(self, series: Series, mark: Mark, x: float, y: float) -> Markup:
         drawn = [svg.marker(series.shape or "dot", x, y, series.tone)]
         if mark.design:
             drawn.append(svg.element("circle", cx=x, cy=y, r=8.5, fill="none"))
-        tip = [svg.element("title", mark.tip)] * bool(mark.tip)
+        tip = [svg.element("title", mark.tip)] if mark.tip else []
         return svg.element("g", *tip, *drawn, data_design=mark.design) if tip or mark.design else drawn[0]
 
     def panel(self, panel: Panel, scale: Scale) -> None:

@@ -19,7 +19,13 @@ def _drawing(rack: Rack, elevation: Elevation) -> Markup:
     slab, title = elevation.node_w * per_watt, f"{counted(rack.count, 'rack')} of {counted(rack.nodes, 'node')}"
     parts = [
         svg.text(title, 1, 8, "ink", bold=True),
-        svg.text(show(rack.full_load_w, "watts") + " each" * (rack.count > 1) + ", over the limit" * over, 1, 25),
+        svg.text(
+            show(rack.full_load_w, "watts")
+            + (" each" if rack.count > 1 else "")
+            + (", over the limit" if over else ""),
+            1,
+            25,
+        ),
         svg.element("rect", x=1, y=limit, width=BAY, height=floor - limit, fill="wash", stroke="edge"),
         svg.element("rect", x=5, y=level, width=BAY - 8, height=floor - level, fill="bad" if over else "blue"),
     ]

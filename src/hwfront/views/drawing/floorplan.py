@@ -116,7 +116,7 @@ def package(chip: Floorplan) -> Markup:
     height = max(field_height, *(-2 * y for _, (_, y, _, _) in placed))
     per_mm = min((WIDTH - 2 - BESIDE) / (width + field_width), PACKAGE_HEIGHT / height)
     middle, floor = TOP + height * per_mm / 2, TOP + height * per_mm
-    holds = counted(found.dies, "die") + f" and {counted(found.stacks, 'HBM stack')}" * bool(found.stacks)
+    holds = counted(found.dies, "die") + (f" and {counted(found.stacks, 'HBM stack')}" if found.stacks else "")
     drawn = [
         svg.text("The package, and the reticle", 1, 8, "ink", bold=True),
         svg.text(f"{holds}: {show(found.covered_mm2, 'mm2')}", 1, 25),
@@ -131,6 +131,6 @@ def package(chip: Floorplan) -> Markup:
         field_height * per_mm,
     )
     drawn += [_rect(field, "reticle", "none", "ink", "4 3"), _label("reticle", field), *_ruler(per_mm, floor + 20)]
-    key = "The stacks are grey. " * bool(found.stacks) + f"The dashed reticle is {show(chip.reticle_mm2, 'mm2')}."
+    key = ("The stacks are grey. " if found.stacks else "") + f"The dashed reticle is {show(chip.reticle_mm2, 'mm2')}."
     drawn.append(svg.text(key, 1, floor + 20 + svg.LINE))
     return svg.picture(WIDTH, floor + 32 + svg.LINE, f"A package of {holds}, beside the reticle", drawn)

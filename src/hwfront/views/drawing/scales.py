@@ -35,7 +35,7 @@ class Scale:
 
     @property
     def title(self) -> str:
-        return self.axis.title + " (log scale)" * self.log
+        return self.axis.title + (" (log scale)" if self.log else "")
 
     def _even(self, low: float, high: float, most: int) -> list[float]:
         power = 10.0 ** math.floor(math.log10((high - low) / most))

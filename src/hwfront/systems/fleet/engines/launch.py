@@ -184,7 +184,9 @@ def _trtllm(s: _Replica) -> str:
         "--max_num_tokens": s.step_tokens,
         "--extra_llm_api_options": name,
     }
-    program = f"mpirun -n {s.width * s['pipeline']} trtllm-llmapi-launch " * (s.nodes > 1) + f"trtllm-serve {s.model}"
+    program = (
+        f"mpirun -n {s.width * s['pipeline']} trtllm-llmapi-launch " if s.nodes > 1 else ""
+    ) + f"trtllm-serve {s.model}"
     return f"echo {shlex.quote(json.dumps(options))} > {name} && {_line(program, flags)}"
 
 
@@ -264,7 +266,7 @@ def _start(a: FleetAssessment) -> tuple[str, list[Command], list[str]]:
         count = int(number(fleet.width))
         each = max(n for n in range(1, each + 1) if count % n == 0)
         program = f"torchrun --nproc_per_node {each} --nnodes {count // each}"
-        program += ' --node_rank "$NODE_RANK" --master_addr "$HEAD"' * (count > each) + " pretrain_gpt.py"
+        program += (' --node_rank "$NODE_RANK" --master_addr "$HEAD"' if count > each else "") + " pretrain_gpt.py"
         flags = megatron.flags(fleet.scenario.workload, a.design["parallel"])
         commands = [Command("accelerator", 1, count // each, _line(program, flags))]
         remarks = list(megatron.remarks(fleet.scenario.workload, a.design["parallel"], count > each))

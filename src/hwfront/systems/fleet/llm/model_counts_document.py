@@ -29,7 +29,7 @@ def _bytes(size: float) -> str:
 
 def _verdict(page: Document, result: ModelCounts) -> None:
     sparse = result.active_parameters < result.parameters
-    active = f" ({_many(result.active_parameters)} active)" * sparse
+    active = f" ({_many(result.active_parameters)} active)" if sparse else ""
     cache = _bytes(result.kv_bytes_per_token)
     page.say((result.name, BOLD), f": {_many(result.parameters)} parameters{active}, {cache} of 16-bit cache a token")
     if result.estimate:
@@ -113,7 +113,7 @@ def _training(page: Document, result: ModelCounts) -> None:
     for case in memory.activations:
         if at["tensor"] > 1 or not case.sequence_parallel:
             name = f"{'fused' if case.fused_attention else 'unfused'} attention"
-            name += ", sequence parallel" * case.sequence_parallel
+            name += ", sequence parallel" if case.sequence_parallel else ""
             sizes.setdefault(name, {})[case.recompute] = _bytes(case.bytes)
     header = ["activations, by recomputation", *sizes["fused attention"]]
     page.gap()

@@ -140,7 +140,7 @@ class FleetDomains:
         if scenario.is_kept(slot, name):
             return [given]
         if chosen is None:
-            return sorted({*default, *[given] * scenario.has_design})
+            return sorted({*default, *([given] if scenario.has_design else [])})
         if isinstance(chosen, Span):
             low = min(default[0], chosen.max or 0) if chosen.min is None else chosen.min
             return range(int(low), int(max(default[-1], low) if chosen.max is None else chosen.max) + 1)
@@ -200,7 +200,7 @@ class FleetDomains:
         if not self._may_prefill:
             return {"accelerator": main, "prefill": []}
         is_pinned = self.scenario.is_stated("accelerator", "part") and CUSTOM not in main
-        pool = [self.given("prefill", "accelerator")] * ("prefill" in self.scenario.design and not is_pinned)
+        pool = [self.given("prefill", "accelerator")] if "prefill" in self.scenario.design and not is_pinned else []
         return {"accelerator": main, "prefill": self._named("prefill", "accelerator", {*main, *pool})}
 
     def accelerators(self, slot: str = "accelerator") -> list[str]:
@@ -279,7 +279,12 @@ class FleetDomains:
                 yield "experts on some but not all of a replica's accelerators (search.parallel.expert lists degrees)"
             if len(self.chunks(has_pool=False)) > 1 and not scenario.is_stated("parallel", "chunk"):
                 yield f"prefill chunks other than {listing(f'{size or w.chunk:,}' for size in CHUNKS)}"
-        sparse = ["pipeline", *["attention_data"] * bool(scenario.workload.model.experts), "context", "micro_batch"]
+        sparse = [
+            "pipeline",
+            *(["attention_data"] if scenario.workload.model.experts else []),
+            "context",
+            "micro_batch",
+        ]
         sparse = [n for n in sparse if n in scenario.design["parallel"] and not scenario.is_stated("parallel", n)]
         if sparse:
             yield f"most values of {listing(f'parallel.{name}' for name in sparse)} that are not powers of two"

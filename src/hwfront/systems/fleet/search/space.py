@@ -62,7 +62,11 @@ class FleetSpace(Space):
 
     def graph(self) -> "nx.Graph[str]":
         """A fleet's pools. A custom accelerator's own parts hang from its pool."""
-        slots = ["accelerator", "scale_out", *["prefill"] * any("prefill" in tree.start for tree in self.trees)]
+        slots = [
+            "accelerator",
+            "scale_out",
+            *(["prefill"] if any("prefill" in tree.start for tree in self.trees) else []),
+        ]
         graph: nx.Graph[str] = nx.Graph()
         graph.add_nodes_from((slot, {"kind": self.scenario.form.slots[slot].name, "group": "fleet"}) for slot in slots)
         graph.add_edges_from(pairwise(slots))
@@ -179,4 +183,4 @@ def _memory(tree: Tree) -> tuple[float, str]:
     at, kd_tree = int((needed / usable).argmin()), tree.candidates.trees["accelerator"]
     part, share = kd_tree.rows[kd_tree.first[boxes["accelerator"][at]]]["part"], float(needed[at] / usable[at])
     sizes = f"needs {show(needed[at], 'bytes')} on each {part}, where {show(usable[at], 'bytes')} is usable"
-    return share, f"the model fits nowhere; the nearest plan on offer {sizes}" * (share > 1)
+    return share, f"the model fits nowhere; the nearest plan on offer {sizes}" if share > 1 else ""

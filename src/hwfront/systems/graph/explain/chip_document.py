@@ -81,7 +81,7 @@ def _controller(page: Document, result: Chip, found: ControllerFigures) -> None:
     page = page.fold("Memory controller", f"on {result.design['dram']['part']}")
     shares = " × ".join(f"{show(share, 'share')} {name}" for name, share in found.shares.items() if share < 1)
     page.say(f"Efficiency {show(found.efficiency, 'share')} = {shares or 'no loss'}.", indent=2)
-    deeper = f"; {found.queue_to_fill:,} requests would fill the channel" * (found.binds == "queue")
+    deeper = f"; {found.queue_to_fill:,} requests would fill the channel" if found.binds == "queue" else ""
     page.say(f"It is bound by {_LIMITS[found.binds]}{deeper}.", indent=2)
     if not found.in_use:
         page.say(("Not in use: set technology.memory_controller = true for the model to take it.", QUIET), indent=2)
@@ -127,7 +127,7 @@ def voltages(chip: Chip) -> Chart | None:
         _drawn(panels),
         rules=[Guide(own, "this design")],
         reach=[point.volts for point in chip.voltages],
-        note="A point is missing where the heat runs away." * runs_away,
+        note="A point is missing where the heat runs away." if runs_away else "",
     )
 
 

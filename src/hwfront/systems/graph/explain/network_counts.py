@@ -208,7 +208,7 @@ def describe(source: object, given: Data, catalog: Catalog) -> NetworkCounts:
         budget=_budget(run, at, part, catalog),
         roofline=_on_part(run, name, part, catalog) if part else None,
         uncounted=dict(network.uncounted),
-        notes=[f"The arithmetic of these operators is in none of the counts: {uncounted}."] * bool(uncounted),
+        notes=[f"The arithmetic of these operators is in none of the counts: {uncounted}."] if uncounted else [],
     )
 
 

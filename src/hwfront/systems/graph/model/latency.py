@@ -112,7 +112,7 @@ def cases(scenario: GraphScenario) -> list[Case]:
         for path, beside in flows.paths(workload.tasks, first) if workload.tasks else [((first,), {})]:
             found += [(index, mode, path, beside) for mode in modes]
         first += max(len(workload.tasks), 1)
-    return [Case(*case, f" {number}" * (len(found) > 1)) for number, case in enumerate(found)]
+    return [Case(*case, f" {number}" if len(found) > 1 else "") for number, case in enumerate(found)]
 
 
 def name_for(scenario: GraphScenario, workload: Workload, metric: str = "latency") -> str:
@@ -126,7 +126,7 @@ def metrics_of(scenario: GraphScenario, every: Sequence[Case]) -> Iterator[Metri
         workload = scenario.workloads[case.workload]
         of_case = formulas.overlaid(OVERLAPPED.values() if workload.stream.overlap else ())
         yield from (metric.copy_for(case.suffix, workload.requirements) for metric in of_case.values())
-    for name in ("latency", "mean_latency") * (len(every) > 1):
+    for name in ("latency", "mean_latency") if len(every) > 1 else ():
         own = [name_for(scenario, workload, name) for workload in scenario.workloads]
         for index, each in enumerate(own):
             yield largest(each, "s", (name + case.suffix for case in every if case.workload == index))

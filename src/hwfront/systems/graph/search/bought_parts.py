@@ -27,7 +27,7 @@ def on_offer(scenario: GraphScenario, options: Options, needs: Collection[str]) 
             lacks = listing(buying.lacking(part, {*needs, *scenario.limits.bounds}))
             is_too_large = _is_practical(scenario) and part.sold_in > most
             reason = scenario.misfit(part) or (lacks and f"no {lacks}")
-            if reason := reason or f"no smaller lot than {part.sold_in}" * is_too_large:
+            if reason := reason or (f"no smaller lot than {part.sold_in}" if is_too_large else ""):
                 left_out[name] = reason
     return Options([row for row in options.rows if row["part"] not in left_out], options.parts), left_out
 

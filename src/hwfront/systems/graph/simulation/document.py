@@ -100,7 +100,11 @@ def compose(page: Document, result: Simulation) -> None:
     page.heading("Stages of the given design, at the average rate")
     page.say(("; ".join(result.scenario.describe(slot, result.design[slot]) for slot in slots), QUIET), indent=2)
     table = [
-        [s.name, f"{100 * s.utilisation:.1f} %" * bool(s.utilisation), *map(_time, (s.fixed_s, s.service_s, s.wait_s))]
+        [
+            s.name,
+            f"{100 * s.utilisation:.1f} %" if s.utilisation else "",
+            *map(_time, (s.fixed_s, s.service_s, s.wait_s)),
+        ]
         for s in result.stages
     ]
     page.table("lrrrr", table, ["stage", "load", "fixed", "service", "" if result.overloaded else "mean wait"])
@@ -172,7 +176,10 @@ def chart(result: Simulation) -> Chart | None:
     name = f"{run.items:,} simulated items of {run.workload}" if run else f"{result.blocks:,} simulated blocks"
     series = [Series(name, curve), *_at_percentile(result, result.latency_s)]
     level = Guide(_beyond(result.percentile), f"p{result.percentile:.7g}", "quiet")
-    rules, notes = [], ["The bar and brackets give the 95 % interval."] * (result.latency_interval_s[1] is not None)
+    rules, notes = (
+        [],
+        ["The bar and brackets give the 95 % interval."] if result.latency_interval_s[1] is not None else [],
+    )
     if budget := result.budget_s:
         most = show(budget, "seconds", 4)
         if budget <= _REACH * max(mark.x for each in series for mark in each.marks):

@@ -257,9 +257,11 @@ def _measured_together(a: GraphAssessment, result: Simulation, items: int) -> Si
                 )
                 slowest = max(slowest, (found.value, latency, len(runs)), key=lambda each: each[0])
             missed, remarks = _judged(percentile, predicted, found, budget, trusted) if run.budget_s else (None, [])
-            violations += [Violation(w.latency_key, f"{whose}: {missed}")] * bool(missed)
-            remarks += [f"{len(latency):,} items are too few to see p{percentile:.7g}; give more --blocks."] * (
-                not trusted
+            violations += [Violation(w.latency_key, f"{whose}: {missed}")] if missed else []
+            remarks += (
+                [f"{len(latency):,} items are too few to see p{percentile:.7g}; give more --blocks."]
+                if not trusted
+                else []
             )
             notes += [f"{whose}: {remark}" for remark in remarks]
             runs.append(run)

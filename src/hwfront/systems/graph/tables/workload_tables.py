@@ -70,7 +70,9 @@ def _network(wires: list[Wire], components: Mapping[str, OwnComponent]) -> Wirin
 
 
 def _read_stream(table: Data, key: str, is_alone: bool, problems: list[Mistake]) -> Stream:
-    for name in (name for name in ("trace", *["spell_multiple", "spell_duration"] * (not is_alone)) if name in table):
+    for name in (
+        name for name in ("trace", *(["spell_multiple", "spell_duration"] if not is_alone else [])) if name in table
+    ):
         problems.append(
             Mistake(f"{key}.{name}", "applies to a system with one stream; write it as [workload]", table[name])
         )
