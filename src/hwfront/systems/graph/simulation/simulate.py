@@ -158,7 +158,8 @@ def _judged(
     """(why the budget is missed, notes). A run that cannot tell does not overrule a formula that says no."""
     name, most = f"p{percentile:.7g}", show(budget, "seconds", 4)
     unclear, formula = not trusted or found.low <= budget <= found.high, show(predicted, "seconds", 4)
-    notes = ["The budget lies within the interval, so this run cannot tell; more --blocks may."] * (unclear and trusted)
+    cannot_tell = "The budget lies within the interval, so this run cannot tell; more --blocks may."
+    notes = [cannot_tell] if unclear and trusted else []
     if exceeds(found.value, budget):
         return f"the simulated latency ({name}) is {show(found.value, 'seconds', 4)}; the budget is {most}", notes
     if not exceeds(predicted, budget):
