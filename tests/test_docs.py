@@ -34,7 +34,9 @@ def test_a_page_is_true(page, cli):
             if named := re.match(r"# (\S+\.toml)\n", code):
                 Path(named[1]).write_text(code, "utf-8")
             scenario = hwfront.load(named[1] if named else tomllib.loads(code))
-            assert hwfront.optimise(scenario, "cost").is_finished and not scenario.warnings
+            found = hwfront.optimise(scenario, "cost")
+            assert found.status == ("among-candidates" if "pools" in found.best.design else "optimal")
+            assert not scenario.warnings
         elif language == "text":
             assert all(line in printed for line in code.splitlines()), printed
         else:

@@ -1,1 +1,1 @@
-"""What every system, study and view shares. `system.py` has the protocols."""
+"""What every system, study and view shares. `system`, `assessment` and `space` are the protocols."""

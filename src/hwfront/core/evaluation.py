@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from hwfront.core.arrays import finite
+from hwfront.core.assessment import Assessment
 from hwfront.core.design import Design
 from hwfront.core.documents.blocks import QUIET, Document, Verdict, paragraph, pass_or_fail, reasons_of
 from hwfront.core.documents.description import Description
@@ -18,7 +19,6 @@ from hwfront.core.metrics import by_key
 from hwfront.core.results import Judgement, Row, internal, where_it_applies
 from hwfront.core.scenario import Scenario
 from hwfront.core.scenario_file import as_toml
-from hwfront.core.system import Assessment
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.fields import Data
 

@@ -1,7 +1,7 @@
-"""The three protocols that every study, view and app is written against.
+"""A scenario compiles to a `System`, which every study, view and app is written against.
 
-A scenario compiles to a `System`. A system judges one design as an `Assessment`, and offers all its designs as a
-`Space`. The graph and the fleet each implement the three, and nothing outside `systems` knows which it has.
+A system judges one design as an `Assessment`, and offers all its designs as a `Space`. The graph and the fleet each
+implement the three, and nothing outside `systems` knows which it has.
 """
 
 from __future__ import annotations
@@ -16,23 +16,22 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from hwfront.core import drawn_catalogs, rules, uncertainty
+from hwfront.core import drawn_catalogs, uncertainty
+from hwfront.core.assessment import Assessment
+from hwfront.core.bisection import PRECISION
 from hwfront.core.constraints import OF_AN_ENTRY, Constraint
-from hwfront.core.control import Control, Stopped
+from hwfront.core.control import Control
 from hwfront.core.design import ACCELERATOR, Design, Entry
-from hwfront.core.findings import Burden, Component, ListedFlow, Note, Outline, Violation
-from hwfront.core.formulas import Values
-from hwfront.core.goals import Criterion, Goal, Incumbent
+from hwfront.core.findings import Burden
 from hwfront.core.metrics import Figure
 from hwfront.core.scenario import Scenario
-from hwfront.core.steps import Fix, Ledger, Step, WeakLink
+from hwfront.core.space import Space
+from hwfront.core.steps import Fix
 from hwfront.inputs.errors import InputError, Mistake, listing
 from hwfront.inputs.fields import Data, Key
 from hwfront.inputs.layers import Overrides
 
 if TYPE_CHECKING:
-    import networkx as nx
-
     from hwfront.core.documents.description import Description
     from hwfront.core.evaluation import Evaluation
     from hwfront.core.keys import NumericKey
@@ -40,8 +39,6 @@ if TYPE_CHECKING:
     from hwfront.core.results import Result
 
 
-UNLIMITED_SECONDS = 60
-"""The time limit, if none is given, of a search that might otherwise never end."""
 COMMANDS = (
     "evaluate",
     "explain",
@@ -70,7 +67,7 @@ class StudyDefaults:
     precision: float = 0.05
     """The share to within which a sweep finds its breakpoints."""
     asked_points: int = 25
-    asked_precision: float = 0.005
+    asked_precision: float = PRECISION
     """These two are for a sweep that the user asks for by itself."""
     samples: int = 20
     """The catalogues that `tolerances` draws."""
@@ -262,213 +259,3 @@ class System(ABC):
 
     def launch(self, evaluation: Evaluation) -> Result:
         raise NotImplementedError
-
-
-class Assessment(ABC):
-    """All the figures of one design. Every number that is shown comes from here, and none from a solver."""
-
-    system: System
-    design: Design
-    sums: Sequence[str]
-    """The figures that `derivation` explains."""
-    by_part: Sequence[str] = ("latency", "memory", "power", "area", "cost")
-    """The sums that a report splits into parts."""
-
-    @property
-    def scenario(self) -> Scenario:
-        return self.system.scenario
-
-    def __reduce__(self) -> tuple[object, ...]:
-        """Pickle only the scenario and the design, since formulas cannot be pickled."""
-        return _assessed, (self.scenario, self.design)
-
-    @abstractmethod
-    def __getitem__(self, metric: str) -> float:
-        """Return a figure of the whole system. It is NaN if it is not known."""
-
-    @abstractmethod
-    def value(self, figure: Figure) -> float:
-        """Return a figure of the whole system, or of one slot, workload or mode."""
-
-    @abstractmethod
-    def parts(self) -> dict[str, Component]:
-        """Return the slots that can fill up, in the order in which data meets them."""
-
-    @property
-    def bottleneck(self) -> str:
-        parts = self.parts()
-        return max(parts, key=lambda slot: parts[slot].utilisation)
-
-    @abstractmethod
-    def notes(self) -> list[Note]:
-        """Return what an architect would remark on, beyond pass or fail."""
-
-    @abstractmethod
-    def attributes(self) -> Data:
-        """Return the attributes of an `Evaluation` that only this system has, and any further `metrics`."""
-
-    # ---- The verdict ----
-
-    def is_bound_by(self, constraint: Constraint) -> bool:
-        return not constraint.search_only and (constraint.slot is None or constraint.slot in self.design)
-
-    def binding(self) -> list[Constraint]:
-        """Return the constraints that this design is judged by."""
-        return list(filter(self.is_bound_by, self.system.constraints))
-
-    def ceiling_of(self, slot: str) -> float:
-        return self.system.ceiling_of(slot)
-
-    def measure(self, constraint: Constraint) -> tuple[float, float]:
-        """Return a constraint's value and its bound for this design."""
-        slot, bound = constraint.slot, constraint.bound
-        if constraint.rule:
-            value = float(rules.broken(self.scenario, constraint.rule, self.design))
-        elif slot and constraint.metric in OF_AN_ENTRY:
-            value = OF_AN_ENTRY[constraint.metric](self.design[slot], self.scenario.part_in(slot, self.design[slot]))
-        else:
-            value = self.value(constraint.figure)
-        return value, self.value(Figure(bound, slot)) if isinstance(bound, str) else bound
-
-    def violations(self) -> list[Violation]:
-        return list(dict.fromkeys(filter(None, map(self.violation_of, self.binding()))))
-
-    def violation_of(self, constraint: Constraint) -> Violation | None:
-        value, bound = self.measure(constraint)
-        if constraint.is_broken(value, bound):
-            return constraint.violation(self, value, bound)
-        if math.isnan(value) and constraint.is_limit and constraint.spec:
-            message = f"{constraint.spec.label} is not known for these parts, so its limit cannot be met"
-            return Violation(constraint.key, message)
-        return None
-
-    def score(self, criterion: Criterion) -> float:
-        """Return a criterion as a search ranks it: less is better, and NaN if it is not known."""
-        weights, specs = ((criterion, 1.0),) if isinstance(criterion, str) else criterion, self.scenario.form.metrics
-        with np.errstate(all="ignore"):
-            return float(np.prod([np.float64(self[n]) ** (-w if specs[n].more_is_better else w) for n, w in weights]))
-
-    def crowd(self, slot: str) -> str:
-        """Return words for the workloads and the mode that fill a slot, where there are several."""
-        return ""
-
-    # ---- Explanations ----
-
-    @abstractmethod
-    def derivation(self, figure: Figure) -> Iterator[Step]:
-        """Yield the steps that lead to one of the `sums`, or to a figure of one of the `subjects`."""
-
-    def subjects(self) -> dict[str, Figure]:
-        """Return what else `explain` can be asked about by name, such as a slot or a workload."""
-        return {}
-
-    def weakest_links(self) -> list[WeakLink]:
-        return []
-
-    def ledgers(self, slot: str) -> list[Ledger]:
-        return []
-
-    @property
-    def leading_latency(self) -> Figure:
-        """The latency that a report leads with."""
-        return Figure("latency")
-
-    def slowest_stage(self, figure: Figure) -> str:
-        """Return a sentence on where a latency's time goes, or an empty string."""
-        return ""
-
-    @abstractmethod
-    def outline(self) -> Outline:
-        """Return the blocks of the design and the wires between them."""
-
-    @property
-    @abstractmethod
-    def pools(self) -> Mapping[str | None, Values]:
-        """The metrics of `economics` for each group of like nodes: the whole system, or each pool of a fleet."""
-
-    def entries(self) -> Iterator[tuple[str, Entry]]:
-        """Yield each slot of the scenario's form with an entry that fills it in this design."""
-        yield from self.design.items()
-
-
-def _assessed(scenario: Scenario, design: Design) -> Assessment:
-    return scenario.system.assess(design)
-
-
-class Space(ABC):
-    """The designs that a search may choose among."""
-
-    scenario: Scenario
-    is_exhaustive = True
-    """False if a search chooses only among candidates, so that finishing proves nothing about other designs."""
-
-    @abstractmethod
-    def changed(self, overrides: Mapping[str, object]) -> Space:
-        """Return the space of the scenario with these overrides. It reuses whatever they leave as it was."""
-
-    @abstractmethod
-    def search(self, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
-        """Offer the goal every design that it wants. The `hints` change only the speed.
-
-        Returns a lower bound on the first criterion of the wanted designs not yet seen, which is infinite once the
-        search has finished.
-        """
-
-    def find_any(self, control: Control, hints: Iterable[Design] = ()) -> Design | None:
-        """Return a feasible design, or None if there is none. Raises Stopped rather than guess."""
-        goal = Incumbent(["cost"], any_will_do=True)
-        if self.search(goal, control, hints) < math.inf and goal.design is None:
-            raise Stopped
-        return goal.design
-
-    def find_best(self, criteria: Sequence[Criterion], control: Control, hints: Iterable[Design] = ()) -> Incumbent:
-        """Return the best design by these criteria in order. Raises Stopped if the search does not finish."""
-        goal = Incumbent(criteria)
-        if self.search(goal, control, hints) < math.inf:
-            raise Stopped
-        return goal
-
-    @property
-    @abstractmethod
-    def size(self) -> int:
-        """The number of designs that it holds, feasible or not."""
-
-    @abstractmethod
-    def holds(self, design: Design) -> bool:
-        """Return whether a design is one of its own, feasible or not."""
-
-    @abstractmethod
-    def edges(self, design: Design) -> Iterator[str]:
-        """Yield the keys whose values sit on the edge of a default range, where a wider one might do better."""
-
-    @abstractmethod
-    def shortfalls(self) -> Iterator[str]:
-        """Yield plain physical reasons, with numbers, that prove this space empty."""
-
-    @abstractmethod
-    def not_searched(self) -> Iterator[str]:
-        """Yield the kinds of design that `evaluate` takes and this space lacks, but for those the user ruled out."""
-
-    @property
-    @abstractmethod
-    def left_out(self) -> dict[str, str]:
-        """The parts that could not take part, each with the reason."""
-
-    @abstractmethod
-    def graph(self) -> nx.Graph[str]:
-        """Return the components and their links. Each node has a `kind` and a `group`."""
-
-    @abstractmethod
-    def choices(self) -> dict[str, list[Entry]]:
-        """Return each slot's options. A field that is given as { min, max } takes each value between."""
-
-    def flows(self) -> Iterator[ListedFlow]:
-        yield from ()
-
-    def as_cp_sat(self, criterion: Criterion, best: Design, control: Control) -> str | None:
-        """Return the CP-SAT model of a design's layout in protobuf's text format, if the space has one."""
-        return None
-
-    def beside(self, best: Assessment, criteria: Sequence[Criterion], control: Control) -> Data:
-        """Return the fields of an `Optimum` that set the best design beside others of this space."""
-        return {}

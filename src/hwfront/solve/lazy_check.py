@@ -11,7 +11,7 @@ from hwfront.core.arrays import Array, Mask
 from hwfront.core.control import Control, Stopped
 from hwfront.core.design import Design
 from hwfront.core.goals import Goal
-from hwfront.core.system import UNLIMITED_SECONDS
+from hwfront.core.space import UNLIMITED_SECONDS
 
 Check = Callable[[Design], Mapping[str, float] | None]
 """A check returns None if a design's replay fails, and otherwise each replayed metric over its bound."""

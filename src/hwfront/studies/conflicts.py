@@ -17,7 +17,7 @@ from hwfront.core.control import Control, Stopped
 from hwfront.core.design import COOLING, Design
 from hwfront.core.evaluation import evaluate_design
 from hwfront.core.objectives import Objective
-from hwfront.core.system import Space
+from hwfront.core.space import Space
 from hwfront.inputs import fields, units
 from hwfront.inputs.errors import InputError, listing
 from hwfront.inputs.fields import Data

@@ -20,7 +20,7 @@ from hwfront.core.metrics import EVERY
 from hwfront.core.objectives import Objective, aim, for_form
 from hwfront.core.results import AMONG_CANDIDATES, Row, where_it_applies
 from hwfront.core.scenario import Scenario
-from hwfront.core.system import Space
+from hwfront.core.space import Space
 from hwfront.inputs.fields import Data
 from hwfront.inputs.units import percent, show
 from hwfront.studies import comparison, conflicts, shadow_prices, verdicts

@@ -14,7 +14,7 @@ from hwfront.core.design import LAYOUT
 from hwfront.core.keys import NumericKey, numeric_key
 from hwfront.core.rules import choice_in_words
 from hwfront.core.scenario import Scenario
-from hwfront.core.system import Space
+from hwfront.core.space import Space
 from hwfront.inputs.layers import Overrides
 from hwfront.inputs.stream_keys import Requirements
 

@@ -11,7 +11,7 @@ from hwfront.core.control import Control
 from hwfront.core.design import Design
 from hwfront.core.goals import Criterion
 from hwfront.core.objectives import Objective
-from hwfront.core.system import Space
+from hwfront.core.space import Space
 from hwfront.inputs.layers import Overrides
 from hwfront.studies import relaxable
 from hwfront.studies.relaxable import Relaxable

@@ -14,7 +14,7 @@ from hwfront.core.control import Control, Stopped
 from hwfront.core.evaluation import Evaluation, evaluate_given
 from hwfront.core.goals import Criterion
 from hwfront.core.scenario import Scenario
-from hwfront.core.system import Space
+from hwfront.core.space import Space
 
 GRACE_SECONDS = 2
 """That the given design's log may take to replay once the time is up."""

@@ -18,12 +18,13 @@ def write(result: Displayed, path: Path) -> bool:
     """Write a chart in the format of the path's ending. Return False, and touch nothing, if there is no design."""
     if (chart := result.chart()) is None:
         return False
-    picture, ending = str(draw(chart, WIDTH, result.title)), path.suffix.lower()
-    if ending == ".html":
+    if (ending := path.suffix.lower()) == ".html":
         from hwfront.views import html
 
         files.write(path, html.page(cast(Result, result)))
-    elif ending == ".svg":
+        return True
+    picture = str(draw(chart, WIDTH, result.title))
+    if ending == ".svg":
         files.write(path, picture + "\n")
     else:
         import vl_convert

@@ -23,7 +23,7 @@ from hwfront.core.metrics import MetricSpec
 from hwfront.core.objectives import Objective
 from hwfront.core.results import Row
 from hwfront.core.scenario import Scenario
-from hwfront.core.system import Space
+from hwfront.core.space import Space
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake, listing
 from hwfront.inputs.units import counted, show

@@ -22,7 +22,7 @@ from hwfront.core.control import Control, Tally
 from hwfront.core.design import Design
 from hwfront.core.goals import Criterion, Incumbent
 from hwfront.core.objectives import Objective
-from hwfront.core.system import Space
+from hwfront.core.space import Space
 from hwfront.inputs import files
 from hwfront.inputs.errors import InputError, Mistake
 from hwfront.inputs.fields import Data

@@ -23,7 +23,7 @@ from hwfront.core.keys import NumericKey, numeric_key
 from hwfront.core.objectives import Objective
 from hwfront.core.results import Row, where_it_applies
 from hwfront.core.scenario import Scenario
-from hwfront.core.system import Space
+from hwfront.core.space import Space
 from hwfront.inputs import fields, names, plausible
 from hwfront.inputs.errors import InputError, Mistake
 from hwfront.inputs.fields import Data

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hwfront.core.arrays import number
+from hwfront.core.assessment import Assessment
 from hwfront.core.constraints import Constraint
 from hwfront.core.design import ACCELERATOR, PACKAGE, Design
 from hwfront.core.findings import Component, Note, Outline
 from hwfront.core.formulas import Values
 from hwfront.core.metrics import Figure
 from hwfront.core.steps import Step
-from hwfront.core.system import Assessment
 from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import CUSTOM
 from hwfront.systems.chip_limits import fewest_dies

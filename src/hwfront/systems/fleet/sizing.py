@@ -38,7 +38,9 @@ def _minimum(best: Evaluation, part: str) -> Minimum:
     )
 
 
-def size(scenario: Scenario, parts: Sequence[str], given_part: str | None, control: Control) -> Sizing:
+def size(
+    scenario: Scenario, parts: Sequence[str], given_part: str | None, control: Control, is_exhaustive: bool = True
+) -> Sizing:
     """Search once for each of these accelerators. The power and the area in a row are those of the whole fleet."""
     keep, minima, designs = [item for item in scenario.keep if item != "accelerator.part"], [], 0
     with contextlib.suppress(Stopped):
@@ -49,7 +51,6 @@ def size(scenario: Scenario, parts: Sequence[str], given_part: str | None, contr
                 minima.append(_minimum(evaluate_design(space.scenario, design), part))
             designs += space.size
     minima.sort(key=lambda m: (m.accelerators, m.cost_usd_per_year or math.inf))
-    is_exhaustive = scenario.system.space().is_exhaustive
     count = next((m.accelerators for m in minima if m.design["part"] == given_part), None)
     per_node = scenario.parts[ACCELERATOR][given_part].figure("per_node") if given_part else None
     return Sizing(

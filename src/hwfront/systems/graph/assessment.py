@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, cast
 import numpy as np
 
 from hwfront.core.arrays import Array, finite, number, once
+from hwfront.core.assessment import Assessment
 from hwfront.core.constraints import Constraint
 from hwfront.core.design import LAYOUT, PACKAGE, Design
 from hwfront.core.findings import Component, Note, Outline, OutlinePart
@@ -18,7 +19,6 @@ from hwfront.core.formulas import Values
 from hwfront.core.metrics import Figure
 from hwfront.core.slots import Role
 from hwfront.core.steps import Ledger, Step, WeakLink
-from hwfront.core.system import Assessment
 from hwfront.inputs.fields import Data
 from hwfront.systems.chip_limits import fewest_dies
 from hwfront.systems.components.kind import Installed

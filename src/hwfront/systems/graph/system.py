@@ -21,7 +21,8 @@ from hwfront.core.formulas import largest
 from hwfront.core.keys import NumericKey
 from hwfront.core.minimum_specs import Sizing
 from hwfront.core.results import Result
-from hwfront.core.system import MainChoice, Space, StudyDefaults, System
+from hwfront.core.space import Space
+from hwfront.core.system import MainChoice, StudyDefaults, System
 from hwfront.inputs.fields import Data
 from hwfront.inputs.layers import Overrides
 from hwfront.inputs.parts import Cooling, Fabric

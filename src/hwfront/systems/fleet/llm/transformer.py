@@ -1,5 +1,7 @@
 """Counting a transformer: parameters, cache and attention work. Serving and training both build on this."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar, cast
@@ -161,12 +163,6 @@ def cached_values(s: Shape, tensor: Column = 1) -> Column:
 def pair_flops(s: Shape, from_cache: bool = False) -> int:
     """For one (query, key) pair in one layer of the main kind: the score and the weighted sum."""
     return attention.pair_flops(s, from_cache)
-
-
-def layer_tokens(s: Shape, context: Length) -> Length:
-    """Tokens in view at a context, summed over the layers: `cache_read`, in units of `cached_values`."""
-    tokens: object = cache_read(s, context) / (cached_values(s) or 1)
-    return cast(Length, tokens)
 
 
 def causal_pairs(s: Shape, length: Length, tensor: Column = 1) -> Length:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hwfront.core.arrays import finite, number
+from hwfront.core.assessment import Assessment
 from hwfront.core.constraints import Constraint
 from hwfront.core.design import ACCELERATOR, Design, Entry
 from hwfront.core.economics import FOR_EACH_UNIT, HOURS_A_YEAR
@@ -18,7 +19,6 @@ from hwfront.core.findings import Component, Note, Outline, OutlinePart, Violati
 from hwfront.core.formulas import Values
 from hwfront.core.metrics import Figure
 from hwfront.core.steps import Step
-from hwfront.core.system import Assessment
 from hwfront.inputs.errors import listing
 from hwfront.inputs.fields import Data
 from hwfront.inputs.units import show

@@ -11,11 +11,12 @@ import networkx as nx
 import numpy as np
 
 from hwfront.core.arrays import TOLERANCE, Array, Indices
+from hwfront.core.assessment import Assessment
 from hwfront.core.choices import Span
 from hwfront.core.control import Control, Stopped
 from hwfront.core.design import ACCELERATOR, Design, Entry
 from hwfront.core.goals import Criterion, Goal
-from hwfront.core.system import UNLIMITED_SECONDS, Assessment, Space
+from hwfront.core.space import UNLIMITED_SECONDS, Space
 from hwfront.inputs.fields import Data
 from hwfront.solve.archive import ParetoArchive
 from hwfront.solve.proof import OpenBoxes, RelaxedModel, prove

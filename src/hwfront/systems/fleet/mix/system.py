@@ -21,8 +21,9 @@ from hwfront.core.metrics import Figure
 from hwfront.core.minimum_specs import Sizing
 from hwfront.core.results import Result
 from hwfront.core.scenario import Scenario
+from hwfront.core.space import Space
 from hwfront.core.steps import Fix
-from hwfront.core.system import Space, StudyDefaults, System
+from hwfront.core.system import StudyDefaults, System
 from hwfront.inputs.errors import listing
 from hwfront.inputs.fields import Data
 from hwfront.systems.fleet import sizing
@@ -122,7 +123,7 @@ class MixSystem(System):
     def size(self, impractical: bool, rates: Sequence[float] | None, control: Control) -> Sizing:
         given = {pool.part for pool in self.scenario.pools}
         parts = self.scenario.first.system.space().domains.accelerators()
-        return sizing.size(self.scenario, parts, given.pop() if len(given) == 1 else None, control)
+        return sizing.size(self.scenario, parts, given.pop() if len(given) == 1 else None, control, is_exhaustive=False)
 
     def most_load(self, evaluation: Evaluation) -> float | None:
         a = cast(MixAssessment, evaluation.assessment)

@@ -10,11 +10,12 @@ import networkx as nx
 import numpy as np
 
 from hwfront.core.arrays import number
+from hwfront.core.assessment import Assessment
 from hwfront.core.control import Control, Stopped
 from hwfront.core.design import FABRIC, Design, Entry
 from hwfront.core.evaluation import verified
 from hwfront.core.goals import HANDICAP, Criterion, Goal, Incumbent
-from hwfront.core.system import UNLIMITED_SECONDS, Assessment, Space
+from hwfront.core.space import UNLIMITED_SECONDS, Space
 from hwfront.inputs.errors import listing
 from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import CUSTOM

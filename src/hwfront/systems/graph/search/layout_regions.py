@@ -11,7 +11,7 @@ from hwfront.core.arrays import Array, Indices, Mask
 from hwfront.core.control import Budget, Control
 from hwfront.core.design import Design
 from hwfront.core.goals import HANDICAP, Goal, Incumbent
-from hwfront.core.system import UNLIMITED_SECONDS
+from hwfront.core.space import UNLIMITED_SECONDS
 from hwfront.solve import enumeration, proof
 from hwfront.solve.beam_search import Found, beam_search
 from hwfront.solve.branch_and_bound import Branch, branch_and_bound

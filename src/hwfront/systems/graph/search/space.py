@@ -13,7 +13,7 @@ from hwfront.core.design import LAYOUT, PLACEMENT, PROCESS, Design, Entry
 from hwfront.core.findings import ListedFlow
 from hwfront.core.goals import Criterion, Goal
 from hwfront.core.metrics import METRICS
-from hwfront.core.system import Space
+from hwfront.core.space import Space
 from hwfront.inputs.errors import listing
 from hwfront.solve import lazy_check
 from hwfront.systems.graph import buying
