@@ -1,4 +1,4 @@
-"""From a stack of layers to a checked scenario. This is the one place that picks a system."""
+"""This module turns a stack of layers into a checked scenario. It is the one place that picks a system."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def _kind(document: Data, problems: list[Mistake]) -> str:
 
 
 def _may_exist(key: str, form: Form[Slot], stated: Data) -> bool:
-    """Whether a scenario of this form could hold a key."""
+    """Return whether a scenario of this form could hold a key."""
     section, *rest = key.split(".")
     if section in ("workloads", "modes") and rest:
         return layers.get(stated, f"{section}.{rest[0]}") is not MISSING and rest[1:] in (
@@ -63,7 +63,7 @@ def _may_exist(key: str, form: Form[Slot], stated: Data) -> bool:
 
 
 def _still_applying(stated: Data, form: Form[Slot], prefix: str = "") -> Data:
-    """What is inherited across a change of kind: the keys that the new kind has too."""
+    """Return what is inherited across a change of kind, which is the keys that the new kind has too."""
     kept = {
         name: value
         for name, value in stated.items()

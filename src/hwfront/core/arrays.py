@@ -1,4 +1,4 @@
-"""The array types and the tolerance that the models and the solvers share."""
+"""This module holds the array types and the tolerance that the models and the solvers share."""
 
 import math
 from collections.abc import Callable
@@ -14,14 +14,14 @@ Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 
 Column = Array | float
-"""A figure for each row, or one for all."""
+"""This is a figure for each row, or one for all."""
 
 TOLERANCE = 1e-9
 """Figures that differ by less than this share are equal, so that a load equal to the ceiling passes."""
 
 
 def number(value: Column) -> float:
-    """The figure of a table's only row."""
+    """Return the figure of a table's only row."""
     return float(value.item()) if isinstance(value, np.ndarray) else float(value)
 
 
@@ -37,7 +37,7 @@ T = TypeVar("T")
 
 
 class once(Generic[T]):
-    """functools.cached_property without its lock, which costs more than most of the sums that it would guard."""
+    """This is functools.cached_property without its lock, which costs more than most of the sums it would guard."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         self.compute, self.__doc__ = compute, compute.__doc__

@@ -25,14 +25,14 @@ if TYPE_CHECKING:
 
 
 class Assessment(ABC):
-    """All the figures of one design. Every number that is shown comes from here, and none from a solver."""
+    """An assessment holds all the figures of one design. Every number shown comes from one, and none from a solver."""
 
     system: System
     design: Design
     sums: Sequence[str]
-    """The figures that `derivation` explains."""
+    """This is the figures that `derivation` explains."""
     by_part: Sequence[str] = ("latency", "memory", "power", "area", "cost")
-    """The sums that a report splits into parts."""
+    """These are the sums that a report splits into parts."""
 
     @property
     def scenario(self) -> Scenario:
@@ -130,7 +130,7 @@ class Assessment(ABC):
 
     @property
     def leading_latency(self) -> Figure:
-        """The latency that a report leads with."""
+        """This is the latency that a report leads with."""
         return Figure("latency")
 
     def slowest_stage(self, figure: Figure) -> str:
@@ -144,7 +144,7 @@ class Assessment(ABC):
     @property
     @abstractmethod
     def pools(self) -> Mapping[str | None, Values]:
-        """The metrics of `economics` for each group of like nodes: the whole system, or each pool of a fleet."""
+        """This has the metrics of `economics` for each group of like nodes: the system, or each pool of a fleet."""
 
     def entries(self) -> Iterator[tuple[str, Entry]]:
         """Yield each slot of the scenario's form with an entry that fills it in this design."""

@@ -1,4 +1,4 @@
-"""Narrowing down where an answer changes."""
+"""This module narrows down where an answer changes, by bisection."""
 
 import bisect
 import math
@@ -10,7 +10,7 @@ PRECISION = 0.005
 
 
 def between(kind: Number, a: float, b: float, precision: float) -> float | None:
-    """A valid value about halfway from `a` to `b`, with few digits; None once they are within `precision`."""
+    """Return a valid value about halfway from `a` to `b`, with few digits; None once they are within `precision`."""
     low, high = sorted((a, b))
     if kind.among:
         inside = [value for value in kind.among if low < value < high]
@@ -27,14 +27,14 @@ def between(kind: Number, a: float, b: float, precision: float) -> float | None:
 def boundary(
     kind: Number, good: float, bad: float, holds: Callable[[float], bool], precision: float
 ) -> tuple[float, float]:
-    """Values within `precision` of each other, where `holds` is true at the first and false at the second."""
+    """Return values within `precision` of each other, where `holds` is true at the first and false at the second."""
     while (middle := between(kind, good, bad, precision)) is not None:
         good, bad = (middle, bad) if holds(middle) else (good, middle)
     return good, bad
 
 
 def gallop(kind: Number, start: float, upward: bool, stop: Callable[[float], bool]) -> tuple[float, float | None]:
-    """Steps away from `start` by growing factors. Gives the values before and at which `stop` became true."""
+    """Step away from `start` by growing factors. Return the values before and at which `stop` became true."""
     value, factor = start, 2.0
     while True:
         following = min(max(value * factor if upward else value / factor, kind.low), kind.high)

@@ -1,4 +1,4 @@
-"""Sets of values for a design's fields, as [search] and [rules] write them, and the bounds of [limits]."""
+"""This module reads the values that [search] and [rules] allow a design's fields, and the bounds of [limits]."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ RULE_KEYS = ["description", "when", "require", "exclude"]
 
 @dataclass(frozen=True)
 class Span:
-    """{ min, max }; either may be left open."""
+    """A span is a range written as { min, max }. Either end may be left open."""
 
     min: float | None = None
     max: float | None = None
@@ -36,7 +36,7 @@ class Span:
 
 Choice = tuple[Any, ...] | Span
 Choices = dict[str, dict[str, Choice]]
-"""Slot, then field, then the values meant."""
+"""Choices map a slot, and then a field, to the values that are meant."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def read_span(value: Data, kind: ValueKind, key: str, problems: list[Mistake]) -
 
 
 def _read_choice(value: object, kind: ValueKind, words: list[str] | None, key: str, problems: list[Mistake]) -> Choice:
-    """A value, a list or a span. `words` are the names that the field takes, if it takes names."""
+    """Read a value, a list or a span. `words` are the names that the field takes, if it takes names."""
     if isinstance(value, dict) and isinstance(kind, Number):
         return read_span(value, kind, key, problems)
     items = value if isinstance(value, list) else [value]
@@ -88,7 +88,7 @@ def _read_choice(value: object, kind: ValueKind, words: list[str] | None, key: s
 
 
 def _meant(written: object, found: tuple[str, ...], parts: Mapping[str, Part]) -> tuple[str, ...]:
-    """Of the parts that [search] matches. A glob takes in those that are `by_name_only` if it matches no others."""
+    """Return the parts that [search] means. A glob takes in `by_name_only` parts only if it matches no others."""
     meant: set[str] = set()
     for item in written if isinstance(written, list) else [written]:
         with contextlib.suppress(ValueError):  # reported already
@@ -98,7 +98,7 @@ def _meant(written: object, found: tuple[str, ...], parts: Mapping[str, Part]) -
 
 
 def read_choices(document: object, sockets: Sockets, key: str, problems: list[Mistake], traits: bool) -> Choices:
-    """Choices for the slots of a scenario. With `traits`, a DRAM's type and family count as fields."""
+    """Read the choices for the slots of a scenario. With `traits`, a DRAM's type and family count as fields."""
     result, parts = Choices(), sockets.parts
     for slot, entry in fields.known_keys(fields.table(document, key, problems), list(parts), key, problems).items():
         kinds = fields.kinds(sockets.kinds[slot].fields)
@@ -174,7 +174,7 @@ class Limits:
 
 
 def read_limits(document: object, metrics: Mapping[str, MetricSpec], widened: Data, problems: list[Mistake]) -> Limits:
-    """`widened` holds the defaults that the given design and [search] call for; what the user states beats them."""
+    """Read [limits]. What the user states overrides `widened`, the defaults that the design and [search] call for."""
     known = [*Switches.model_fields, *metrics]
     stated = fields.known_keys(fields.table(document, "limits", problems), known, "limits", problems)
     bounds = {}

@@ -1,4 +1,4 @@
-"""What a constraint is, and those that every kind of system has.
+"""This module defines a constraint, and those that every kind of system has.
 
 A problem has one list of them. An evaluation's violations, the margins, the search, conflicts and `formulate` all read
 that list, and nothing else decides whether a design passes.
@@ -23,7 +23,7 @@ from hwfront.inputs.units import Dimension, counted, show
 
 
 class Judged(Protocol):
-    """A design and its figures, as a message may read them."""
+    """This is a design and its figures, as a message may read them."""
 
     @property
     def design(self) -> Design: ...
@@ -35,46 +35,46 @@ class Judged(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Wish:
-    """The user's request behind a constraint, which a way out of a conflict may ease or drop."""
+    """This is the user's request behind a constraint, which a way out of a conflict may ease or drop."""
 
     text: str
-    """As a noun phrase."""
+    """This describes the request as a noun phrase."""
     key: str = ""
-    """Where it is stated, if not at the constraint's key."""
+    """This is where it is stated, if not at the constraint's key."""
     lifted: object = None
-    """The value of the key that drops it. None removes the key."""
+    """This is the value of the key that drops it. None removes the key."""
 
 
 @dataclass(frozen=True, eq=False)
 class Constraint:
-    """metric ≤ bound, or metric ≥ bound."""
+    """A constraint requires metric ≤ bound, or metric ≥ bound."""
 
     key: str
-    """The user's, in the scenario."""
+    """This is the key of the user's scenario that it comes from."""
     metric: str
     bound: float | str
-    """A number, or the name of another figure."""
+    """This is a number, or the name of another figure."""
     message: str | Callable[[Judged, str, str], str]
-    """What is wrong, given the value and the bound in words. A string has a place for each."""
+    """This says what is wrong, given the value and the bound in words. A string has a place for each."""
     dimension: Dimension = "plain"
     sense: Literal["at most", "at least"] = "at most"
     slot: str | None = None
     """If set, the metric and the bound are that slot's own figures. It does not bind a design without the slot."""
     label: str = ""
-    """Of its margin. One without a label has no margin worth showing."""
+    """This labels its margin. A constraint without a label has no margin worth showing."""
     is_graded: bool = True
-    """False if a design just suits or does not, so that its margin is shown only when it is broken."""
+    """This is false if a design just suits or does not, so that its margin is shown only when it is broken."""
     search_only: bool = False
     """A practical limit binds a search, and an evaluation only notes it."""
     wish: Wish | None = None
     spec: MetricSpec | None = None
-    """If the metric is one that results report."""
+    """This describes the metric, if it is one that results report."""
     searched: tuple[str, float] | None = None
-    """An equivalent upper bound on a monotone metric, which a solver can use where it cannot use the first."""
+    """This is an equivalent upper bound on a monotone metric, which a solver can use where it cannot use the first."""
     workload: str | None = None
-    """The workload whose figure it bounds, where a system has several."""
+    """This is the workload whose figure it bounds, where a system has several."""
     rule: Rule | None = None
-    """If it is one of the user's rules. Its metric is then 1 for a design that breaks it."""
+    """This is the user's rule that it stands for, if any. Its metric is then 1 for a design that breaks it."""
 
     @property
     def figure(self) -> Figure:
@@ -82,11 +82,11 @@ class Constraint:
 
     @property
     def is_limit(self) -> bool:
-        """Whether it is a bound on a metric in [limits]."""
+        """This says whether it is a bound on a metric in [limits]."""
         return self.spec is not None and self.key.startswith("limits.")
 
     def is_broken(self, value: Column, bound: Column) -> Mask:
-        """A figure that is not known breaks nothing."""
+        """Return whether a value passes its bound. A figure that is not known breaks nothing."""
         asked, allowed = (value, bound) if self.sense == "at most" else (bound, value)
         return np.asarray(asked > allowed * (1 + TOLERANCE))
 
@@ -101,7 +101,7 @@ class Constraint:
 
 
 def apart(value: float, bound: float, shown: Callable[[float, int], str]) -> tuple[str, str]:
-    """Two figures with enough digits to tell them apart."""
+    """Return two figures with enough digits to tell them apart."""
     digits = next((d for d in range(3, 11) if shown(value, d) != shown(bound, d)), 11)
     return shown(value, digits), shown(bound, digits)
 
@@ -111,18 +111,18 @@ OF_AN_ENTRY: dict[str, Callable[[Entry, Part | None], float]] = {
     "on_package": lambda _, part: is_on_package(part),
     "dies": lambda entry, _: entry.get("dies", 1),
 }
-"""Figures that a slot's entry and its part settle alone. Constraints on these narrow the slot's domain."""
+"""A slot's entry and its part settle these figures alone. Constraints on them narrow the slot's domain."""
 
 
 def ceiling_on(scenario: Scenario, slot: str, most: float, cause: str) -> Constraint:
-    """load ≤ the ceiling"""
+    """Require load ≤ the ceiling."""
     wish, message = Wish(f"a utilisation ceiling of {show(most, 'share')}", lifted=1.0), cause + "; the ceiling is {}"
     spec = scenario.form.metrics["utilisation"]
     return Constraint("requirements.ceiling", "load", most, message, "share", slot=slot, wish=wish, spec=spec)
 
 
 def budget(key: str, metric: str, spec: MetricSpec, most: float, label: str, text: str) -> Constraint:
-    """time ≤ its budget"""
+    """Require time ≤ its budget."""
 
     def message(_: Judged, value: str, bound: str) -> str:
         return f"{label} is {value}; the budget is {bound}"
@@ -131,7 +131,7 @@ def budget(key: str, metric: str, spec: MetricSpec, most: float, label: str, tex
 
 
 def metric_limits(scenario: Scenario) -> Iterator[Constraint]:
-    """Each end of each bound in [limits]. A domain that a rack's limit would split counts whole against it."""
+    """Yield each end of each bound in [limits]. A domain that a rack's limit would split counts whole against it."""
     for name, span in scenario.limits.bounds.items():
         spec, key, ends = scenario.form.metrics[name], f"limits.{name}", span.to_dict()
         for end, bound in sorted(ends.items()):
@@ -153,7 +153,7 @@ def metric_limits(scenario: Scenario) -> Iterator[Constraint]:
 
 
 def parts_on_offer(scenario: Scenario) -> Iterator[Constraint]:
-    """Each part is as available as the limits ask. A search takes a link within the package only if they allow it."""
+    """Require each part to be as available as the limits ask, and allow a link within the package only if they do."""
     switches, wish = scenario.limits.switches, None
     allowed, slots = switches.availability, [slot for slot, parts in scenario.parts.items() if parts]
     if allowed == "shipping":
@@ -185,4 +185,4 @@ SHARED = (metric_limits, parts_on_offer, own_rules)
 
 
 LONGEST_BUDGET = 1e9
-"""Seconds. A budget of this length stands for none."""
+"""A budget of this many seconds stands for none."""

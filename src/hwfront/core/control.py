@@ -1,4 +1,4 @@
-"""Lets whoever starts a long replay stop it."""
+"""This module controls a running search: its time limit, its interruption and the tally of its proof."""
 
 import contextlib
 import math
@@ -12,7 +12,7 @@ from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake
 
 CHECK: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
-"""Raises if the replay should stop."""
+"""This function raises if the replay of a log should stop."""
 
 
 def check() -> None:
@@ -28,24 +28,24 @@ SOLVER = fields.Word(("cp-sat", "enumeration"))
 
 @dataclass(frozen=True)
 class Proof:
-    """What a search's verdict rests on."""
+    """This is what a search's verdict rests on."""
 
     solver: str
-    """`cp-sat`, `enumeration`, `branch-and-bound`, or `presolve` where that left nothing to solve."""
+    """This is `cp-sat`, `enumeration`, `branch-and-bound`, or `presolve` where that left nothing to solve."""
     solves: int
-    """How often CP-SAT ran."""
+    """This says how often CP-SAT ran."""
     designs: int
-    """In the search space, before any is ruled out."""
+    """This counts the designs in the search space, before any is ruled out."""
 
 
 @dataclass
 class Tally:
-    """How many times each way of ruling designs out has been used."""
+    """A tally counts how often each way of ruling designs out has been used."""
 
     solves: int = 0
     enumerations: int = 0
     bounds: int = 0
-    """Ranges of layouts or boxes of fleets, dropped or split on their bounds."""
+    """This counts the ranges of layouts or boxes of fleets that were dropped or split on their bounds."""
 
     def add(self, other: "Tally") -> None:
         self.solves += other.solves
@@ -53,17 +53,17 @@ class Tally:
         self.bounds += other.bounds
 
     def proof(self, designs: int) -> Proof:
-        """Where enumeration took over any part from CP-SAT, it is named, and `solves` shows what CP-SAT did."""
+        """Return the proof. It names enumeration if that took over any part, and `solves` shows what CP-SAT did."""
         used = {"enumeration": self.enumerations, "cp-sat": self.solves, "branch-and-bound": self.bounds}
         return Proof(next((name for name, count in used.items() if count), "presolve"), self.solves, designs)
 
 
 @dataclass
 class Budget:
-    """What CP-SAT may still spend on one search, in its deterministic seconds. They do not depend on the machine."""
+    """A budget is what CP-SAT may still spend on a search, in deterministic seconds, which no machine changes."""
 
     SET_UP: ClassVar[float] = 1e-3
-    """What each run costs beyond the work that the solver counts."""
+    """Each run costs this much beyond the work that the solver counts."""
     seconds: float
 
 
@@ -72,12 +72,12 @@ class OutOfBudget(Exception):
 
 
 class Stopped(Exception):
-    """Unwinds a search. What it has found so far stays in its goal."""
+    """This exception unwinds a search. What it has found so far stays in its goal."""
 
 
 @dataclass
 class Operator:
-    """Whoever watches a search: the command line shows progress, and asks it to stop on Ctrl-C."""
+    """An operator watches a search. The command line shows progress, and asks the search to stop on Ctrl-C."""
 
     on_progress: Callable[[str, float | None], None]
     searching: bool = False
@@ -88,7 +88,7 @@ OPERATOR: ContextVar[Operator | None] = ContextVar("operator", default=None)
 
 
 class Control:
-    """One for each request, shared by all the searches that the request makes."""
+    """Each request has one control, which all the searches that it makes share."""
 
     def __init__(self, time_limit: object = None, solver: object = None) -> None:
         self.operator = OPERATOR.get()
@@ -97,7 +97,7 @@ class Control:
         self.stopped: Stop | None = None
         self.tally = Tally()
         self.keeps_placement = False
-        """Whether searches leave each task where their first hint has it."""
+        """This says whether searches leave each task where their first hint has it."""
         problems: list[Mistake] = []
         self.solver: str = fields.read_value(SOLVER, "cp-sat" if solver is None else solver, "solver", problems)
         seconds = math.inf if time_limit is None else fields.read_value(TIME_LIMIT, time_limit, "time_limit", problems)

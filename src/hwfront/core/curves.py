@@ -1,4 +1,4 @@
-"""One design's figures as a key of its scenario moves."""
+"""This module follows one design's figures as a key of its scenario moves."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -17,9 +17,9 @@ class Sample:
     feasible: bool
     metrics: Data
     loads: dict[str, float]
-    """By slot."""
+    """This maps each slot to its load."""
     tokens_per_s_per_user: float | None
-    """For serving: 1 / the time per token."""
+    """This is for serving: 1 / the time per token."""
 
 
 def _sample(value: float, e: Evaluation) -> Sample:
@@ -41,7 +41,7 @@ def of_given(scenario: Scenario, key: NumericKey, values: Iterable[float]) -> li
 
 
 def by_block(evaluation: Evaluation) -> list[Sample]:
-    """A stream in blocks from a 64th to 64 times its own; none where a log sets their sizes."""
+    """Return a stream's figures with blocks from a 64th to 64 times its own, unless a log sets their sizes."""
     if "workload.block" in evaluation.scenario.unused:
         return []
     key = numeric_key(evaluation.scenario, "workload.block", "key")

@@ -1,4 +1,4 @@
-"""A scenario as it might really be: its capacities, prices and energies drawn from within their tolerances."""
+"""This module draws a scenario's capacities, prices and energies at random from within their tolerances."""
 
 from __future__ import annotations
 
@@ -35,13 +35,13 @@ _PRICE_CONSTANTS = ("wafer_usd", "interposer_usd_per_mm2", "host_usd", "core_usd
 
 
 def _scaled(table: T, factors: Mapping[str, float]) -> T:
-    """Unchecked, as a share that stands for a capacity may pass 1."""
+    """Scale a table's figures without checking them, since a share that stands for a capacity may pass 1."""
     figures = vars(table)
     return table.model_copy(update={name: figures[name] * by for name, by in factors.items() if figures.get(name)})
 
 
 def drawn(scenario: S, generator: np.random.Generator) -> S:
-    """Each figure × (1 + t·u), with t its tolerance and u uniform on [−1, 1].
+    """Return the scenario with each figure × (1 + t·u), with t its tolerance and u uniform on [−1, 1].
 
     A slot's parts share their three draws, but each accelerator has its own, as has each type of DRAM.
     """

@@ -1,4 +1,4 @@
-"""Means and percentiles of a run, with 95 % intervals.
+"""This module estimates the means and percentiles of a run, with 95 % intervals.
 
 Successive latencies are correlated, so the run is cut into batches long enough to be nearly independent, and the
 intervals come from the scatter between those.
@@ -14,7 +14,7 @@ from hwfront.inputs import fields
 
 BATCHES = 20
 STUDENT_T = 2.093
-"""The 97.5 % point, for BATCHES − 1 degrees of freedom."""
+"""This is the 97.5 % point, for BATCHES − 1 degrees of freedom."""
 LEAST_BEYOND = 8
 """Slow blocks come in clumps. Unless so many batches have one beyond a percentile, a run cannot bound it from above."""
 
@@ -35,20 +35,20 @@ def _standard_error(means: Array) -> float:
 
 
 def mean(values: Array) -> Estimate:
-    """The mean ± t × the standard error of the batches' means."""
+    """Return the mean ± t × the standard error of the batches' means."""
     value, margin = float(values.mean()), STUDENT_T * _standard_error(_batch_means(values))
     return Estimate(value, max(value - margin, 0.0), value + margin)
 
 
 def quantile(ordered: Array, share: float) -> float:
-    """Linear between the two nearest of the sorted values."""
+    """Return a quantile, interpolated between the two nearest of the sorted values."""
     place = min(max(share, 0.0), 1.0) * (len(ordered) - 1)
     low, high = ordered[math.floor(place)], ordered[math.ceil(place)]
     return float(low + (high - low) * (place % 1))
 
 
 def percentile(values: Array, ordered: Array, percent: float) -> Estimate:
-    """Woodruff's interval: one for the share q of blocks beyond the estimate, mapped back through the sorted values.
+    """Return Woodruff's interval, which maps that of the share q of blocks beyond the estimate to the sorted values.
 
     With e the standard error of q between batches, and at least a binomial's, the percentile lies between the
     latencies that the shares q + t·e and q − t·e exceed.
@@ -63,7 +63,7 @@ def percentile(values: Array, ordered: Array, percent: float) -> Estimate:
 
 
 def share_interval(hits: int, count: int) -> tuple[float, float]:
-    """Wilson's, for independent trials: (k + z²/2 ± z·√(k(n − k)/n + z²/4)) / (n + z²), with z = 1.96."""
+    """Return Wilson's interval for independent trials: (k + z²/2 ± z·√(k(n − k)/n + z²/4)) / (n + z²), z = 1.96."""
     z = 1.96
     middle, margin = hits + z * z / 2, z * math.sqrt(hits * (count - hits) / count + z * z / 4)
     return max((middle - margin) / (count + z * z), 0.0), min((middle + margin) / (count + z * z), 1.0)

@@ -28,7 +28,7 @@ class Evaluation(Judgement):
     violations: list[Violation]
     design: Data
     metrics: Data
-    """Each metric in base units, or None where it is unbounded or not known."""
+    """This is each metric in base units, or None where it is unbounded or not known."""
     bottleneck: str
     components: dict[str, Component] = field(repr=False)
     notes: list[Note] = field(repr=False)
@@ -43,7 +43,7 @@ class Evaluation(Judgement):
 
     @cached_property
     def most_load(self) -> float | None:
-        """The value of the scenario's load key up to which the design goes on passing, if it passes now."""
+        """This is the value of the scenario's load key up to which the design goes on passing, if it passes now."""
         return self.scenario.system.most_load(self) if self.feasible else None
 
     def is_unknown(self, key: str) -> bool:

@@ -1,4 +1,4 @@
-"""Metrics: named formulas that say what they read.
+"""A metric is a named formula that says what it reads.
 
 A metric is a function whose parameters name its inputs. Each is another metric, the total of a column of the option
 matrix, or something that the scenario gives, such as `economics`. Inputs may be scalars or arrays, and complex for
@@ -29,16 +29,16 @@ class Metric:
     reads: tuple[str, ...]
     function: Formula
     is_convex: bool = True
-    """False if it spoils the convexity, in the columns, of whatever reads it. Settings count as fixed."""
+    """This is false if it spoils the convexity, in the columns, of whatever reads it. Settings count as fixed."""
     is_monotone: bool = True
-    """False if a figure that reads it can improve when a column rises."""
+    """This is false if a figure that reads it can improve when a column rises."""
     inverse: str = ""
-    """The metric that a search minimises in its place, if more of it is better."""
+    """This is the metric that a search minimises in its place, if more of it is better."""
     between: tuple[str, str] | None = None
-    """Two monotone metrics that bound it from below and from above, if it is not monotone itself."""
+    """These are two monotone metrics that bound it from below and from above, if it is not monotone itself."""
 
     def copy_for(self, suffix: str, *leading: object) -> Metric:
-        """With its first parameters filled in, and a suffix on its name and on those of its other inputs."""
+        """Return a copy with its first parameters filled in, and a suffix on its name and on its other inputs."""
         reads = tuple(name + suffix for name in self.reads[len(leading) :])
         return replace(self, name=self.name + suffix, reads=reads, function=partial(self.function, *leading))
 
@@ -52,7 +52,7 @@ def largest(name: str, unit: str, reads: Iterable[str]) -> Metric:
 
 
 class Metrics(dict[str, Metric]):
-    """By name."""
+    """This maps names to metrics."""
 
     def __init__(self, metrics: Iterable[Metric] = ()) -> None:
         super().__init__((metric.name, metric) for metric in metrics)
@@ -66,7 +66,7 @@ class Metrics(dict[str, Metric]):
         inverse: str = "",
         between: tuple[str, str] | None = None,
     ) -> Callable[[Formula], Formula]:
-        """A decorator that adds a function, by default under its own name."""
+        """Return a decorator that adds a function, by default under its own name."""
 
         def add(function: Formula) -> Formula:
             reads = tuple(inspect.signature(function).parameters)
@@ -111,7 +111,7 @@ class Metrics(dict[str, Metric]):
         return between[1] if name in self and (between := self[name].between) else name
 
     def contenders(self, name: str) -> Iterator[str]:
-        """The metrics of which this one is the largest; or else itself. A bound on it is a bound on each."""
+        """Yield the metrics of which this one is the largest, or else itself. A bound on it is a bound on each."""
         if name in self and self[name].function is _largest:
             for each in self[name].reads:
                 yield from self.contenders(each)
@@ -120,7 +120,7 @@ class Metrics(dict[str, Metric]):
 
 
 class Values(Data):
-    """The inputs that are given, and each metric from when it is first read."""
+    """This holds the inputs that are given, and works out each metric when it is first read."""
 
     def __init__(self, metrics: Metrics, given: Mapping[str, Any], source: Callable[[str], Any] | None = None) -> None:
         """`source` supplies any input that is neither given nor a metric."""

@@ -1,4 +1,4 @@
-"""What a search is after."""
+"""A goal keeps what a search has found, and says which other designs it still wants."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
@@ -9,10 +9,10 @@ from hwfront.core.arrays import TOLERANCE, Array, Mask
 from hwfront.core.design import Design
 
 Criterion = str | tuple[tuple[str, float], ...]
-"""What to minimise: a metric or a tie-breaker, or metrics and weights for their geometric mean."""
+"""A criterion is what to minimise: a metric or a tie-breaker, or metrics and weights for their geometric mean."""
 
 HANDICAP = 1e-7
-"""The share by which a hint counts as worse than it is."""
+"""This is the share by which a hint counts as worse than it is."""
 
 TIE_BREAKERS = ("cost", "power", "area", "logic", "size")
 
@@ -24,18 +24,18 @@ class Goal(Protocol):
 
     @property
     def is_met(self) -> bool:
-        """Whether it wants nothing more, whatever is left."""
+        """This says whether it wants nothing more, whatever is left."""
 
     def wants(self, vectors: Array) -> Mask: ...
 
     def priority(self, vectors: Array) -> Array:
-        """Lower is more promising."""
+        """Return a rank for each design, which is lower for the more promising."""
 
     def offer(self, vectors: Array, design: Callable[[int], Design]) -> None:
-        """Feasible designs. `design` builds the one at an index."""
+        """Take note of feasible designs. `design` builds the one at an index."""
 
     def boxes(self, strict: bool) -> Array:
-        """`wants` for a solver: upper bounds on the figures, a column a box. Each wanted design lies in some box.
+        """Return upper bounds on the figures for a solver, a column a box. Each wanted design lies in some box.
 
         Unless they are `strict`, the boxes are fewer, and also hold the designs that tie with one already kept.
         """
@@ -50,14 +50,14 @@ def safe_log(values: Array) -> Array:
 
 
 def comes_before(vectors: Array, others: Array) -> Mask:
-    """Whether each vector is lower than its counterpart in the first figure in which they differ."""
+    """Return whether each vector is lower than its counterpart in the first figure in which they differ."""
     lower = vectors < others * (1 - TOLERANCE)
     differs = lower | (vectors > others * (1 + TOLERANCE))
     return np.asarray(lower[differs.argmax(axis=0), np.arange(lower.shape[1])])
 
 
 def boxes_before(points: Array, count: int, strict: bool) -> Array:
-    """Around the designs that are no worse than a point in the first `count` figures, and come before it."""
+    """Return boxes around the designs that come before a point, and are no worse in the first `count` figures."""
     level = np.where(np.arange(len(points))[:, None] < count, points * (1 + TOLERANCE), np.inf)
     if not strict:
         return level
@@ -70,7 +70,7 @@ def boxes_before(points: Array, count: int, strict: bool) -> Array:
 
 
 class Incumbent:
-    """The design that comes first by the figures in order; or, if `any_will_do`, the first that is found."""
+    """This goal keeps the design that comes first by the figures in order, or with `any_will_do` the first found."""
 
     count = 1
 

@@ -1,10 +1,10 @@
-"""The values that a search takes from a range."""
+"""This module holds the values that a search takes from a range."""
 
 import math
 
 STEPS_A_DECADE = 24
 MOST_STEPS = 256
-"""In a range that takes each whole number."""
+"""A range that takes each whole number has at most this many."""
 
 
 def powers_of_two(low: float, high: float) -> list[int]:
@@ -12,12 +12,12 @@ def powers_of_two(low: float, high: float) -> list[int]:
 
 
 def steps(low: float, high: float) -> list[float]:
-    """24 steps a decade, to three digits, and both ends."""
+    """Return 24 steps a decade, to three digits, and both ends."""
     first, last = (round(math.log10(end) * STEPS_A_DECADE) for end in (low, high))
     grid = (float(f"{10 ** (n / STEPS_A_DECADE):.3g}") for n in range(first, last + 1))
     return sorted({low, high, *(value for value in grid if low < value < high)})
 
 
 def doublings(low: float, high: float) -> list[int]:
-    """The powers of two in a span, and both its ends."""
+    """Return the powers of two in a span, and both its ends."""
     return sorted({int(low), int(high), *powers_of_two(low, high)})

@@ -1,4 +1,4 @@
-"""Numeric scenario keys, as `sweep --over` and `optimise --maximise` name them."""
+"""This module finds numeric scenario keys, as `sweep --over` and `optimise --maximise` name them."""
 
 import contextlib
 from dataclasses import dataclass
@@ -16,14 +16,14 @@ class NumericKey:
     name: str
     kind: Number
     value: float | None
-    """In the scenario as it stands."""
+    """This is its value in the scenario as it stands."""
     keep: tuple[str, ...] = ()
-    """For a field of the design: what `search.keep` must be, so that a search does not choose it anew."""
+    """For a field of the design, this is what `search.keep` must be so that a search does not choose it anew."""
     item_size: float | None = None
-    """The bytes in an item, if it is a rate in bytes that may also be written in items."""
+    """This is the bytes in an item, if it is a rate in bytes that may also be written in items."""
 
     def at(self, value: float) -> Overrides:
-        """The overrides that set it."""
+        """Return the overrides that set it."""
         return {self.name: units.spell(value, self.kind.dimension)} | (
             {"search.keep": list(self.keep)} if self.keep else {}
         )
@@ -40,7 +40,7 @@ class NumericKey:
 
 
 def _catalogue_key(scenario: Scenario, name: str) -> NumericKey | None:
-    """A part's figure, a constant, or an accelerator's price."""
+    """Return a part's figure, a constant, or an accelerator's price."""
     table, _, rest = name.partition(".")
     kind, _, rest = rest.partition(".")
     part, _, figure = rest.rpartition(".")

@@ -1,4 +1,4 @@
-"""The metrics that limits and objectives name."""
+"""This module holds the metrics that limits and objectives name."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -12,11 +12,11 @@ from hwfront.inputs.fields import Number
 class MetricSpec:
     name: str
     key: str
-    """Under `metrics` in a result."""
+    """This is its key under `metrics` in a result."""
     label: str
     dimension: units.Dimension
     trend: Literal["rises", "falls", "stays"]
-    """How it moves as ever more accelerators do the same work. One that stops falling at some point stays."""
+    """This is how it moves as ever more accelerators do the same work. One that stops falling at some point stays."""
     more_is_better: bool = False
     suffix: str = ""
 
@@ -59,7 +59,7 @@ FOR_ITEMS = {
     "max_rate": replace(METRICS["max_rate"], dimension="items"),
     **{name: replace(METRICS[name], suffix="/M items") for name in ("unit_cost", "unit_energy")},
 }
-"""In place of those, where the first workload is one of tasks."""
+"""These replace their namesakes where the first workload is one of tasks."""
 
 
 def for_several(among: Mapping[str, MetricSpec], first: str) -> dict[str, MetricSpec]:
@@ -102,12 +102,12 @@ _SPELLINGS = {"utilization": "utilisation"} | {m.key: m.name for m in EVERY.valu
 
 
 def find(name: object, among: Mapping[str, MetricSpec] = EVERY) -> MetricSpec:
-    """The metric with this name or result key. Raises ValueError with the nearest names."""
+    """Return the metric with this name or result key. Raises ValueError with the nearest names."""
     return among[names.find(_SPELLINGS.get(str(name), name), among, "metric")]
 
 
 def by_key(among: Mapping[str, MetricSpec], key: str) -> MetricSpec:
-    """Of a key under `metrics` in a result. Two of those only restate another metric."""
+    """Return the metric of a key under `metrics` in a result. Two of those keys only restate another metric."""
     restated = {
         "mean_latency_s": replace(among["latency"], label="mean latency"),
         "max_items_per_s": replace(among["max_rate"], label="items at most", dimension="items"),

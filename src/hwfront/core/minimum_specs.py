@@ -1,4 +1,4 @@
-"""What `size` answers: the least of each part that meets the requirements."""
+"""This module holds the result of `size`: the least of each part that meets the requirements."""
 
 from __future__ import annotations
 
@@ -20,10 +20,10 @@ Practicality = Literal["practical", "stretch", "impractical"]
 
 @dataclass(frozen=True)
 class Minimum:
-    """For one accelerator, or one host."""
+    """This is the least of one part that will do, for one accelerator or one host."""
 
     design: Data
-    """Shaped like the slot's entry in [design]. A fabric with a `count` above 1 is too slow."""
+    """This is shaped like the slot's entry in [design]. A fabric with a `count` above 1 is too slow."""
     practicality: Practicality
     availability: str
     utilisation: float
@@ -34,19 +34,19 @@ class Minimum:
     capacity_bytes: float | None = None
     pins: int | None = None
     price_usd: float | None = None
-    """Of one copy of the slot. Silicon is priced with the whole die, so its share is not in this."""
+    """This is the price of one copy of the slot. It leaves out silicon, which is priced with the whole die."""
     accelerators: int | None = None
-    """Of a fleet, as are those below: the fewest of this part that meet the requirements."""
+    """This is the fewest of this part that meet the requirements. It and the fields below apply to a fleet."""
     plan: Data | None = None
     cost_usd_per_year: float | None = None
     _plan_in_words: str = field(default="", repr=False)
     _action: Data | None = field(default=None, repr=False)
-    """What takes this fleet on the live page."""
+    """This is what takes this fleet on the live page."""
 
 
 @dataclass(frozen=True)
 class DramPoint:
-    """The practical grade of a DRAM type that draws the least at a rate."""
+    """This is the practical grade of a DRAM type that draws the least at a rate."""
 
     rate: float
     part: str
@@ -60,16 +60,16 @@ class Sizing(Result):
     layout: dict[str, int]
     slots: dict[str, list[Minimum]] = field(repr=False)
     hidden: dict[str, int]
-    """By slot: how many options are left out, as impractical or because no fleet of them meets the requirements."""
+    """This counts each slot's options that are left out, as impractical or as giving no feasible fleet."""
     accelerators_of_given_parts: int | None
-    """For load and capacity alone; None without a [design], or if no number is enough."""
+    """This counts load and capacity alone. It is None without a [design], or if no number is enough."""
     nodes_of_given_parts: int | None
     fewest_accelerators: int | None
-    """Of any feasible design, proven; None if there is none, or if `stopped`."""
+    """This is the proven least of any feasible design. It is None if there is none, or if `stopped`."""
     stopped: str | None
     dram_sweep: dict[str, list[DramPoint]] | None = field(repr=False)
     _lead: tuple[str, str] = field(repr=False)
-    """What the sizes are, and a remark on them."""
+    """This is what the sizes are, and a remark on them."""
     _hidden_because: str = field(repr=False)
     _is_exhaustive: bool = field(default=True, repr=False)
 

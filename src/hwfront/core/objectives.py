@@ -1,4 +1,4 @@
-"""What `optimise` and `sweep` minimise: a metric, an order of priority, or weights."""
+"""An objective is what `optimise` and `sweep` minimise: a metric, an order of priority, or weights."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Objective:
     name: str
     priority: tuple[str, ...] = ()
     weights: tuple[tuple[str, float], ...] = ()
-    """Shares that add up to 1."""
+    """These are shares that add up to 1."""
 
     @property
     def metrics(self) -> tuple[str, ...]:
@@ -31,17 +31,17 @@ class Objective:
 
     @property
     def needs(self) -> tuple[str, ...]:
-        """The metrics that must be known of a design. Those later in an order of priority only break ties."""
+        """These are the metrics that must be known of a design. Those later in an order of priority only break ties."""
         return self.priority[:1] or self.metrics
 
     @property
     def criteria(self) -> Sequence[Criterion]:
-        """What a search minimises, in order."""
+        """This is what a search minimises, in order."""
         return self.priority or [self.weights]
 
     @property
     def leading(self) -> Sequence[str]:
-        """The metrics that could improve without bound as accelerators are added.
+        """These are the metrics that could improve without bound as accelerators are added.
 
         Only the first of a priority can. None of a set of weights can, if one of them rises with the accelerators.
         """
@@ -89,7 +89,7 @@ def _shipped() -> dict[str, Objective]:
 
 
 def load(source: object) -> Objective:
-    """From the name of a shipped objective or of a metric, the path of a file, or a dict like such a file."""
+    """Load an objective from a shipped one's name, a metric's name, a file's path, or a dict like such a file."""
     source = files.plain_copy(source, "objective")
     if isinstance(source, dict):
         return _from_document(source, "custom", "objective")
@@ -109,7 +109,7 @@ def load(source: object) -> Objective:
 
 
 def for_form(source: object, form: Form[Slot]) -> Objective:
-    """As `load`, for one kind of workload. None gives that kind's default."""
+    """Load an objective and check that it suits one kind of workload. None gives that kind's default."""
     objective = load(form.objective if source is None else source)
     for name in objective.metrics:
         if name == "junction" and name not in form.metrics:

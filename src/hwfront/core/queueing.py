@@ -1,4 +1,4 @@
-"""Waits and percentiles of one stage. All functions work on arrays, element by element."""
+"""This module gives the waits and percentiles of one stage. All functions work on arrays, element by element."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from hwfront.core.arrays import Array, Column
 
 
 def lognormal_excess(cv: Array, z: Column) -> Array:
-    """(percentile − mean) / mean of a lognormal time: exp(zσ − σ²/2) − 1 with σ² = ln(1 + cv²), and at least 0.
+    """Return (percentile − mean) / mean of a lognormal time: max(0, exp(zσ − σ²/2) − 1), with σ² = ln(1 + cv²).
 
     z is the normal quantile of the percentile.
     """
@@ -16,7 +16,7 @@ def lognormal_excess(cv: Array, z: Column) -> Array:
 
 
 def tail_decay(load: Array, arrival_cv: Column, cv: Array) -> Array:
-    """ηS, where η solves E[exp(η(S − gap))] = 1 for gamma-distributed service times and gaps.
+    """Return ηS, where η solves E[exp(η(S − gap))] = 1 for gamma-distributed service times and gaps.
 
     With u = ηS and v = ln E[exp(ηS)], u = (1 − exp(−v s²))/s², and v solves v = ln(1 + u c²/ρ)/c². The right side is
     concave in v, so Newton's method falls to the root from any start above it.
@@ -35,7 +35,7 @@ def tail_decay(load: Array, arrival_cv: Column, cv: Array) -> Array:
 
 
 def _overshoot(arrival_cv: Column, cv: Array) -> Array:
-    """β, in service times: by how much a busy queue's backlog passes its last record, on average.
+    """Return β, the mean by which a busy queue's backlog passes its last record, in service times.
 
     β = 0.583·√(c² + s²) + (s² − c²)/4. The first term is that of a Gaussian random walk, −ζ(½)/√(2π). The second allows
     for skew, with the weight that gives M/D/1 its exact β of 1/3.
@@ -44,7 +44,7 @@ def _overshoot(arrival_cv: Column, cv: Array) -> Array:
 
 
 def wait(load: Array, arrival_cv: Column, cv: Array, percentile: Column) -> tuple[Array, Array]:
-    """(the mean wait, its percentile less that mean) in service times, for 0 < ρ < 1. Neither falls as ρ rises.
+    """Return the mean wait, and its percentile less that mean, in service times. For 0 < ρ < 1 neither falls with ρ.
 
     The queue is replaced by the M/G/1 queue with the same tail decay η and the same overshoot: its service times are
     κ = β(min(c, 1), s) / β(1, s) of the real ones, at most 1. With x = κηS and M(x) = (1 − x s²)^(−1/s²), its load is
@@ -66,7 +66,7 @@ def wait(load: Array, arrival_cv: Column, cv: Array, percentile: Column) -> tupl
 
 
 def own_share(arrival_cv: Column, cv: Array, weight: float) -> Array:
-    """φ = min(1, weight × s/√(c² + s²)): of a stage's wait, the part that no other server can take on for it.
+    """Return φ = min(1, weight × s/√(c² + s²)), the share of a stage's wait that no other server can take on.
 
     Of steady servers in line only the slowest makes a block wait. Their own jitter adds a wait at each.
     """
@@ -74,7 +74,7 @@ def own_share(arrival_cv: Column, cv: Array, weight: float) -> Array:
 
 
 def scattered_cv(spread: Array, weight: float) -> Array:
-    """The arrival CV of evenly spaced blocks after a delay whose standard deviation is `spread` gaps.
+    """Return the arrival CV of evenly spaced blocks after a delay whose standard deviation is `spread` gaps.
 
     It is x/√(1 + x²), with x = weight × spread: in proportion at first, and random once blocks overtake freely.
     """

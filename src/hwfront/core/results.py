@@ -1,4 +1,4 @@
-"""What all results share."""
+"""This module holds what all results share."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ class Displayed(ABC):
 
     @property
     def outcome(self) -> Outcome:
-        """How the question ended, which sets the command's exit status."""
+        """This is how the question ended, which sets the command's exit status."""
         return "met"
 
     # The views lie above the results, so these three methods import them only when they are called.
@@ -108,12 +108,12 @@ class Displayed(ABC):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Result(Displayed):
-    """An answer about a scenario. Its attributes have the names of its JSON keys."""
+    """This is an answer about a scenario. Its attributes have the names of its JSON keys."""
 
     scenario: Scenario = internal()
 
     def to_dict(self) -> Data:
-        """What `--json` prints: the answer, and all that is needed to get it again."""
+        """Return what `--json` prints: the answer, and all that is needed to get it again."""
         scenario = self.scenario
         return {
             "schema": 1,
@@ -131,7 +131,7 @@ class Result(Displayed):
         return f"{self.scenario.name}: {self.scenario.request}"
 
     def document(self) -> Document:
-        """Whatever was guessed about the scenario's log is told straight after the verdict."""
+        """Return its document, with whatever was guessed about the scenario's log straight after the verdict."""
         page = super().document()
         if self.scenario.log and self.scenario.log.guess:
             page.insert(1, paragraph((self.scenario.log.guess, CAUTION)))
@@ -146,18 +146,18 @@ class Result(Displayed):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Listing(Displayed):
-    """An answer that concerns no one scenario."""
+    """This is an answer that concerns no one scenario."""
 
     catalog: str
-    """The catalogue's digest."""
+    """This is the catalogue's digest."""
 
     def to_dict(self) -> Data:
-        """What `--json` prints."""
+        """Return what `--json` prints."""
         return {"schema": 1, "version": __version__, **as_json(self)}
 
 
 AMONG_CANDIDATES = "among-candidates"
-"""The status of a finished search that chose only among candidates, in place of `optimal` or `complete`."""
+"""This is the status of a finished search that chose only among candidates, in place of `optimal` or `complete`."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

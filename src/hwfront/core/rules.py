@@ -1,4 +1,4 @@
-"""A scenario's rules across slots, as sets of conditions that may not all hold."""
+"""This module turns a scenario's rules across slots into sets of conditions that may not all hold."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -17,13 +17,13 @@ class Condition:
     negated: bool = False
 
     def holds(self, scenario: Scenario, values: Mapping[str, Any]) -> bool:
-        """For one entry of the slot. An absent slot, given as {}, matches nothing."""
+        """Return whether it holds for one entry of its slot. An absent slot, given as {}, matches nothing."""
         found = [(scenario.field_of(self.slot, values, name), choice) for name, choice in self.choices.items()]
         return all(value is not None and value in choice for value, choice in found) != self.negated
 
 
 def forbidden(rule: Rule) -> list[list[Condition]]:
-    """A design breaks the rule if all the conditions of any one list hold."""
+    """Return lists of conditions. A design breaks the rule if all those of any one list hold."""
     when = [Condition(*item) for item in rule.when.items()]
     result = [[*when, Condition(slot, choices, negated=True)] for slot, choices in rule.require.items()]
     if rule.exclude:

@@ -1,4 +1,4 @@
-"""A scenario, loaded and checked."""
+"""A scenario is what a user's file says, loaded and checked."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 Unused = tuple[list[str], str, tuple[str, ...]]
-"""Keys that have no effect, the reason, and the keys that make it so."""
+"""These are keys that have no effect, the reason, and the keys that make it so."""
 
 _MEANS = ("rate", "block", "requests_per_s", "prompt", "reply")
 _BURSTS = ("length_spread", "trace", "spell_multiple")
@@ -39,7 +39,7 @@ _UNSEARCHED = ("sram.mb", "sram.ghz", "interconnect.ghz", "interconnect.tiles", 
 
 @dataclass(frozen=True, eq=False)
 class Scenario(ABC):
-    """What a system must do, what the user has, and what a search may choose. Get one from `hwfront.load`.
+    """A scenario says what a system must do, what the user has and what a search may choose. `hwfront.load` gives one.
 
     `name`, `description`, `warnings` and `to_dict` are public. The other attributes serve the model.
     """
@@ -52,7 +52,7 @@ class Scenario(ABC):
     economics: Economics = field(repr=False)
     form: Form[Slot] = field(repr=False)
     design: Design = field(repr=False)
-    """The slots in use, all filled: from the defaults alone if the scenario has no [design]."""
+    """This fills every slot in use. It comes from the defaults alone if the scenario has no [design]."""
     search: Choices = field(repr=False)
     keep: tuple[str, ...] = field(repr=False)
     limits: Limits = field(repr=False)
@@ -61,17 +61,17 @@ class Scenario(ABC):
     parts: PartsBySlot = field(repr=False)
     layers: tuple[Layer, ...] = field(repr=False)
     stated: Data = field(repr=False)
-    """The layers merged: what the user wrote."""
+    """This is what the user wrote, with the layers merged."""
     log: Trace | None = field(repr=False)
-    """The log that `workload.trace` names."""
+    """This is the log that `workload.trace` names."""
     reader: Callable[[tuple[Layer, ...], Catalog | None], Scenario] = field(repr=False)
-    """The function that checks a stack of layers. With it, a scenario can give a changed copy of itself."""
+    """This is the function that checks a stack of layers. With it, a scenario can give a changed copy of itself."""
     compiler: Callable[[Any], System] = field(repr=False)
-    """The class of the system that it compiles to."""
+    """This is the class of the system that it compiles to."""
 
     @property
     def system(self) -> System:
-        """The scenario, compiled. Every study asks its questions of this."""
+        """This is the scenario, compiled. Every study asks its questions of this."""
         return self._system
 
     @cached_property
@@ -99,24 +99,24 @@ class Scenario(ABC):
     @property
     @abstractmethod
     def load_key(self) -> str:
-        """The key that a sweep scales by default."""
+        """This is the key that a sweep scales by default."""
 
     @property
     @abstractmethod
     def work(self) -> tuple[str, str]:
-        """What the system must do, as a verb and its object: `carries` and `32 GB/s`."""
+        """This is what the system must do, as a verb and its object: `carries` and `32 GB/s`."""
 
     @property
     @abstractmethod
     def request(self) -> str:
-        """The work with its budgets, such as `32 GB/s within 50 µs (p99.9, hard)`."""
+        """This is the work with its budgets, such as `32 GB/s within 50 µs (p99.9, hard)`."""
 
     @abstractmethod
     def _unused(self) -> Iterator[Unused]: ...
 
     @property
     def work_key(self) -> str:
-        """The key that a conflict names when no size of the work can be met."""
+        """This is the key that a conflict names when no size of the work can be met."""
         return "workloads" if self.load_key == "scale" else "workload"
 
     @property
@@ -125,22 +125,22 @@ class Scenario(ABC):
 
     @property
     def has_short_latencies(self) -> bool:
-        """Whether a latency of many seconds is more likely a slip of the unit than meant."""
+        """This says whether a latency of many seconds is more likely a slip of the unit than meant."""
         return False
 
     @property
     def own_slots(self) -> Collection[str]:
-        """The slots of the user's own components."""
+        """These are the slots of the user's own components."""
         return ()
 
     @property
     def spell(self) -> tuple[float, float] | None:
-        """The multiple of the load in the busiest spell, and its length in seconds, if the workload has one."""
+        """This is the multiple of the load in the busiest spell, and its length in seconds, if the workload has one."""
         return None
 
     @property
     def compares_buying(self) -> bool:
-        """Whether a sweep over the volume can find where a custom chip takes over from bought parts."""
+        """This says whether a sweep over the volume can find where a custom chip takes over from bought parts."""
         return False
 
     def without_bursts(self) -> Overrides | None:
@@ -178,12 +178,12 @@ class Scenario(ABC):
 
     @property
     def is_array(self) -> bool:
-        """Whether its compute is an array, and not a number of TOPS. Only an array has a junction temperature."""
+        """This says whether its compute is an array, and not a number of TOPS. Only an array has a junction."""
         return COMPUTE in self.design and "junction" in self.form.metrics
 
     @property
     def task(self) -> str:
-        """The work without its budgets, such as `carries 32 GB/s`."""
+        """This is the work without its budgets, such as `carries 32 GB/s`."""
         return " ".join(self.work)
 
     @property
@@ -211,19 +211,19 @@ class Scenario(ABC):
         return found if isinstance(found, Platform) else None
 
     def may_take(self, slot: str, name: str) -> bool:
-        """False for a part that is offered only by name, unless the design or [search] names it."""
+        """Return whether a search may take a part. One that is `by_name_only` must be named in [design] or [search]."""
         is_named = name == self.design[slot].get("part") or name in self.search.get(slot, {}).get("part", ())
         return is_named or not self.parts[slot][name].by_name_only
 
     def slot_with(self, role: Role) -> str | None:
-        """The first slot in use whose kind has this role."""
+        """Return the first slot in use whose kind has this role."""
         return next((slot for slot in self.design if self.form.slots[slot].role == role), None)
 
     def part_in(self, slot: str, entry: Entry) -> Part | None:
         return self.parts[slot].get(entry.get("part") or entry.get("accelerator", ""))
 
     def describe(self, slot: str, entry: Entry | None) -> str:
-        """One slot of a design in a few words."""
+        """Return one slot of a design in a few words."""
         return self.form.slots[slot].describe(entry) if entry else "none"
 
     @property
@@ -232,17 +232,17 @@ class Scenario(ABC):
 
     @property
     def rate_unit(self) -> Dimension:
-        """Of the first workload's rate: bytes or items a second."""
+        """This is the unit of the first workload's rate: bytes or items a second."""
         return self.form.metrics["max_rate"].dimension
 
     @property
     def front(self) -> tuple[str, ...]:
-        """The default objectives of a front."""
+        """These are the default objectives of a front."""
         return self.form.front
 
     @property
     def saved(self) -> Saved | None:
-        """Of the result that it was read from, if any."""
+        """This is what it remembers of the result that it was read from, if any."""
         return next((layer.saved for layer in reversed(self.layers) if layer.saved), None)
 
     def is_given(self, design: Design) -> bool:
@@ -252,7 +252,7 @@ class Scenario(ABC):
         return self.has_design and is_same and given.get(PACKAGE) in (None, {}, design.get(PACKAGE))
 
     def no_one_design(self) -> Mistake | None:
-        """For a saved search that found several designs or none, unless a later layer gives a design."""
+        """Return the problem with a saved search that found several designs or none, unless a later layer gives one."""
         for layer in reversed(self.layers):
             if layer.saved and layer.saved.no_design:
                 return Mistake("", layer.saved.no_design, file=layer.label)
@@ -261,11 +261,11 @@ class Scenario(ABC):
         return None
 
     def design_problems(self) -> list[Mistake]:
-        """Why the given design cannot be evaluated. A search can do without it, so loading lets these pass."""
+        """Return why the given design cannot be evaluated. A search can do without it, so loading lets these pass."""
         return []
 
     def _unused_of_bursts(self, replaced: list[str]) -> Iterator[Unused]:
-        """`replaced` are the keys that a log stands in for."""
+        """Yield the keys of bursts that have no effect. `replaced` are those that a log stands in for."""
         spell = ["workload.spell_multiple", "workload.spell_duration"]
         if self.log:
             yield [*replaced, *spell], "the log of workload.trace takes its place", ("workload.trace",)
@@ -285,27 +285,27 @@ class Scenario(ABC):
 
     @property
     def digests(self) -> list[str]:
-        """Of what it reads that `to_dict` does not hold."""
+        """These are the digests of what it reads that `to_dict` does not hold."""
         return [self.catalog.digest, *([self.log.digest] if self.log else [])]
 
     def states(self, key: str) -> bool:
         return layers.get(self.stated, key) is not MISSING
 
     def is_stated(self, slot: str, name: str) -> bool:
-        """Whether the user chose this field's values. That wins over any default or practical limit."""
+        """Return whether the user chose this field's values. That wins over any default or practical limit."""
         return self.is_kept(slot, name) or name in self.search.get(slot, {})
 
     def is_kept(self, slot: str, name: str) -> bool:
         return (slot in self.keep or f"{slot}.{name}" in self.keep) and name not in self.search.get(slot, {})
 
     def problem(self, key: str, message: str) -> Mistake:
-        """A problem with a key, naming the file that set it."""
+        """Return a problem with a key, naming the file that set it."""
         value = layers.get(self.stated, key)
         return layers.placed(Mistake(key, message) if value is MISSING else Mistake(key, message, value), self.layers)
 
     @cached_property
     def unused(self) -> dict[str, str]:
-        """The keys that have no effect on this workload, each with the reason."""
+        """This maps each key that has no effect on this workload to the reason."""
         return {key: reason for keys, reason, _ in self._unused() for key in keys}
 
     def _slips(self) -> Iterator[Mistake]:
@@ -328,7 +328,7 @@ class Scenario(ABC):
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
-        """Keys that the user stated and that have no effect, or that look like a slip.
+        """These are keys that the user stated and that have no effect, or that look like a slip.
 
         An inherited key goes without a word if a later layer changed the form that it applied to.
         """
@@ -343,7 +343,7 @@ class Scenario(ABC):
 
     @cached_property
     def defaults(self) -> tuple[str, ...]:
-        """The dotted keys that took their defaults."""
+        """These are the dotted keys that took their defaults."""
         resolved = self.to_dict()
         keys = [
             f"{section}.{name}" for section in (*self.form.sections, "limits") for name in resolved.get(section, ())
@@ -363,7 +363,7 @@ class Scenario(ABC):
         return {}
 
     def to_dict(self) -> Data:
-        """The scenario with every default filled in and quantities in base units. `load` accepts it."""
+        """Return the scenario with every default filled in and quantities in base units. `load` accepts it."""
         document: Data = {"schema": 1, "name": self.name, "description": self.description or None}
         document["platform"] = self.stated.get("platform")
         document |= {section: dict(getattr(self, section)) for section in self.form.sections}
@@ -393,13 +393,13 @@ class Scenario(ABC):
 class Mode:
     name: str
     share: float
-    """Of the time."""
+    """This is the mode's share of the time."""
     workloads: Mapping[str, float]
-    """Those that run, each with the multiple of its rate."""
+    """This maps each workload that runs to the multiple of its rate."""
 
 
 OF_A_NODE = ("pj_per_op", "tops_per_mm2")
-"""The keys of [technology] that a node sets."""
+"""These are the keys of [technology] that a node sets."""
 
 
 def percentile_in_words(needs: InputTable) -> str:

@@ -37,13 +37,13 @@ class Slot:
     name: ClassVar[str]
     role: ClassVar[Role]
     fields: type[InputTable]
-    """The table that checks its entry in [design]."""
+    """This is the table that checks its entry in [design]."""
     catalogue: ClassVar[str] = ""
-    """The kind of catalogue part that it takes, if it takes any."""
+    """This is the kind of catalogue part that it takes, if it takes any."""
     traits: ClassVar[tuple[str, ...]] = ()
-    """The figures of its part that rules and `--watch` may name as if they were fields."""
+    """These are the figures of its part that rules and `--watch` may name as if they were fields."""
     unspoken: ClassVar[tuple[str, ...]] = ()
-    """The fields that `describe` leaves out."""
+    """These are the fields that `describe` leaves out."""
 
     def describe(self, entry: Entry) -> str:
         """Return an entry in a few words, such as `4 × HBM3`."""

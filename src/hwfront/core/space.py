@@ -21,15 +21,15 @@ if TYPE_CHECKING:
 
 
 UNLIMITED_SECONDS = 60
-"""The time limit, if none is given, of a search that might otherwise never end."""
+"""This is the time limit, if none is given, of a search that might otherwise never end."""
 
 
 class Space(ABC):
-    """The designs that a search may choose among."""
+    """A space holds the designs that a search may choose among."""
 
     scenario: Scenario
     is_exhaustive = True
-    """False if a search chooses only among candidates, so that finishing proves nothing about other designs."""
+    """This is false if a search chooses only among candidates, so that finishing proves nothing about other designs."""
 
     @abstractmethod
     def changed(self, overrides: Mapping[str, object]) -> Space:
@@ -60,7 +60,7 @@ class Space(ABC):
     @property
     @abstractmethod
     def size(self) -> int:
-        """The number of designs that it holds, feasible or not."""
+        """This is the number of designs that it holds, feasible or not."""
 
     @abstractmethod
     def holds(self, design: Design) -> bool:
@@ -81,7 +81,7 @@ class Space(ABC):
     @property
     @abstractmethod
     def left_out(self) -> dict[str, str]:
-        """The parts that could not take part, each with the reason."""
+        """These are the parts that could not take part, each with the reason."""
 
     @abstractmethod
     def graph(self) -> nx.Graph[str]:

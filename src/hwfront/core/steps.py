@@ -1,4 +1,4 @@
-"""The steps of a derivation, and those that end the derivations of power and cost for every kind of system."""
+"""A derivation is a list of steps. Those that end the derivation of cost are the same for every system."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Operation = Literal["+", "×", "÷", "at least", "="]
 
 @dataclass(frozen=True)
 class Step:
-    """Applied in order to a running figure that starts at 0. A step `=` names the figure so far."""
+    """Steps are applied in order to a running figure that starts at 0. A step `=` names the figure so far."""
 
     operation: Operation
     label: str
@@ -29,12 +29,12 @@ class Step:
 
 
 def amount(value: float, unit: str) -> str:
-    """In a channel's unit."""
+    """Show an amount in a channel's unit."""
     return f"{figure(value)} cores" if unit == "cores" else scaled(value, unit)
 
 
 def yearly_cost(pool: Values, economics: Economics, suffix: str = "") -> Iterator[Step]:
-    """What follows a pool's hardware: its building, and its electricity or its hours."""
+    """Yield the steps that follow a pool's hardware: its building, and its electricity or its hours."""
     if usd := number(pool["facility_usd"]):
         building = f"{show(number(pool['full_load']), 'watts')} × ${number(pool['facility_usd_per_w']):g}/W"
         years = economics.facility_years
@@ -55,7 +55,7 @@ _OVERHEADS = {
     "package yield": "packages lost",
     "1 − margin": "vendor's margin",
 }
-"""Factors that get a line of their own, with its label. Any other factor scales the lines before it."""
+"""These are factors that get a line of their own, with its label. Any other factor scales the lines before it."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Portion:
 
 @dataclass(frozen=True)
 class Breakdown:
-    """Of the whole system."""
+    """A breakdown splits one figure of the whole system into portions."""
 
     label: str
     dimension: Dimension
@@ -76,7 +76,7 @@ class Breakdown:
 
 
 def breakdown_of(steps: Sequence[Step]) -> Breakdown | None:
-    """None for a figure that is unbounded or nothing, or that is given and has no parts."""
+    """Return the portions of a figure, or None if it is unbounded, zero, or given with no parts."""
     lines: dict[str, float] = {}
     for step in steps:
         so_far = sum(lines.values())
@@ -105,37 +105,37 @@ def breakdown_of(steps: Sequence[Step]) -> Breakdown | None:
 
 @dataclass(frozen=True)
 class WeakLink:
-    """One part in the list of weakest links."""
+    """This is one part in the list of weakest links."""
 
     slot: str
     max_rate: float
-    """The system's rate at which this part is full."""
+    """This is the system's rate at which this part is full."""
     gain_if_fixed: float
-    """The share by which the system's maximum rate would rise without this part's limit: 0 but for the bottleneck."""
+    """This is the share by which the maximum rate would rise without this part. Only a bottleneck has one."""
     next: str | None
-    """For the bottleneck, the part that would take over."""
+    """This is the part that would take over from the bottleneck."""
 
 
 @dataclass(frozen=True)
 class Ledger:
-    """raw × the product of the shares = usable, in `unit`, for one accelerator's or one host's part."""
+    """A ledger shows raw × the product of the shares = usable, in `unit`, for one accelerator's or one host's part."""
 
     slot: str
     channel: str
     unit: str
     raw: float
     shares: dict[str, float]
-    """What each overhead leaves."""
+    """This maps each overhead to the share that it leaves."""
     efficiency: float
     usable: float
 
 
 @dataclass(frozen=True)
 class Fix:
-    """A change that raises the profit."""
+    """This is a change that raises the profit."""
 
     message: str
     gain_usd_per_year: float
     overrides: Data
     flags: str
-    """The overrides, for the command line."""
+    """These are the overrides, written for the command line."""

@@ -57,26 +57,26 @@ CAPABILITIES = ("simulate", "roofline", "chip", "launch")
 
 @dataclass(frozen=True)
 class StudyDefaults:
-    """How finely a report or the page studies a system. A slow or a rough model is studied more coarsely."""
+    """These say how finely a report or the page studies a system. A slow or rough model is studied more coarsely."""
 
     resolution: float = 0.05
-    """The resolution of its front."""
+    """This is the resolution of its front."""
     points: int = 7
     reach: float | None = 10
     """A sweep of the load runs from this factor below it to this factor above. None takes the sweep's own range."""
     precision: float = 0.05
-    """The share to within which a sweep finds its breakpoints."""
+    """This is the share to within which a sweep finds its breakpoints."""
     asked_points: int = 25
     asked_precision: float = PRECISION
     """These two are for a sweep that the user asks for by itself."""
     samples: int = 20
-    """The catalogues that `tolerances` draws."""
+    """These are the catalogues that `tolerances` draws."""
     useful_within: float = math.inf
     """A front's designs that cost more than this many times the least are listed, but not drawn or offered first."""
 
 
 class MainChoice(NamedTuple):
-    """The choice whose winner `tolerances` follows, what to call it, and the key of the result that reports it."""
+    """This names the choice whose winner `tolerances` follows, and the key of the result that reports it."""
 
     slot: str
     field: str
@@ -85,17 +85,17 @@ class MainChoice(NamedTuple):
 
 
 class System(ABC):
-    """A scenario, compiled once: its constraints, the way to judge a design, and the designs to choose among."""
+    """A system is a compiled scenario: its constraints, the way to judge a design, and the designs to choose among."""
 
     scenario: Scenario
     constraints: tuple[Constraint, ...]
     """Nothing but these decides whether a design passes."""
     count_field: tuple[str, str]
-    """The slot and the field that add accelerators."""
+    """These are the slot and the field that add accelerators."""
     outer_choices = "plans"
-    """What the search branches on first, as a plural noun."""
+    """This names what the search branches on first, as a plural noun."""
     advice = ""
-    """A sentence that the answer of every search repeats, such as on a setting that it lacks."""
+    """This is a sentence that the answer of every search repeats, such as on a setting that it lacks."""
     study_defaults = StudyDefaults()
     main_choice = MainChoice(ACCELERATOR, "part", "accelerator", "accelerator")
 
@@ -109,7 +109,7 @@ class System(ABC):
 
     @property
     def given(self) -> Design:
-        """The scenario's own design."""
+        """This is the scenario's own design."""
         return self.scenario.design
 
     @cached_property
@@ -130,7 +130,7 @@ class System(ABC):
 
     @cached_property
     def keys(self) -> dict[str, Key]:
-        """Every key that the scenario can have, by its dotted name."""
+        """This holds every key that the scenario can have, by its dotted name."""
         tables = self.scenario.key_tables().items()
         found = {f"{table}.{name}".lstrip("."): key for table, keys in tables for name, key in keys.items()}
         for name, metric in self.scenario.form.metrics.items():
@@ -178,7 +178,7 @@ class System(ABC):
 
     @property
     def placements(self) -> int:
-        """The number of ways in which its tasks can be placed."""
+        """This is the number of ways in which its tasks can be placed."""
         return 1
 
     def watchable(self) -> dict[str, bool]:

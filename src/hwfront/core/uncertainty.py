@@ -1,4 +1,4 @@
-"""The chance that a part stays under its ceiling when its capacity is uncertain.
+"""This module gives the chance that a part stays under its ceiling when its capacity is uncertain.
 
 A slot's true capacity is the catalogue's × (1 + t·u), with t its tolerance and u uniform on [−1, 1]. All copies of a
 slot share one u, since it is the catalogue's figure that is uncertain. Slots are independent.
@@ -11,7 +11,7 @@ from hwfront.core.scenario import Scenario
 
 
 def hold_chance(load: Column, ceiling: Column, tolerance: Column) -> Array:
-    """P(load / (1 + t·u) ≤ ceiling) = (1 + t − load/ceiling) / 2t, within [0, 1]. A design's is its slots' product.
+    """Return P(load / (1 + t·u) ≤ ceiling) = (1 + t − load/ceiling) / 2t, within [0, 1].
 
     It never rises with the load. With t = 0 it is 1 up to the ceiling, and 0 beyond.
     """
@@ -20,7 +20,7 @@ def hold_chance(load: Column, ceiling: Column, tolerance: Column) -> Array:
 
 
 def risk(chance: Column) -> Column:
-    """−ln of a chance, so that those of independent slots add."""
+    """Return −ln of a chance, so that those of independent slots add."""
     return -np.log(np.maximum(chance, 1e-300))
 
 
@@ -29,17 +29,17 @@ def most_risk(confidence: float) -> float:
 
 
 def most_load(ceiling: Column, tolerance: Column, confidence: float) -> Column:
-    """At which one slot alone holds just so often: `hold_chance` turned round."""
+    """Return the load at which one slot alone holds with this confidence. It is the inverse of `hold_chance`."""
     return ceiling * (1 + tolerance * (1 - 2 * confidence))
 
 
 def capacity_tolerance(scenario: Scenario, slot: str) -> float:
-    """t of a slot; 0 for one that cannot fill up, such as the cooling."""
+    """Return a slot's tolerance t, which is 0 for one that cannot fill up, such as the cooling."""
     return scenario.catalog.constants.get(f"capacity_tolerance.{'own' if slot in scenario.own_slots else slot}", 0.0)
 
 
 def weakest_chances(loads: Array, tolerances: Array) -> Array:
-    """For each slot, P(its true load is the highest): the mean over its u of Π P(another's is no higher).
+    """Return for each slot P(its true load is the highest) = the mean over its u of Π P(another's is no higher).
 
     The mean is taken at 2,000 evenly spaced values of u. Slots that tie exactly share the chance.
     """

@@ -1,1 +1,1 @@
-"""Reading and checking what users write: scenarios, catalogues and objectives."""
+"""This package reads and checks what users write: scenarios, catalogues and objectives."""

@@ -1,4 +1,4 @@
-"""The catalogue: the shipped parts and constants, with the user's own laid over them."""
+"""The catalogue holds the shipped parts and constants, with the user's own laid over them."""
 
 from __future__ import annotations
 
@@ -30,17 +30,17 @@ P = TypeVar("P", bound=Part)
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
-    """Parts by kind and name, the model's constants, and where each figure comes from."""
+    """A catalogue holds parts by kind and name, the model's constants, and where each figure comes from."""
 
     parts: dict[str, dict[str, Part]] = field(default_factory=lambda: {kind: {} for kind in CATALOGUES})
     constants: dict[str, float] = field(default_factory=dict)
     provenance: dict[tuple[str, ...], Provenance] = field(default_factory=dict)
-    """By (kind, part, figure), or ("constants", name)."""
+    """Its keys are (kind, part, figure), or ("constants", name)."""
     plain: Catalog | None = None
-    """The same without the constants that a platform or a process node brings, if one brought any."""
+    """This is the catalogue without the constants that a platform or a process node brings, if one brought any."""
 
     def with_constants(self, brought: Mapping[str, tuple[float, Provenance]]) -> Catalog:
-        """With those of a platform or a node in place of the shipped ones. The user's own still win."""
+        """Return it with a platform's or a node's constants in place of the shipped ones. The user's own still win."""
         plain, marks = self.plain or self, shipped().provenance
         taken = {
             n: v for n, v in brought.items() if plain.provenance.get(("constants", n)) is marks.get(("constants", n))
@@ -53,7 +53,7 @@ class Catalog:
 
     @cached_property
     def digest(self) -> str:
-        """Changes when any figure does."""
+        """This hash changes when any figure does."""
         if self.plain:
             return self.plain.digest
         figures = {kind: {name: vars(part) for name, part in parts.items()} for kind, parts in self.parts.items()}
@@ -66,7 +66,7 @@ class Catalog:
 
 
 def figures_of(part: Part) -> Data:
-    """Those that are known."""
+    """Return the figures of a part that are known."""
     return {name: value for name, value in vars(part).items() if value is not None and value != ""}
 
 
@@ -78,7 +78,7 @@ def _flatten(constants: Data) -> Data:
 
 
 def constant_kind(name: str) -> Number:
-    """The range of a constant follows from its name."""
+    """Return the range of a constant, which follows from its name."""
     stem = name.partition(".")[0]
     if stem.endswith("_share"):
         return fields.SHARE
@@ -221,7 +221,7 @@ def _add(catalog: Catalog, document: Data, label: str) -> list[Mistake]:
 
 @cache
 def shipped() -> Catalog:
-    """The catalogue in catalog/. Provenance is marked by groups of figures; [sources] names publishers."""
+    """Return the catalogue in catalog/. Provenance is marked by groups of figures, and [sources] names publishers."""
     catalog = Catalog()
     for path in files.shipped("catalog").values():
         document = files.read(path)
@@ -243,7 +243,7 @@ def shipped() -> Catalog:
 
 
 def _is_shipped(key: tuple[str, ...], value: object) -> bool:
-    """Whether the shipped catalogue has this value for (kind, part, figure), or ("constants", name)."""
+    """Return whether the shipped catalogue has this value for (kind, part, figure), or ("constants", name)."""
     if key[0] == "constants":
         return shipped().constants.get(key[1]) == value
     part = shipped().parts.get(key[0], {}).get(key[1])
@@ -251,7 +251,7 @@ def _is_shipped(key: tuple[str, ...], value: object) -> bool:
 
 
 def gather(sources: object, folder: Path, label: str) -> list[tuple[str, Data]]:
-    """The documents that a `catalog` key or argument names: a file, a folder, a table, or a list of these."""
+    """Return the documents that a `catalog` key or argument names: a file, a folder, a table, or a list of these."""
     documents: list[tuple[str, Data]] = []
     for source in sources if isinstance(sources, list) else [sources]:
         if isinstance(source, dict):
@@ -270,7 +270,7 @@ def gather(sources: object, folder: Path, label: str) -> list[tuple[str, Data]]:
 
 
 def extended(documents: Sequence[tuple[str, Data]]) -> Catalog:
-    """The shipped catalogue with the user's documents laid over it, in order."""
+    """Return the shipped catalogue with the user's documents laid over it, in order."""
     base = shipped()
     if not documents:
         return base

@@ -1,4 +1,4 @@
-"""The error for bad input, and the wording that all its messages share."""
+"""This module holds the error for bad input, and the wording that all its messages share."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ ABSENT = _Absent.ABSENT
 
 @dataclass(frozen=True)
 class Mistake:
-    """One thing wrong with an input: where it is, and how to mend it."""
+    """This is one thing wrong with an input: where it is, and how to mend it."""
 
     key: str
     message: str
@@ -36,7 +36,7 @@ class Mistake:
 
 
 class InputError(ValueError):
-    """Bad input. The message has one line for each problem."""
+    """This error reports bad input. The message has one line for each problem."""
 
     def __init__(self, *problems: Mistake | str) -> None:
         super().__init__(*problems)
@@ -47,7 +47,7 @@ class InputError(ValueError):
 
 
 def quote(value: object) -> str:
-    """A value much as a file would spell it, cut to fit a line."""
+    """Return a value much as a file would spell it, cut to fit a line."""
     try:
         text = json.dumps(value, ensure_ascii=False, default=str)
     except (TypeError, ValueError, RecursionError):
@@ -56,13 +56,13 @@ def quote(value: object) -> str:
 
 
 def listing(words: Iterable[str], last: str = "and") -> str:
-    """`a, b and c`."""
+    """Join words as in `a, b and c`."""
     *most, final = list(words) or [""]
     return f"{', '.join(most)} {last} {final}" if most else final
 
 
 def suggest(name: object, known: Iterable[str]) -> str:
-    """The valid names that are close to it. Where none is, all of them if they are few, or else some examples."""
+    """Return a hint with the valid names that are close. Where none is, it gives all, or examples of many."""
     names = {k.lower(): k for k in known}
     word = (name if isinstance(name, str) else quote(name))[:100].lower()
     near = [k for k in names if len(word) > 2 and k.startswith(word)][:4]
@@ -81,7 +81,7 @@ def suggest(name: object, known: Iterable[str]) -> str:
 
 
 def printable(text: str) -> str:
-    """Control characters spelt out, so that nothing a user wrote can drive a terminal."""
+    """Spell out control characters, so that nothing a user wrote can drive a terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 

@@ -1,4 +1,4 @@
-"""The kinds of value that input tables hold, and validation that gathers every problem."""
+"""This module holds the kinds of value that input tables hold, and validation that gathers every problem."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ Data = dict[str, Any]
 
 
 class ValueKind:
-    """A kind of value. Subclasses read it, and describe it for JSON Schema."""
+    """This is a kind of value. Subclasses read it, and describe it for JSON Schema."""
 
     def read(self, value: object) -> Any:
         raise NotImplementedError
@@ -34,7 +34,7 @@ class ValueKind:
 
 @dataclass(frozen=True)
 class Number(ValueKind):
-    """A finite quantity from `low` to `high`, or exactly zero where `zero` says that this makes sense."""
+    """This is a finite quantity from `low` to `high`, or exactly zero where `zero` says that this makes sense."""
 
     dimension: units.Dimension = "plain"
     low: float = 1e-9
@@ -82,7 +82,7 @@ class Number(ValueKind):
 
 @dataclass(frozen=True)
 class Word(ValueKind):
-    """One of a few words, in any letter case."""
+    """This is one of a few words, in any letter case."""
 
     words: tuple[str, ...]
 
@@ -148,7 +148,7 @@ Clock = Annotated[float, Number(low=0.001, high=100)]
 
 
 class InputTable(BaseModel):
-    """A table of an input file: frozen, and strict about its keys."""
+    """This is a table of an input file. It is frozen, and strict about its keys."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -158,12 +158,12 @@ T = TypeVar("T", bound=InputTable)
 
 @cache
 def kinds(model: type[InputTable]) -> dict[str, ValueKind]:
-    """The kind of each plain field of a table."""
+    """Return the kind of each plain field of a table."""
     return {name: m for name, field in model.model_fields.items() for m in field.metadata if isinstance(m, ValueKind)}
 
 
 def table(value: object, key: str, problems: list[Mistake]) -> Data:
-    """`value` if it is a table; otherwise an empty one, and a problem."""
+    """Return `value` if it is a table. Otherwise record a problem, and return an empty one."""
     if isinstance(value, dict):
         return value
     problems.append(Mistake(key, "must be a table, such as { key = value }", value))
@@ -171,7 +171,7 @@ def table(value: object, key: str, problems: list[Mistake]) -> Data:
 
 
 def known_keys(data: Mapping[str, Any], known: list[str], key: str, problems: list[Mistake]) -> Data:
-    """The entries of `data` whose keys are known, and a problem for each of the others."""
+    """Return the entries of `data` whose keys are known, and record a problem for each of the others."""
     for name, value in data.items():
         if name not in known:
             problems.append(Mistake(f"{key}.{name}".lstrip("."), f"unknown key; {suggest(name, known)}", value))
@@ -179,7 +179,7 @@ def known_keys(data: Mapping[str, Any], known: list[str], key: str, problems: li
 
 
 def read_value(kind: ValueKind, value: object, key: str, problems: list[Mistake]) -> Any:
-    """The value, or None and a problem."""
+    """Return the checked value, or record a problem and return None."""
     try:
         return kind.read(value)
     except ValueError as error:
@@ -205,7 +205,7 @@ def read_table(model: type[T], value: object, key: str, problems: list[Mistake])
 
 
 def read_options(**given: tuple[ValueKind, object]) -> list[Any]:
-    """The values of a function's arguments, each given with its kind."""
+    """Return the values of a function's arguments, each given with its kind."""
     problems: list[Mistake] = []
     values = [read_value(kind, value, name, problems) for name, (kind, value) in given.items()]
     if problems:
@@ -215,11 +215,11 @@ def read_options(**given: tuple[ValueKind, object]) -> list[Any]:
 
 @dataclass(frozen=True)
 class Key:
-    """One key of a table, as the reader, the schema, the forms, the assistant and the manual all see it."""
+    """This is one key of a table, as the reader, the schema, the forms, the assistant and the manual all see it."""
 
     name: str
     kind: ValueKind
-    """What it accepts: the unit and the range of a number, or the words that it may be."""
+    """This is what it accepts: the unit and the range of a number, or the words that it may be."""
     default: object = None
     meaning: str = ""
 
@@ -229,7 +229,7 @@ class Key:
 
     @property
     def hint(self) -> str:
-        """Its meaning, and for a number an example with its unit."""
+        """This is its meaning, and for a number an example with its unit."""
         example = f" Give {units.EXAMPLES[self.kind.dimension]}." if isinstance(self.kind, Number) else ""
         return f"{self.meaning}{example}".strip()
 

@@ -1,4 +1,4 @@
-"""Reading TOML and JSON, finding the shipped files, and writing a file whole or not at all."""
+"""This module reads TOML and JSON, finds the shipped files, and writes a file whole or not at all."""
 
 from __future__ import annotations
 
@@ -24,13 +24,13 @@ _confined: ContextVar[Path | None] = ContextVar("confined", default=None)
 
 
 def _shipped_folder(folder: str) -> Path:
-    """Inside the package when installed, else at the checkout's top."""
+    """Return a folder of shipped data: inside the package when that is installed, or else at the checkout's top."""
     package = Path(__file__).resolve().parents[1]
     return (package / "data" if (package / "data" / folder).is_dir() else package.parents[1]) / folder
 
 
 def shipped(folder: str, pattern: str = "*.toml") -> dict[str, Path]:
-    """The files of a shipped folder, by name."""
+    """Return the files of a shipped folder, by name."""
     return {path.stem: path for path in sorted(_shipped_folder(folder).glob(pattern))}
 
 
@@ -69,7 +69,7 @@ def _no_repeats(pairs: list[tuple[str, object]]) -> Data:
 
 
 def plain_copy(value: object, label: str, depth: int = 0) -> Any:
-    """A copy made of dicts with text keys and lists, whatever mappings and tuples came in."""
+    """Return a copy made of dicts with text keys and lists, whatever mappings and tuples came in."""
     if depth > MOST_DEPTH:
         raise InputError(Mistake("", f"tables nest more than {MOST_DEPTH} deep", file=label))
     if hasattr(value, "items"):
@@ -82,7 +82,7 @@ def plain_copy(value: object, label: str, depth: int = 0) -> Any:
 
 
 def parse(data: bytes, label: str) -> Data:
-    """A TOML or JSON document. JSON is told by its opening brace."""
+    """Parse a TOML or JSON document. JSON is told by its opening brace."""
 
     def refuse(message: str) -> InputError:
         return InputError(Mistake("", message, file=label))
@@ -127,7 +127,7 @@ def read_standard_input() -> Data:
 
 
 def why_unwritable(path: Path) -> str:
-    """Empty if a file can be written there. A protected file is refused, though it could be replaced."""
+    """Return why no file can be written there, if so. A protected file is refused, though it could be replaced."""
 
     def is_protected(each: Path) -> bool:
         return not (os.access(each, os.W_OK) and each.stat().st_mode & 0o222)

@@ -1,4 +1,4 @@
-"""A scenario's layers: what it extends, the file itself, and overrides, merged into one document."""
+"""A scenario's layers are what it extends, the file itself, and overrides. They merge into one document."""
 
 from __future__ import annotations
 
@@ -29,12 +29,12 @@ class Layer:
     """A value of None removes its key from the layers below."""
     catalogs: tuple[tuple[str, Data], ...]
     folder: Path
-    """That its paths are relative to."""
+    """Its paths are relative to this folder."""
     saved: Saved | None = None
 
 
 def get(document: Data, key: str) -> Any:
-    """The value at a dotted key, or MISSING."""
+    """Return the value at a dotted key, or MISSING."""
     value: object = document
     for part in key.split("."):
         if not isinstance(value, dict) or part not in value:
@@ -44,12 +44,12 @@ def get(document: Data, key: str) -> Any:
 
 
 def _as_table(key: str, value: object) -> Data | None:
-    """A log's path is short for a table, so that a later layer can add an option to it."""
+    """Return a value as a table. A log's path is short for one, so that a later layer can add an option to it."""
     return {"file": value} if key == "trace" and isinstance(value, str) else value if isinstance(value, dict) else None
 
 
 def merge(below: Data, above: Data) -> Data:
-    """Tables merge, lists replace and None removes. Neither argument changes."""
+    """Return one document laid over another: tables merge, lists replace and None removes. Neither one changes."""
     result = dict(below)
     for key, value in above.items():
         if value is None:
@@ -64,7 +64,7 @@ def merge(below: Data, above: Data) -> Data:
 
 
 def nest(key: str, value: object) -> Data:
-    """The document that holds only this dotted key."""
+    """Return the document that holds only this dotted key."""
     first, dot, rest = key.partition(".")
     return {first: nest(rest, value) if dot else value}
 
@@ -75,7 +75,7 @@ def layer(label: str, document: Data, folder: Path) -> Layer:
 
 
 def _combine(first: Data, second: Data) -> Data:
-    """Like `merge`, but keeps None for the layers below."""
+    """Merge two documents, but keep each None for the layers below."""
     result = dict(first)
     for key, value in second.items():
         below = _as_table(key, result.get(key))
@@ -84,7 +84,7 @@ def _combine(first: Data, second: Data) -> Data:
 
 
 def from_overrides(overrides: Mapping[str, Any], label: str) -> list[Layer]:
-    """The values are one layer. Removals come before it or after it, as they stand in the mapping."""
+    """Return overrides as layers. Removals come before the values or after them, as they stand in the mapping."""
     if not isinstance(overrides, Mapping):
         raise InputError(Mistake("overrides", 'must be a dict such as {"workload.rate": "64 GB/s"}', overrides))
     before, values, after = Data(), Data(), Data()
@@ -111,12 +111,12 @@ def removed(document: Data, prefix: str = "") -> Iterator[str]:
 
 
 def top_layer(key: str, stack: tuple[Layer, ...]) -> int:
-    """The index of the layer that set a key, or -1."""
+    """Return the index of the layer that set a key, or -1."""
     return next((i for i in reversed(range(len(stack))) if get(stack[i].document, key) is not MISSING), -1)
 
 
 def placed(problem: Mistake, stack: tuple[Layer, ...]) -> Mistake:
-    """With the name of the file that set its key, or the table around it."""
+    """Return a problem with the name of the file that set its key, or the table around it."""
     key = problem.key
     while key and top_layer(key, stack) < 0:
         key = key.rpartition(".")[0]
@@ -125,7 +125,7 @@ def placed(problem: Mistake, stack: tuple[Layer, ...]) -> Mistake:
 
 
 def locate(source: str, folder: Path) -> Path | None:
-    """A file if there is one at this path, else the shipped scenario of this name."""
+    """Return a file if there is one at this path, else the shipped scenario of this name."""
     if os.path.exists(folder / source) and not files.is_folder(folder / source):
         return folder / source
     examples = files.shipped("scenarios")
@@ -133,7 +133,7 @@ def locate(source: str, folder: Path) -> Path | None:
 
 
 def read(source: object, folder: Path = Path(), seen: tuple[Path, ...] = (), parent: str = "") -> list[Layer]:
-    """The layers of a name, a path, `-` or a dict, lowest first. A saved result gives its scenario, with the
+    """Return the layers of a name, a path, `-` or a dict, lowest first. A saved result gives its scenario, with the
     design that it found. `FILE#N` is a point of a saved front or sweep.
     """
     source, number = files.plain_copy(source, "scenario"), None

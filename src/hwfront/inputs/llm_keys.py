@@ -1,4 +1,4 @@
-"""The plain tables of serving and training scenarios. A default here never changes once it is released."""
+"""These are the tables of serving and training scenarios. A default here never changes once it is released."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from hwfront.inputs.stream_keys import Economics, Log, Percentile, ReadApart, Sp
 
 PRECISIONS = ("fp16", "bf16", "fp8", "int8", "fp4", "mxfp4", "int4")
 BASES = {"purchase": "purchase_usd", "owning": "owning_usd_per_hour", "rental": "rental_usd_per_hour"}
-"""Each way of paying that a figure of the accelerator prices, and that figure."""
+"""These are each way of paying that a figure of the accelerator prices, and that figure."""
 ON_DEMAND = "on-demand"
-"""The way of paying that the catalogue's cloud instances price."""
+"""This is the way of paying that the catalogue's cloud instances price."""
 TRAFFIC = ("code", "agents", "chat", "documents", "multimodal", "benchmarks")
-"""Kinds of traffic. The catalogue's `reuse_share` estimates how much of a prompt each has sent before."""
+"""These are kinds of traffic. The catalogue's `reuse_share` estimates how much of a prompt each has sent before."""
 FROZEN_PRECISIONS = ("bf16", "fp16", "fp8", "int8", "nf4", "fp4", "int4")
 
 
@@ -26,7 +26,7 @@ BelowOne = Annotated[float, Number("share", 1e-6, 0.999, zero=True)]
 
 
 class Serving(InputTable):
-    """Requests to a language model. The load is `users` or `requests_per_s`; lengths are means, in tokens."""
+    """This is a load of requests to a language model, as `users` or `requests_per_s`. Lengths are means, in tokens."""
 
     kind: Annotated[str, Word(("serving",)), "The kind of workload."] = "serving"
     model: Annotated[Model, "A shipped model's name, the path of a config.json, or a table of its shape."]
@@ -102,7 +102,7 @@ class ServingRequirements(InputTable):
 
 
 class Training(InputTable):
-    """A training run. Lengths are in tokens, and the global batch in sequences."""
+    """This workload is a training run. Lengths are in tokens, and the global batch in sequences."""
 
     kind: Annotated[str, Word(("training",)), "The kind of workload."] = "training"
     model: Annotated[Model, "A shipped model's name, the path of a config.json, or a table of its shape."]
@@ -179,7 +179,7 @@ TokenPrice = Annotated[float, Number("usd", 1e-6, 1e6, zero=True)]
 
 
 class ListPrices(InputTable):
-    """Dollars a million tokens."""
+    """These prices are in dollars a million tokens."""
 
     input: Annotated[TokenPrice, "The price of a million input tokens."] = 0.0
     cached: Annotated[

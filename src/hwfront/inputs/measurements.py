@@ -1,4 +1,4 @@
-"""Measured runs, from a CSV file or from the JSON that `vllm bench serve` saves."""
+"""This module reads measured runs, from a CSV file or from the JSON that `vllm bench serve` saves."""
 
 from __future__ import annotations
 
@@ -64,18 +64,18 @@ COLUMNS = {
     "time_us": (),
     "tflops": (),
 }
-"""Each column that is read, and its other names."""
+"""This maps each column that is read to its other names."""
 _COLUMN_OF = {names.plain(each): name for name, others in COLUMNS.items() for each in (name, *others)}
 _POSITIVE, _WHOLE = Number(low=1e-9, high=1e15), Number(low=1, high=1e9, whole=True)
 
 
 @dataclass(frozen=True)
 class Measurement:
-    """One run. `cells` has only the columns that are read and not empty."""
+    """This is one run. `cells` has only the columns that are read and not empty."""
 
     file: Path
     line: int
-    """0 in a JSON file."""
+    """This is the run's line in a CSV file, or 0 in a JSON file."""
     cells: Mapping[str, str]
 
     @property
@@ -114,7 +114,7 @@ def _cells(record: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _from_benchmark(path: Path, result: Data) -> Measurement:
-    """Lengths are means over the completed requests. An unlimited run has all its requests in flight at once."""
+    """Read a benchmark's result. Lengths are means, and a run at no set rate has all its requests in flight at once."""
     cells, totals = _cells(result), ("completed", "total_input_tokens", "total_output_tokens")
     if missing := [key for key in totals if key not in result]:
         fix = "is missing; give a file saved by `vllm bench serve --save-result`, or a CSV"
@@ -146,7 +146,7 @@ def _from_csv(path: Path, text: str) -> Iterator[Measurement]:
 
 
 def read(path: Path, defaults: Mapping[str, Any]) -> list[Measurement]:
-    """`defaults` stand in for cells that a row lacks."""
+    """Read a file of measured runs. `defaults` stand in for cells that a row lacks."""
     for key, value in defaults.items():
         if names.plain(key) not in _COLUMN_OF:
             raise InputError(Mistake(key, f"unknown column; {suggest(key, COLUMNS)}", value))

@@ -1,4 +1,4 @@
-"""Matching names as people type them: `pcie gen5` is `PCIe-5.0`."""
+"""This module matches names as people type them, so that `pcie gen5` is `PCIe-5.0`."""
 
 import fnmatch
 import re
@@ -9,23 +9,23 @@ from functools import lru_cache
 from hwfront.inputs.errors import suggest
 
 _USUAL_PARTS = ("a100-sxm-80gb", "h100-sxm", "jetson-agx-orin-64gb")
-"""What a short name means where several parts start with it, as it did in the first release."""
+"""This is what a short name means where several parts start with it, as it did in the first release."""
 
 
 def _typed(name: str) -> str:
-    """In lower case, with one hyphen for any run of spaces and dashes, however a word processor spelt them."""
+    """Return a name in lower case, with one hyphen for any run of spaces and dashes, however those were typed."""
     text = "".join(c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf")
     return re.sub(r"[\s_\u2010-\u2015\u2212-]+", "-", text.strip().lower())
 
 
 @lru_cache(maxsize=65536)
 def plain(name: str) -> str:
-    """A name without its letter case, separators, `gen`, `.0` or American spelling."""
+    """Return a name without its letter case, separators, `gen`, `.0` or American spelling."""
     return re.sub(r"-|gen(?=-?\d)|\.0$", "", _typed(name)).replace("ization", "isation").replace("hbor", "hbour")
 
 
 def _joined(name: str) -> str:
-    """For globs: `hbm 3*` is `hbm3*`, but `hbm3-*` must not take in HBM3E."""
+    """Return a name as globs match it: `hbm 3*` is `hbm3*`, but `hbm3-*` must not take in HBM3E."""
     return re.sub(r"(?<=[a-z])-?(gen-?(?=[\d*?])|(?=\d))", "", _typed(name))
 
 
@@ -34,7 +34,7 @@ def is_glob(name: str) -> bool:
 
 
 def find(name: object, known: Collection[str], what: str) -> str:
-    """The known name that `name` means. Raises ValueError with the nearest names."""
+    """Return the known name that `name` means. Raises ValueError with the nearest names."""
     if isinstance(name, str):
         if name in known:
             return name
@@ -45,7 +45,7 @@ def find(name: object, known: Collection[str], what: str) -> str:
 
 
 def find_part(name: object, known: Collection[str]) -> str:
-    """As `find`, but the start of a name will do if no other part has it: `H100` is `h100-sxm`."""
+    """Return the part that a name means. Its start will do if no other part has it, so `H100` is `h100-sxm`."""
     try:
         return find(name, known, "part")
     except ValueError:
@@ -57,7 +57,7 @@ def find_part(name: object, known: Collection[str]) -> str:
 
 
 def find_all(pattern: object, known: Collection[str], what: str) -> list[str]:
-    """The known names that a name or a glob means: at least one."""
+    """Return the known names that a name or a glob means. Raises ValueError if there are none."""
     if not isinstance(pattern, str) or pattern in known or not is_glob(pattern):
         return [find_part(pattern, known) if what == "part" else find(pattern, known, what)]
     for spelt in (_typed, _joined):

@@ -1,4 +1,4 @@
-"""The order of workloads and of tasks.
+"""This module settles the order of workloads and of tasks.
 
 A task follows the one written before it, unless it has `after`. The first workload sets the units of the maximum rate
 and of the unit costs, unless the workloads have an `order`. What we save states both, so a tool may sort its keys.

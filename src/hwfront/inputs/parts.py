@@ -1,4 +1,4 @@
-"""The figures that each kind of catalogue part has. The files in catalog/ explain them."""
+"""This module holds the figures that each kind of catalogue part has. The files in catalog/ explain them."""
 
 from __future__ import annotations
 
@@ -30,13 +30,13 @@ from hwfront.inputs.fields import (
 AVAILABILITY = ("shipping", "announced", "proposed")
 PROVENANCE_BASES = ("published", "estimated", "assumed", "calibrated")
 CHANNEL_BITS = {"DDR": 32, "LPDDR": 16, "LPDDR6": 24, "GDDR": 16, "HBM": 32}
-"""The families of DRAM, and the width of one independent channel in each."""
+"""These are the families of DRAM, and the width of one independent channel in each."""
 
 
 class Part(InputTable):
     availability: Annotated[str, Word(AVAILABILITY)] = "shipping"
     by_name_only: Annotated[bool | None, Switch()] = None
-    """True for a part that a search takes only where the design or [search] names it."""
+    """This is true for a part that a search takes only where the design or [search] names it."""
 
     def figure(self, name: str) -> Any:
         """Return a figure by its name in the catalogue, or None if this kind of part has no such figure."""
@@ -45,7 +45,7 @@ class Part(InputTable):
 
 @dataclass(frozen=True)
 class Sizes(ValueKind):
-    """Numbers above zero with commas between, which fit one cell of a spreadsheet."""
+    """These are numbers above zero with commas between, which fit one cell of a spreadsheet."""
 
     def read(self, value: object) -> str:
         items = value if isinstance(value, list) else str(value).split(",")
@@ -60,7 +60,7 @@ OwnCount = Annotated[int | None, Number(low=1, high=1e6, whole=True)]
 
 
 class Dram(Part):
-    """None is a figure of the memory controller that the part takes from its family."""
+    """This is a grade of DRAM. It takes any figure of the memory controller that is None from its family."""
 
     type: Text
     family: Annotated[str, Word(tuple(CHANNEL_BITS))]
@@ -102,7 +102,7 @@ class Dram(Part):
 
     @property
     def sold_in_gb(self) -> list[float]:
-        """The densities in which a unit is sold."""
+        """These are the densities in which a unit is sold."""
         return sorted({self.capacity_gb, *(float(size) for size in self.densities.split(",") if size)})
 
 
@@ -170,7 +170,7 @@ UnknownPrice = Annotated[float | None, Number("usd")]
 
 
 class Factors(ValueKind):
-    """A table of factors by name."""
+    """This is a table of factors by name."""
 
     def read(self, value: object) -> dict[str, float]:
         if not isinstance(value, dict):
@@ -182,13 +182,13 @@ class Factors(ValueKind):
 
 
 class Accelerator(Part):
-    """One that is bought whole. None is a figure that is not known."""
+    """This is an accelerator that is bought whole. A figure that is None is not known."""
 
     name: Text = ""
     fp32_tflops: Unknown = None
     tf32_tflops: Unknown = None
     bf16_tflops: Amount = 0.0
-    """0 if it has none, as for `memory_gb` and `memory_gb_per_s`. Language models need all three."""
+    """This is 0 if the part has none, as are `memory_gb` and `memory_gb_per_s`. Language models need all three."""
     fp8_tflops: Unknown = None
     int8_tops: Unknown = None
     fp4_tflops: Unknown = None
@@ -216,7 +216,7 @@ class Accelerator(Part):
     owning_usd_per_hour: UnknownPrice = None
     rental_usd_per_hour: UnknownPrice = None
     form: Annotated[str | None, Word(("card", "module", "npu", "fpga", "dpu"))] = None
-    """A card by default. catalog/devices.toml explains it and those below."""
+    """The form is a card by default. catalog/devices.toml explains it and the figures below."""
     sram_mb: Unknown = None
     host_link_gb_per_s: Unknown = None
     idle_w: Unknown = None
@@ -229,7 +229,7 @@ class Accelerator(Part):
 
 
 class ProcessNode(Part):
-    """A generation of silicon. catalog/nodes.toml explains the figures."""
+    """This is a generation of silicon. catalog/nodes.toml explains the figures."""
 
     nm: Annotated[float, Number(low=0.1, high=1000)]
     sram_mm2_per_mb: Positive
@@ -245,7 +245,7 @@ Most = Annotated[int, Number(low=1, high=4096, whole=True)]
 
 
 class Platform(Part):
-    """The kind of machine that a design goes into. catalog/platforms.toml explains the figures."""
+    """This is the kind of machine that a design goes into. catalog/platforms.toml explains the figures."""
 
     parts: Annotated[str, Word(AVAILABILITY)] = "shipping"
     unified_memory: Flag = False
@@ -280,7 +280,7 @@ class Platform(Part):
 
 
 class CloudInstance(Part):
-    """A cloud's machine, rented whole by the hour."""
+    """This is a cloud's machine, rented whole by the hour."""
 
     accelerator: Text
     count: Count
@@ -288,12 +288,12 @@ class CloudInstance(Part):
 
 
 class OwnPart(Part):
-    """An option that a scenario lists for a component of its own. Figures are for one unit."""
+    """This is an option that a scenario lists for a component of its own. Figures are for one unit."""
 
     efficiency: Share = 1.0
     latency: Annotated[float, DELAY] = 0.0
     power: Annotated[float, POWER] = 0.0
-    """At rest."""
+    """This is its power at rest."""
     pj_per_bit: Amount = 0.0
     area: Annotated[float, Number("mm2", 1e-6, 1e4, zero=True)] = 0.0
     price: Annotated[float, PRICE] = 0.0

@@ -1,4 +1,4 @@
-"""Bare numbers that are valid in base units, but were probably meant in larger or smaller ones."""
+"""This module warns of bare numbers that are valid in base units, but were probably meant in other ones."""
 
 import math
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ _OF_OWN_PARTS = {"capacity": _RATE, "latency": _WAIT}
 
 
 def doubt(key: str, value: object, is_stream: bool) -> str:
-    """The warning that a value for this key deserves; empty if none."""
+    """Return the warning that a value for this key deserves, or an empty string."""
     if key.startswith("components."):
         span = _OF_OWN_PARTS.get(key.rpartition(".")[2])
     else:
@@ -50,7 +50,7 @@ def doubt(key: str, value: object, is_stream: bool) -> str:
 
 
 def doubts(stated: Data, is_stream: bool) -> Iterator[tuple[str, str]]:
-    """Each doubtful key of a valid scenario, with its warning."""
+    """Yield each doubtful key of a valid scenario, with its warning."""
     values = {key + end: layers.get(stated, key + end) for key in _ANY | _OF_STREAMS for end in ("", ".min", ".max")}
     for name, own in stated.get("components", {}).items():
         for part, figures in own.get("options", {}).items():

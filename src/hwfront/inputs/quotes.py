@@ -1,4 +1,4 @@
-"""A catalogue as a spreadsheet: the CSV that `catalog --csv` writes, with one figure a row."""
+"""This module reads a catalogue from a spreadsheet, as `catalog --csv` writes it with one figure a row."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from hwfront.inputs.parts import CATALOGUES
 COLUMNS = ("kind", "name", "figure", "value")
 MARKS = ("basis", "source")
 REMARKS = ("remark", "note", "comment")
-"""The headings of columns that are for people, and are not read."""
+"""These are the headings of columns that are for people, and are not read."""
 
 
 def _typed(kind: str, figure: str, text: str) -> object:
-    """A cell as its figure's own type. What does not parse stays text, for the catalogue to judge."""
+    """Return a cell as its figure's own type. What does not parse stays text, for the catalogue to judge."""
     expected = fields.kinds(CATALOGUES[kind]).get(figure) if kind in CATALOGUES else None
     if figure == "like" or isinstance(expected, Words):
         return text
@@ -58,7 +58,7 @@ def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
 
 
 def read(path: Path, is_shipped: Callable[[tuple[str, ...], object], bool]) -> list[Data]:
-    """The catalogue documents of a sheet. A row that repeats a shipped figure changes nothing, and keeps its source."""
+    """Return a sheet's catalogue documents. A row that repeats a shipped figure is dropped, so it keeps its source."""
     parts: Data = {}
     constants: list[Data] = []
     seen: dict[tuple[str, ...], int] = {}

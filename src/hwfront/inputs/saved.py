@@ -1,4 +1,4 @@
-"""The design that a saved result stands for."""
+"""This module finds the design that a saved result stands for."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,13 +9,13 @@ from hwfront.inputs.fields import Data
 
 @dataclass(frozen=True)
 class Saved:
-    """What a layer that came from a result remembers of it."""
+    """This is what a layer that came from a result remembers of it."""
 
     catalog: object
-    """The digests that it was worked out with, as is `log`."""
+    """This and `log` are the digests that the result was worked out with."""
     log: object
     no_design: str = ""
-    """Why it stands for no one design, if it does not."""
+    """This is why it stands for no one design, if it does not."""
 
 
 def is_result(document: Data) -> bool:
@@ -29,7 +29,7 @@ def _inner(document: object, *keys: str) -> Any:
 
 
 def found_in(result: Data, number: int | None, label: str) -> tuple[Saved, Data]:
-    """With the overrides that turn its scenario into that of the design found.
+    """Return what is remembered of a result, and the overrides that give its scenario the design that was found.
 
     That is the best of an `optimise`, the subject of a report, or point `number` of a front or a sweep.
     """

@@ -1,4 +1,4 @@
-"""A small table as a spreadsheet saves it: with any usual separator, and perhaps a title above its header."""
+"""This module reads a table as a spreadsheet saves it: with any usual separator, and perhaps a title on top."""
 
 import csv
 import io
@@ -14,12 +14,12 @@ HEADER_WITHIN_LINES = 100
 
 @dataclass(frozen=True)
 class Sheet:
-    """The header of a CSV file and the rows below it that are not blank."""
+    """A sheet holds the header of a CSV file, and the rows below it that are not blank."""
 
     header: list[str]
     header_line: int
     rows: list[tuple[int, list[str]]]
-    """Each row's line number and its cells."""
+    """Each row has its line number and its cells."""
 
 
 def _header(lines: list[str], is_column: Callable[[str], bool]) -> tuple[int, str]:

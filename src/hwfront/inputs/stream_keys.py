@@ -1,4 +1,4 @@
-"""The plain tables of a scenario. A default here never changes once it is released."""
+"""This module holds the plain tables of a scenario. A default here never changes once it is released."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ SIDE = whole(1e8)
 
 @dataclass(frozen=True)
 class Sides(ValueKind):
-    """{ m, k, n }, each 4,096 unless it is given."""
+    """This reads { m, k, n }, where each is 4,096 unless it is given."""
 
     def read(self, value: object) -> dict[str, int]:
         if not isinstance(value, dict) or not value.keys() <= set("mkn"):
@@ -48,7 +48,7 @@ class Sides(ValueKind):
 
 @dataclass(frozen=True)
 class ReadApart(ValueKind):
-    """A value that needs the catalogue or other files, and so is read before its table."""
+    """This is a value that needs the catalogue or other files, and so is read before its table."""
 
     types: tuple[str, ...]
 
@@ -61,7 +61,7 @@ class ReadApart(ValueKind):
 
 @dataclass(frozen=True)
 class Ceilings(ValueKind):
-    """A share for each of some slots."""
+    """This is a share for each of some slots."""
 
     def read(self, value: object) -> dict[str, float]:
         if not isinstance(value, dict):
@@ -82,7 +82,7 @@ Percentile = Annotated[float, Number("percentile", 50, 99.99999)]
 
 
 class Stream(InputTable):
-    """Blocks of data that pass through accelerators. Traffic is in bytes for each byte processed."""
+    """A stream is blocks of data that pass through accelerators. Traffic is in bytes for each byte processed."""
 
     kind: Annotated[str, Word(("stream",)), "The kind of workload."] = "stream"
     rate: Annotated[float, RATE, "The data that the whole system processes each second."]
@@ -143,12 +143,12 @@ class Stream(InputTable):
 
     @property
     def output(self) -> float:
-        """Bytes that leave the accelerator for each byte processed."""
+        """These are bytes that leave the accelerator for each byte processed."""
         return 0.0 if self.sink == "none" else self.link_out
 
     @property
     def staged(self) -> float:
-        """s: bytes written to DRAM and read back on the way in or out, for each byte processed."""
+        """This is s, the bytes written to DRAM and read back on the way in or out, for each byte processed."""
         return self.link_in * self.stage_in + self.output * self.stage_out
 
     @property

@@ -1,4 +1,4 @@
-"""Why a file is not valid TOML or JSON. The parsers say where they stopped, but seldom what the writer did."""
+"""This module says why a file is not valid TOML or JSON. Parsers say where they stopped, but seldom why."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ def _is_unseen(character: str) -> bool:
 
 
 def likely_cause(text: str, complaint: str, is_json: bool) -> str:
-    """A fix for what a parser complains of; empty if none is evident."""
+    """Return a fix for what a parser complains of, or an empty string if none is evident."""
     place = _PLACE.search(complaint)
     lines = text.split("\n")
     number, column = (int(place[1]), int(place[2])) if place else (len(lines), len(lines[-1]) + 1)

@@ -1,4 +1,4 @@
-"""Quantities as people write them, to and from base units. Prefixes are decimal unless they say `Gi`."""
+"""This module reads and shows quantities as people write them. Prefixes are decimal unless they say `Gi`."""
 
 from __future__ import annotations
 
@@ -64,7 +64,7 @@ _WORDS = {
     "^(percent|％)$": "%",
     r"(usd|dollars?|\$)$": "USD",
 }
-"""Units in words, in any letter case, and their symbols."""
+"""These are units in words, in any letter case, and their symbols."""
 
 
 def _prefixed(symbol: str, prefixes: str) -> dict[str, Decimal]:
@@ -105,7 +105,7 @@ _SHOWN: dict[Dimension, tuple[str, str]] = {
 
 
 def _data_factor(unit: str) -> Decimal | None:
-    """Bytes in one `unit`."""
+    """Return bytes in one `unit`."""
     match = _DATA.fullmatch(unit)
     if not match:
         return None
@@ -141,7 +141,7 @@ def _factor(unit: str, dimension: Dimension) -> Decimal | None:
 
 
 def parse(value: object, dimension: Dimension) -> float:
-    """A number in base units, from a bare number or a string with a unit. Raises ValueError with the fix."""
+    """Return a number in base units, from a bare number or a string with a unit. Raises ValueError with the fix."""
     expected = f"expected {EXAMPLES[dimension]}"
     if isinstance(value, bool) or not (isinstance(value, str) or hasattr(value, "__float__")):
         raise ValueError(expected)
@@ -173,7 +173,7 @@ def parse(value: object, dimension: Dimension) -> float:
 
 
 def figure(value: float, digits: int = 3) -> str:
-    """A number to `digits` significant digits, with whole numbers in full."""
+    """Return a number to `digits` significant digits, with whole numbers in full."""
     if value and not 1e-4 <= abs(value) < 1e15:
         return f"{value:.{digits}g}"
     if abs(value) >= 10 ** (digits - 1):
@@ -182,7 +182,7 @@ def figure(value: float, digits: int = 3) -> str:
 
 
 def scaled(value: float, symbol: str, prefixes: str = "kMGTPE", digits: int = 3) -> str:
-    """A number with the engineering prefix that suits it."""
+    """Return a number with the engineering prefix that suits it."""
     size = abs(float(f"{value:.{digits}g}"))
     choices = sorted(("", *prefixes), key=_POWERS.__getitem__)
     fitting = [p for p in choices if 10.0 ** _POWERS[p] <= size * (1 + 1e-12)]
@@ -191,7 +191,7 @@ def scaled(value: float, symbol: str, prefixes: str = "kMGTPE", digits: int = 3)
 
 
 def show(value: float | None, dimension: Dimension, digits: int = 3) -> str:
-    """A quantity for people to read."""
+    """Return a quantity for people to read."""
     if value is None or math.isnan(value):
         return "unknown"
     if not math.isfinite(value):
@@ -212,7 +212,7 @@ def show(value: float | None, dimension: Dimension, digits: int = 3) -> str:
 
 
 def spell(value: float, dimension: Dimension) -> str | float:
-    """A quantity for a file: with a unit where that reads back as exactly the same number."""
+    """Return a quantity for a file: with a unit where that reads back as exactly the same number."""
     if dimension in _SHOWN and value:
         text = show(value, dimension, digits=12).replace("µ", "u").replace(",", "")
         if parse(text, dimension) == value:
@@ -221,7 +221,7 @@ def spell(value: float, dimension: Dimension) -> str | float:
 
 
 def rounded(value: float, digits: int, up: bool) -> float:
-    """`value` rounded up or down to so many significant digits."""
+    """Return `value` rounded up or down to so many significant digits."""
     if not value:
         return 0.0
     exact = Decimal(f"{value:.12g}")
@@ -236,7 +236,7 @@ def counted(count: float, noun: str) -> str:
 BYTES = {"fp32": 4.0, "fp16": 2.0, "bf16": 2.0, "fp8": 1.0, "int8": 1.0}
 
 BYTES |= {"fp4": 0.5 + 1 / 16, "mxfp4": 0.5 + 1 / 32, "int4": 0.5 + 2 / 128}
-"""For one value, with its share of the scales: 8 bits for 16 values (NVFP4), for 32 (MXFP4), or 16 bits for 128."""
+"""These are the bytes of a value with its share of the scales: 8 bits for 16 (NVFP4) or 32 (MXFP4), 16 for 128."""
 
 
 def capital(words: str) -> str:

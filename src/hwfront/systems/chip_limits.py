@@ -1,4 +1,4 @@
-"""The physical limits that both systems put on a custom chip and on a rack."""
+"""Both systems put these physical limits on a custom chip and on a rack."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ from hwfront.systems.components.enclosure import MOST_DIES
 
 
 def reticle(scenario: Scenario) -> Iterator[Constraint]:
-    """silicon / dies ≤ 830 mm², and one die if the scenario says so"""
+    """Require silicon / dies ≤ 830 mm², and one die if the scenario says so."""
     message, most = (
         "a die of {} is larger than the {} reticle; use more dies",
         scenario.catalog.constants["reticle_mm2"],
@@ -28,7 +28,7 @@ def reticle(scenario: Scenario) -> Iterator[Constraint]:
 
 
 def array(scenario: Scenario) -> Iterator[Constraint]:
-    """junction ≤ 95 °C, and SRAM ≥ twice the multiply's smallest tile"""
+    """Require junction ≤ 95 °C, and SRAM ≥ twice the multiply's smallest tile."""
 
     def too_hot(a: Judged, found: str, limit: str) -> str:
         what = f"the junction is at {found}; the limit is {limit}"
@@ -49,7 +49,7 @@ def array(scenario: Scenario) -> Iterator[Constraint]:
 
 
 def rack_cooling(label: str, pool: str | None = None) -> Constraint:
-    """full load of the nodes of one domain ≤ what the rack's cooling allows, in the system or in a pool of it"""
+    """Require the full load of one domain's nodes ≤ what a rack's cooling allows, in the system or in a pool of it."""
 
     def too_much(a: Judged, found: str, most: str) -> str:
         together = a[f"{pool} nodes_together" if pool else "nodes_together"]
@@ -62,7 +62,7 @@ def rack_cooling(label: str, pool: str | None = None) -> Constraint:
 
 
 def fewest_dies(system: System, die_mm2: Callable[[int], float]) -> int:
-    """That fit the reticle, given the size of one die for each number of them."""
+    """Return the fewest dies that fit the reticle, given the size of one die for each number of them."""
     dies, reticle = 1, system.bound_on("one_die") or math.inf
     while (excess := die_mm2(dies) / reticle) > 1 + TOLERANCE and dies < MOST_DIES:
         dies = min(MOST_DIES, max(dies + 1, math.floor(dies * math.sqrt(excess))))  # a die shrinks no faster than 1/d²

@@ -1,4 +1,4 @@
-"""The two forms of the compute slot: a number of TOPS, or an array from which they follow."""
+"""The compute slot has two forms: a number of TOPS, or an array from which they follow."""
 
 from collections.abc import Iterator, Mapping
 
@@ -17,7 +17,7 @@ FIELDS = tuple(ArraySlot.model_fields)
 
 
 def _keys(stated: Data, is_array: bool) -> list[str]:
-    """The stated keys that belong to one form."""
+    """Return the stated keys that belong to one form."""
     keys = [f"{table}.compute.{name}" for table in ("design", "search") for name in (FIELDS if is_array else ["tops"])]
     return [
         key for key in (*keys, *(["limits.junction"] if is_array else [])) if layers.get(stated, key) is not MISSING
@@ -25,7 +25,7 @@ def _keys(stated: Data, is_array: bool) -> list[str]:
 
 
 def in_one_form(stated: Data, stack: tuple[Layer, ...], problems: list[Mistake]) -> tuple[Data, bool]:
-    """The scenario without what it inherited of the other form, and whether its compute is an array.
+    """Return the scenario without what it inherited of the other form, and whether its compute is an array.
 
     The form is that of the last layer to give `design.compute` a field, or else `search.compute`.
     """
@@ -57,7 +57,7 @@ def in_one_form(stated: Data, stack: tuple[Layer, ...], problems: list[Mistake])
 
 
 def too_low(design: Mapping[str, Entry], search: Choices, constants: Mapping[str, float]) -> Iterator[Mistake]:
-    """Voltages at which no transistor switches."""
+    """Yield a problem for each voltage at which no transistor switches."""
     chosen, threshold = search.get("compute", {}).get("volts", ()), constants["threshold_volts"]
     given = [design["compute"]["volts"]] if "volts" in design.get("compute", {}) else []
     for table, values in (

@@ -1,4 +1,4 @@
-"""Reading `workload.trace`, and the keys that a log then stands in for."""
+"""This module reads `workload.trace`, and sets the keys that a log then stands in for."""
 
 from __future__ import annotations
 
@@ -18,17 +18,17 @@ from hwfront.inputs.layers import Layer
 from hwfront.inputs.logs.log_file import Trace
 
 Superseded = Callable[[str, str], bool]
-"""Whether the first key was inherited from a layer below the one that set the second."""
+"""This says whether the first key was inherited from a layer below the one that set the second."""
 
 KEY = "workload.trace"
 OPTIONS = ["file", "columns", "time_unit", "date_order"]
 REPLAYED = ("latency", "first_token", "time_per_token")
-"""The metrics that a replay gives."""
+"""These are the metrics that a replay gives."""
 
 
 @lru_cache(maxsize=2)
 def _read(path: str, _version: tuple[int, int], columns: Any, time_unit: Any, date_order: Any) -> Trace:
-    """A search loads its scenario many times."""
+    """Read a log once, since a search loads its scenario many times."""
     return logs.read(path, dict(columns), time_unit, date_order)
 
 
@@ -51,7 +51,7 @@ def _names_the_file(layer: Layer) -> bool:
 
 
 def _after_a_move(path: Path, folder: Path) -> Path:
-    """A result names its log in full. If nothing is there, the log may have moved with the result's `folder`."""
+    """Return where a result's log is. If nothing is at its full path, it may have moved with the result's `folder`."""
     here = Path(os.path.abspath(folder))
     tails = [Path(*path.parts[start:]) for start in range(1, len(path.parts))]
     places = (base / tail for base in (here, here.parent) for tail in tails)
@@ -59,7 +59,7 @@ def _after_a_move(path: Path, folder: Path) -> Path:
 
 
 def _with_keys(message: str) -> str:
-    """The reader names the flags of `hwfront trace`. In a scenario, keys do their work."""
+    """Replace the flags of `hwfront trace` in a message by the keys that do their work in a scenario."""
     message = re.sub(r"--column (\w+)=", rf"{KEY}.columns.\1 = ", message)
     return re.sub(r"--(time-unit|date-order)", lambda flag: f"{KEY}.{flag[1].replace('-', '_')}", message)
 
@@ -83,7 +83,7 @@ def _of_serving(table: Data, log: Trace, superseded: Superseded, problems: list[
 def with_log(
     table: Data, kind: str, stack: tuple[Layer, ...], superseded: Superseded, problems: list[Mistake]
 ) -> tuple[Data, Trace | None]:
-    """[workload] with the log's mean sizes, its own rate unless one is given, and its path in full; and the log."""
+    """Return the log, and [workload] with the log's mean sizes, its full path, and its rate unless one is given."""
     if "trace" not in table or kind == "training":
         return table, None
     stated, moved = table["trace"], tuple[str, ...]()
@@ -123,13 +123,15 @@ def misfits(workload: InputTable, log: Trace | None, limits: Limits) -> Iterator
 
 @dataclass(frozen=True)
 class Replayed:
-    """What a replay of `workload.trace` was of."""
+    """This is what a replay of `workload.trace` was of."""
 
     file: str
     digest: str
     requests: int
     speed_up: float
-    """How many times faster than it was logged the log runs: at one accelerator of a stream, or at a whole fleet."""
+    """This says how many times faster than it was logged the log runs: at one accelerator of a stream, or at a whole
+    fleet.
+    """
     percentile: float
 
 

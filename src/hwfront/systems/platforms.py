@@ -1,4 +1,4 @@
-"""A scenario's platform and process node: the defaults that they lay under it, and the constants that they bring."""
+"""A scenario's platform and process node lay defaults under it, and bring constants of their own."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from hwfront.inputs.parts import AVAILABILITY, Part, Platform, ProcessNode
 
 NODE = "technology.node"
 REFERENCE_NM = 5
-"""The node that the catalogue's other figures are for."""
+"""This is the node that the catalogue's other figures are for."""
 _CHOSEN = (f"design.{PROCESS}", f"search.{PROCESS}")
 _OF_ITS_LIMITS = ("sram_ops_per_byte", "sram_bank_mm2")
 
@@ -23,13 +23,13 @@ _OF_ITS_LIMITS = ("sram_ops_per_byte", "sram_bank_mm2")
 @dataclass(frozen=True, eq=False)
 class Setting:
     stated: Data
-    """With the catalogue's names for both, and without the inherited figures that a node replaces."""
+    """This has the catalogue's names for the platform and the node, and no inherited figure that a node replaces."""
     catalog: Catalog
     defaults: Data
     platform: Platform | None
 
     def beneath(self, section: str, table: Data) -> Data:
-        """A table of the scenario, over these defaults."""
+        """Return a table of the scenario, over these defaults."""
         return layers.merge(self.defaults.get(section, {}), table)
 
     @property
@@ -38,7 +38,7 @@ class Setting:
         return [PROCESS] if _is_chosen(self.stated) else []
 
     def availability(self, named: Iterable[Part | None]) -> str:
-        """The default of `limits.availability`, which admits the parts that the scenario names."""
+        """Return the default of `limits.availability`, which admits the parts that the scenario names."""
         least = self.platform.parts if self.platform else "announced"
         return max([least, *(part.availability for part in named if part)], key=AVAILABILITY.index)
 
@@ -48,7 +48,7 @@ def _is_chosen(stated: Data) -> bool:
 
 
 def _find(value: object, kind: str, key: str, catalog: Catalog, problems: list[Mistake]) -> str:
-    """The catalogue's name for it; empty if there is none. A node may be a bare number of nanometres."""
+    """Return the catalogue's name for a value, or an empty string. A node may be a bare number of nanometres."""
     known = catalog.parts[kind]
     for spelling in (value, f"{str(value).removesuffix('.0')} nm"):
         for name in (
@@ -60,7 +60,7 @@ def _find(value: object, kind: str, key: str, catalog: Catalog, problems: list[M
 
 
 def _scaling(node: ProcessNode, constants: Mapping[str, float]) -> tuple[float, float]:
-    """The area and the energy of logic over those at 5 nm: each is (nm / 5) to a calibrated power."""
+    """Return the area and the energy of logic over those at 5 nm. Each is (nm / 5) to a calibrated power."""
     size = node.nm / REFERENCE_NM
     return size ** constants["node_area_exponent"], size ** constants["node_energy_exponent"]
 
@@ -78,7 +78,7 @@ def _of_node(catalog: Catalog, name: str) -> Iterator[tuple[str, tuple[float, Pr
 
 @lru_cache(maxsize=64)
 def _catalog(plain: Catalog, platform: str, node: str) -> Catalog:
-    """A figure of either takes the place of the constant of its name, or of that constant's practical value."""
+    """Return the catalogue with each figure of a platform and a node in place of the constant of its name."""
     brought = dict(_of_node(plain, node)) if node else {}
     for kind, name in (("platform", platform), ("node", node)):
         for figure, value in vars(plain.parts[kind][name]).items() if name else ():
@@ -105,7 +105,7 @@ def _platform_defaults(name: str, platform: Platform, catalog: Catalog, problems
 
 
 def _node_of(stated: Data, stack: tuple[Layer, ...], catalog: Catalog, problems: list[Mistake]) -> str:
-    """Of `technology.node` and the design's `process`, the one that the later layer gives."""
+    """Return the node that the later layer gives, of `technology.node` and the design's `process`."""
     keys = [key for key in (f"{_CHOSEN[0]}.part", NODE) if layers.get(stated, key) is not MISSING]
     if not keys:
         return f"{REFERENCE_NM} nm" if _is_chosen(stated) else ""

@@ -1,4 +1,4 @@
-"""What a precision gives on a bought accelerator, and what each way of training keeps for a parameter."""
+"""This module says what a precision gives on a bought accelerator, and what training keeps for a parameter."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _WIDER = {"fp4": "fp8", "fp8": "bf16", "int4": "int8", "int8": "bf16", "tf32": "
 
 
 def peak(part: Accelerator, precision: str) -> tuple[float | None, str]:
-    """(dense FLOP/s, the precision that it is of): the one asked for, else the next wider one that the part has."""
+    """Return the dense FLOP/s and their precision: the one asked for, or else the next wider one that the part has."""
     asked = name = _SAME_UNITS.get(precision, precision)
     while not part.figure(_PEAKS.get(name, "")) and name in _WIDER:
         name = _WIDER[name]
@@ -27,7 +27,7 @@ def memory_bytes(part: Accelerator, constants: Mapping[str, float]) -> float:
 
 
 class TrainingState(NamedTuple):
-    """Bytes for each parameter."""
+    """These are the bytes kept for each parameter."""
 
     weights: float
     gradients: float

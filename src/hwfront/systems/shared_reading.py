@@ -1,4 +1,4 @@
-"""The steps of reading that every scenario takes: its tables, [design], [search], [limits] and [rules]."""
+"""Every scenario is read in these steps: its tables, [design], [search], [limits] and [rules]."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ from hwfront.systems import compute_forms, log_keys, platforms
 from hwfront.systems.log_keys import Superseded
 
 Draft = dict[str, Data]
-"""A design while it is being read."""
+"""A draft is a design while it is being read."""
 Resolve = Callable[[tuple[Layer, ...], Catalog | None], Scenario]
 
 
@@ -66,7 +66,7 @@ def read_design(
     superseded: Superseded,
     problems: list[Mistake],
 ) -> Draft:
-    """A complete design for the slots in use. Slots that are stated but not used are still checked."""
+    """Read a complete design for the slots in use. Slots that are stated but not used are still checked."""
     stated = fields.known_keys(fields.table(document, "design", problems), list(sockets.tables), "design", problems)
     design = {}
     for slot, model in sockets.tables.items():
@@ -82,7 +82,7 @@ def read_design(
 
 
 def _widened(design: Draft, search: Choices, parts: PartsBySlot, written: object, setting: platforms.Setting) -> Data:
-    """Defaults for [limits] that admit the given design's parts, and the parts that [search] names in full."""
+    """Return defaults for [limits] that admit the given design's parts, and the parts that [search] names in full."""
     named = [parts[slot].get(values["part"]) for slot, values in design.items() if "part" in values]
     for slot in (slot for slot, chosen in search.items() if "part" in chosen):
         items = layers.get({"search": written}, f"search.{slot}.part")
@@ -103,7 +103,9 @@ def _misfits(search: Choices, sockets: Sockets, used: list[str], w: Stream | Non
 
 
 def _reconcile(search: Choices, keep: tuple[str, ...], superseded: Superseded, problems: list[Mistake]) -> Choices:
-    """A later `keep` beats an earlier search of a field. Otherwise a kept slot may free a field; a kept field not."""
+    """Settle [search] against `keep`. A later `keep` wins; otherwise a kept slot may free a field, but a kept field
+    not.
+    """
     result = Choices()
     for slot, chosen in search.items():
         for name, choice in chosen.items():
@@ -117,7 +119,7 @@ def _reconcile(search: Choices, keep: tuple[str, ...], superseded: Superseded, p
 
 
 class Reading:
-    """One scenario on its way from layers to checked values. Each system calls the steps in order, between its own."""
+    """This takes one scenario from layers to checked values. Each system calls the steps in order, between its own."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""A line of first-in, first-out servers, without an event loop. All times are in seconds."""
+"""This module runs a line of first-in, first-out servers without an event loop. All times are in seconds."""
 
 import math
 from collections.abc import Iterable
@@ -10,19 +10,19 @@ from hwfront.core import control
 from hwfront.core.arrays import Array
 
 Times = Array | float
-"""One for each block, or one for all."""
+"""There is a time for each block, or one for all."""
 
 
 @dataclass(frozen=True, eq=False)
 class Passage:
     latency: Array
-    """Of each block, from its arrival to the end of the line."""
+    """This is each block's time from its arrival to the end of the line."""
     waits: list[Array]
-    """For each stage, each block's time in the queue."""
+    """This holds, for each stage, each block's time in the queue."""
 
 
 def waits(arrivals: Array, service: Times) -> Array:
-    """At one server, for blocks in the order of the first axis. Any further axis holds separate servers.
+    """Return the waits at one server, for blocks in the order of the first axis. Further axes hold other servers.
 
     With B_n the service of all blocks before n, block n starts at B_n + max over k ≤ n of (a_k − B_k): Lindley's
     recursion, unrolled. A block that finds the server idle waits exactly 0.
@@ -45,7 +45,7 @@ def _waits_in_any_order(arrivals: Array, service: Times) -> Array:
 
 
 def pass_stage(arrivals: Array, latency: Array, service: Times, delay: Times) -> Array:
-    """Adds each block's time in one more stage to its `latency`, and returns its time in that stage's queue."""
+    """Add each block's time in one more stage to its `latency`, and return its time in that stage's queue."""
     wait = np.broadcast_to(0.0, len(arrivals))
     if np.any(service):
         wait = _waits_in_any_order(arrivals + latency, service)
@@ -56,7 +56,7 @@ def pass_stage(arrivals: Array, latency: Array, service: Times, delay: Times) ->
 
 
 def run(arrivals: Array, stages: Iterable[tuple[Times, Times]]) -> Passage:
-    """Blocks that arrive at ascending times pass each stage's (service time, fixed delay) in turn.
+    """Pass blocks that arrive at ascending times through each stage's (service time, fixed delay) in turn.
 
     A block queues for the service. The delay follows, and holds up no other block, so blocks may overtake in it.
     Each server takes them in the order in which they reach it.
@@ -66,11 +66,11 @@ def run(arrivals: Array, stages: Iterable[tuple[Times, Times]]) -> Passage:
 
 
 def allowed_misses(count: int, percentile: float) -> int:
-    """How many of `count` values may exceed a budget while `at_percentile` still meets it."""
+    """Return how many of `count` values may exceed a budget while `at_percentile` still meets it."""
     return count - 1 - math.ceil(percentile / 100 * (count - 1) - 1e-9)
 
 
 def at_percentile(values: Array, percentile: float) -> float:
-    """The higher of the two values that the percentile lies between, so that no usual definition gives more."""
+    """Return the higher of the two values that the percentile lies between, so that no usual definition gives more."""
     rank = len(values) - 1 - allowed_misses(len(values), percentile)
     return float(np.partition(values, rank)[rank])

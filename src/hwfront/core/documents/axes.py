@@ -1,4 +1,4 @@
-"""Axes and figures in the units that the text uses."""
+"""This module labels axes and ticks in the units that the text uses."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _TITLES = {
 
 
 def tick(value: float, dimension: Dimension, digits: int) -> str:
-    """Large sums and counts are cut short."""
+    """Return the label of a tick. Large sums and counts are cut short."""
     forms = {"usd": "${}", "plain": "{}", "mm2": "{} mm²"}
     if dimension in forms and value >= 1e4:
         return forms[dimension].format(scaled(value, "", "kMGT", digits).replace(" ", "").replace("G", "B"))
@@ -32,7 +32,7 @@ def of(title: str, dimension: Dimension, **options: bool) -> Axis:
 
 
 def in_words(field: str) -> str:
-    """A field of the design, such as `dram.type`, for prose: `DRAM type`."""
+    """Return a field of the design, such as `dram.type`, for prose: `DRAM type`."""
     words = field.removesuffix(".part").replace(".", " ").replace("_", " ").split()
     return " ".join(word.upper() if word in ("dram", "sram", "cpu") else word for word in words)
 

@@ -1,4 +1,4 @@
-"""The blocks of a document. A result chooses and words them, and a view only lays them out."""
+"""This module holds the blocks of a document. A result chooses and words them, and a view only lays them out."""
 
 from __future__ import annotations
 
@@ -26,11 +26,11 @@ class Cell:
     text: str = ""
     tone: Tone = ""
     under: str = ""
-    """A remark in small type."""
+    """This is a remark in small type."""
     bar: float | None = None
-    """The share of the cell that a bar fills."""
+    """This is the share of the cell that a bar fills."""
     tick: float | None = None
-    """Where the bar's limit is marked."""
+    """This is where the bar's limit is marked."""
 
 
 Words = str | tuple[str, Tone] | Cell
@@ -60,7 +60,7 @@ class Verdict(Block):
     remark: str = ""
     caveat: str = ""
     subject: str = ""
-    """The name of the scenario, for a view that has no title of its own."""
+    """This is the name of the scenario, for a view that has no title of its own."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Paragraph(Block):
     spans: Sequence[Cell]
     indent: int = 0
     mark: Cell | None = None
-    """The bullet or the number that makes it an item of a list."""
+    """This is the bullet or the number that makes it an item of a list."""
 
 
 @dataclass(frozen=True)
@@ -96,14 +96,14 @@ class Total(list[Words]):
 @dataclass(frozen=True)
 class Table(Block):
     align: str
-    """A letter for each column: `l` or `r`, `w` for words that may wrap, or `b` for bars."""
+    """This has a letter for each column: `l` or `r`, `w` for words that may wrap, or `b` for bars."""
     rows: Sequence[Sequence[Words]]
     header: Sequence[str] | None = None
     caption: str = ""
     most_parts: int | None = None
     """A terminal prints a wide table in parts. This drops all but the first so many."""
     actions: Sequence[Data | None] = ()
-    """For each row, the change to the scenario that its button makes on the live page."""
+    """These give, for each row, the change to the scenario that its button makes on the live page."""
 
 
 @dataclass(frozen=True)
@@ -199,5 +199,5 @@ class Document(list[Block]):
 
     @property
     def body(self) -> list[Block]:
-        """Its blocks without the verdict, to be set into another document."""
+        """These are its blocks without the verdict, to be set into another document."""
         return [block for block in self if not isinstance(block, Verdict)]

@@ -1,4 +1,4 @@
-"""What a chart shows: strips of bands and panels of series, one under another, over one horizontal axis."""
+"""A chart shows strips of bands and panels of series, one under another, over one horizontal axis."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from dataclasses import dataclass
 class Axis:
     title: str
     show: Callable[[float, int], str]
-    """A value to so many digits, with its unit."""
+    """This function shows a value to so many digits, with its unit."""
     log: bool | None = None
     zero: bool = False
-    """Whether a linear axis starts at 0."""
+    """This says whether a linear axis starts at 0."""
     whole: bool = False
     tight: bool = False
-    """Whether it ends at its values, with no margin."""
+    """This says whether it ends at its values, with no margin."""
 
 
 @dataclass(frozen=True)
@@ -24,16 +24,16 @@ class Mark:
     x: float
     y: float
     label: str = ""
-    """Written beside it if there is room."""
+    """This is written beside the mark if there is room."""
     tip: str = ""
     design: str | None = None
-    """The design that a click on it chooses."""
+    """This is the design that a click on it chooses."""
 
 
 @dataclass(frozen=True)
 class Series:
     name: str
-    """For the legend, which lists a name once and an empty one never."""
+    """This is for the legend, which lists a name once and an empty one never."""
     marks: Sequence[Mark]
     tone: str = "blue"
     shape: str | None = None
@@ -43,7 +43,7 @@ class Series:
 
 @dataclass(frozen=True)
 class Guide:
-    """A line across the chart."""
+    """This is a line across the chart."""
 
     value: float
     label: str = ""
@@ -65,7 +65,7 @@ class Shading:
     tone: str
     label: str = ""
     start: str = ""
-    """Written under its left end."""
+    """This is written under the shading's left end."""
 
 
 @dataclass(frozen=True)
@@ -78,11 +78,11 @@ class Strip:
 @dataclass(frozen=True)
 class Chart:
     description: str
-    """For those who cannot see it."""
+    """This describes the chart for those who cannot see it."""
     x: Axis
     panels: Sequence[Panel] = ()
     strips: Sequence[Strip] = ()
     rules: Sequence[Guide] = ()
     reach: Sequence[float] = ()
-    """Values that the horizontal axis must hold, besides those drawn."""
+    """These are values that the horizontal axis must hold, besides those drawn."""
     note: str = ""

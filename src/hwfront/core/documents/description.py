@@ -65,11 +65,11 @@ def joined(*remarks: object) -> str:
 
 class Description(ABC):
     leading_slots: Sequence[str] = ()
-    """The slots that matter most, in the order in which a list of designs gives them."""
+    """These are the slots that matter most, in the order in which a list of designs gives them."""
     contrast = "latency"
-    """The figure that is set beside the objectives when the best design is compared with the given one."""
+    """This is the figure that is set beside the objectives when the best design is compared with the given one."""
     load_remark = ""
-    """A sentence that says what a load is a share of, where the name of its slot does not."""
+    """This is a sentence that says what a load is a share of, where the name of its slot does not."""
 
     def __init__(self, evaluation: Evaluation) -> None:
         self.e, self.scenario, self.design = evaluation, evaluation.scenario, evaluation.assessment.design
@@ -110,7 +110,7 @@ class Description(ABC):
     @property
     @abstractmethod
     def summary(self) -> str:
-        """The design's size and cooling in a few words."""
+        """This is the design's size and cooling in a few words."""
 
     @abstractmethod
     def main_parts(self) -> Iterable[str]:
@@ -122,7 +122,7 @@ class Description(ABC):
 
     @property
     def request(self) -> str:
-        """What the design meets or does not meet, as the end of that sentence."""
+        """This is what the design meets or does not meet, as the end of that sentence."""
         return self.scenario.request
 
     @property
@@ -133,7 +133,7 @@ class Description(ABC):
 
     @property
     def to_buy(self) -> int | None:
-        """The number of accelerators to buy, if they come in whole nodes or racks."""
+        """This is the number of accelerators to buy, if they come in whole nodes or racks."""
         return None
 
     def listed(self, metric: str, digits: int = 3) -> str:
@@ -154,7 +154,7 @@ class Description(ABC):
 
     @property
     def one_off(self) -> str:
-        """Whether the price of custom silicon includes its masks and design, in words. A bought part has none."""
+        """This says in words whether the price of custom silicon includes its masks and design."""
         if PACKAGE not in self.design:
             return ""
         volume = self.scenario.economics.volume
@@ -170,7 +170,7 @@ class Description(ABC):
 
     @property
     def has_headroom(self) -> bool:
-        """Whether `passes_up_to` applies and is quick. Under a log, each trial would be a replay."""
+        """This says whether `passes_up_to` applies and is quick. Under a log, each trial would be a replay."""
         return self.scenario.log is None
 
     @abstractmethod

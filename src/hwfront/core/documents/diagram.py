@@ -1,4 +1,4 @@
-"""The block diagram: the path from the source to the compute in a row, and what hangs from it underneath."""
+"""The block diagram has the path from the source to the compute in a row, and what hangs from it underneath."""
 
 from __future__ import annotations
 
@@ -25,20 +25,20 @@ class Place:
     row: int
     column: int
     across: int
-    """How many columns to the right of its parent it stands."""
+    """This says how many columns to the right of its parent it stands."""
 
 
 @dataclass(frozen=True)
 class Box:
     place: Place
     back: int
-    """How many boxes before it its parent comes, in the list that a phone shows."""
+    """This says how many boxes before it its parent comes, in the list that a phone shows."""
     part: str
     on_host: bool
     load: Cell | None
     is_bottleneck: bool
     tasks: str
-    """Those that it runs, or whose data it holds by choice."""
+    """These are the tasks that it runs, or whose data it holds by choice."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Diagram(Block):
 
 
 def _places(plan: Outline) -> Iterator[Place]:
-    """Each block is followed by its branches. No wires cross, since each row fills from the left."""
+    """Yield the place of each block, and then of its branches. No wires cross, since each row fills from the left."""
     order = [block.slot for block in plan.blocks]
     graph: nx.Graph[str] = nx.Graph(plan.wires)
     graph.add_node(plan.end)

@@ -1,4 +1,4 @@
-"""The figures by which two designs are compared, in every view."""
+"""This module holds the figures by which two designs are compared, in every view."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class ComparedFigure:
     words: str
     value: float = math.nan
-    """NaN if it is not known."""
+    """This is naN if it is not known."""
     unit: str = ""
     """Readings in different units have no ratio."""
 
@@ -31,7 +31,7 @@ class Compared:
     label: str
     read: Callable[[Evaluation], ComparedFigure]
     better: int = -1
-    """1 if more is a gain, −1 if less is, and 0 if neither is marked as one."""
+    """This is 1 if more is a gain, −1 if less is, and 0 if neither is marked as one."""
     is_temperature: bool = False
 
     def change(self, a: ComparedFigure, b: ComparedFigure) -> str:

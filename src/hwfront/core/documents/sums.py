@@ -1,4 +1,4 @@
-"""Tables of how a figure comes about: its steps, its parts, and the overheads between a raw and a usable rate."""
+"""These tables show how a figure comes about: its steps, its parts, and the overheads on a raw rate."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Arrival times written as numbers: since the Unix epoch, or since any other moment."""
+"""This module reads arrival times that are written as numbers, since the Unix epoch or any other moment."""
 
 import re
 from dataclasses import replace
@@ -14,10 +14,10 @@ from hwfront.inputs.logs.log_rows import Cells
 from hwfront.inputs.logs.numbers import FIX, Array, Numbers, is_number, shape
 
 EPOCH_SECONDS = (6.3e8, 4.1e9)
-"""1990 to 2100. The range is narrow enough that a number lies within it in one unit at most."""
+"""These are 1990 and 2100. The range is narrow enough that a number lies within it in one unit at most."""
 MOST_RELATIVE_SECONDS = 1e8
 SERIAL_DAYS = (36526, 73051)
-"""2000 to 2100, as a spreadsheet counts."""
+"""These are 2000 and 2100, as a spreadsheet counts days."""
 
 
 GUESSED = "the times state no unit"
@@ -25,7 +25,7 @@ _WITH_UNIT = re.compile(r"\s*[-+.\d][\d.,eE+-]*\s*(?:[nuµμm]?s(?:ecs?)?|[a-z]*
 
 
 def is_a_count(text: str) -> bool:
-    """Whether a cell is a number, or a time with its unit, and not a date."""
+    """Return whether a cell is a number, or a time with its unit, and not a date."""
     return is_number(text) or bool(_WITH_UNIT.fullmatch(text))
 
 
@@ -35,7 +35,7 @@ def _epoch_unit(value: float) -> str | None:
 
 
 def _fixed_point(texts: list[str]) -> tuple[NDArray[np.int64], Array] | None:
-    """(whole parts, fractions), if all are spelt alike, as `1700000000.123` is. It is only a faster way."""
+    """Return the whole parts and the fractions, if all are spelt alike as `1700000000.123` is. This only saves time."""
     form = shape(texts[0])
     if not re.fullmatch(r"0{1,15}\.0{1,15}", form) or shape(joined := " ".join(texts)) != " ".join([form] * len(texts)):
         return None
@@ -44,7 +44,7 @@ def _fixed_point(texts: list[str]) -> tuple[NDArray[np.int64], Array] | None:
 
 
 def _in_seconds(cells: Cells) -> list[str]:
-    """Of cells that each have their unit. Only a zero may do without."""
+    """Return in seconds cells that each have their unit. Only a zero may do without one."""
     found = []
     for index, text in enumerate(cells.texts):
         try:
@@ -57,7 +57,8 @@ def _in_seconds(cells: Cells) -> list[str]:
 
 
 class Counters:
-    """One column. Whole and fractional parts are kept apart, as a float cannot hold an epoch to the nanosecond."""
+    """This reads one column. It keeps whole parts and fractions apart, as a float cannot hold an epoch in nanoseconds.
+    """
 
     def __init__(self, unit: str | None, are_gaps: bool = False) -> None:
         self.are_gaps, self.cells_have_units = are_gaps, False
@@ -99,7 +100,7 @@ class Counters:
         return np.array([float(Decimal(text) - origin) for text in texts])
 
     def seconds(self, notes: list[str]) -> Array:
-        """From the earliest."""
+        """Return the seconds from the earliest arrival."""
         values: Array = np.concatenate(self.parts)
         guess = f"{GUESSED}, and are taken as seconds; --time-unit says otherwise"
         if self.are_gaps:

@@ -1,4 +1,4 @@
-"""Arrival times written as dates, to the nanosecond. pandas reads them; this module refuses what it would guess."""
+"""This module reads arrival times that are written as dates. pandas parses them, but is not let guess."""
 
 import re
 import warnings
@@ -22,7 +22,7 @@ _PARTS = re.compile(
     r"\s*(?P<zone>z|utc|gmt|(?:utc|gmt)?(?P<offset>[-+]\d\d(?::?\d\d)?)(?: utc)?)?\]?\s*",
     re.IGNORECASE,
 )
-"""A cell without what web servers, Kibana, Go and JavaScript put round it. pandas would read GMT+2 as GMT−2."""
+"""This strips what web servers, Kibana, Go and JavaScript put round a time. pandas would read GMT+2 as GMT−2."""
 _IS_ISO = re.compile(r"0000-00-00[T ]00:00:00(?:\.0{1,9})?(?:Z|[-+]00:?00)?")
 _EITHER_ORDER = re.compile(r"\D*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
 
@@ -36,7 +36,7 @@ def _parsed(texts: Sequence[str], day_first: bool = False) -> Any:
 
 @lru_cache(maxsize=4096)
 def _day(date: str | None, order: str) -> str:
-    """In ISO 8601; empty if it is no date. pandas swaps day and month in silence where only that makes a date."""
+    """Return a date in ISO 8601, or an empty string. It undoes pandas's silent swapping of day and month."""
     if date is None:
         return "2000-01-01"
     either = _EITHER_ORDER.match(date)
@@ -58,17 +58,17 @@ def is_time_of_day(text: str) -> bool:
 
 
 class Dates:
-    """One column. Where day and month could be either way round, both readings are kept until one fails."""
+    """This reads one column. Where day and month could be either way round, it keeps both readings until one fails."""
 
     def __init__(self, order: str | None) -> None:
         self.stated = order is not None
         self.readings: dict[str, list[Ticks]] = {name: [] for name in ([order] if order else ORDERS)}
         self.ambiguous: BadLog | None = None
         self.kind: tuple[bool, bool] | None = None
-        """Whether the times have a zone, and whether they lack a date."""
+        """This says whether the times have a zone, and whether they lack a date."""
 
     def _fault(self, form: str) -> str:
-        """What is wrong with cells of this shape, if anything."""
+        """Return what is wrong with cells of this shape, if anything."""
         match = _PARTS.fullmatch(form)
         if not match or (match["date"] and not (_EITHER_ORDER.match(form) or "0000" in match["date"])):
             return f"is not a date with a time of day; {ISO}" if form.strip() else f"is empty; {FIX}"
@@ -83,7 +83,7 @@ class Dates:
 
     @staticmethod
     def _ticks(cells: Cells, texts: list[str]) -> Ticks:
-        """Nanoseconds in UTC."""
+        """Return nanoseconds in UTC."""
         times = _parsed(texts)
         if (wrong := np.asarray(~((times.year >= 1971) & (times.year < 2200)))).any():  # 1970 is a clock never set
             raise cells.bad(int(wrong.argmax()), f"is no date from 1971 to 2199; {FIX}")
@@ -112,7 +112,7 @@ class Dates:
             raise max(errors, key=lambda error: error.line)
 
     def seconds(self, notes: list[str]) -> NDArray[np.float64]:
-        """From the earliest."""
+        """Return the seconds from the earliest arrival."""
         ticks, *others = (np.concatenate(parts) for parts in self.readings.values())
         if self.ambiguous and others and not np.array_equal(ticks, others[0]):
             raise self.ambiguous

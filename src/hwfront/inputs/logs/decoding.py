@@ -1,4 +1,4 @@
-"""A log's text, whatever its compression and encoding, a piece at a time."""
+"""This module gives a log's text a piece at a time, whatever its compression and encoding."""
 
 import bz2
 import gzip
@@ -20,7 +20,7 @@ _FOREIGN = {b"PK\x03\x04": "a zip archive or a workbook", b"PAR1": "a Parquet fi
 
 
 class BadLog(Exception):
-    """What is wrong at a line of the log, or with all of it at line 0."""
+    """This error says what is wrong at a line of the log, or with all of it at line 0."""
 
     def __init__(self, line: int, message: str, column: str = "", value: object = ABSENT) -> None:
         super().__init__(message)
@@ -28,7 +28,7 @@ class BadLog(Exception):
 
 
 def pieces(stream: Any) -> Iterator[str]:
-    """Runs of whole lines from a buffered binary stream, each line ending in a line feed.
+    """Yield runs of whole lines from a buffered binary stream, each line ending in a line feed.
 
     Bytes that are not text become U+FFFD. They are harmless in a column that is not used, and an error in one that is.
     """

@@ -1,4 +1,4 @@
-"""Telling from a column's name what it holds, and in which unit."""
+"""This module tells from a column's name what it holds, and in which unit."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -39,7 +39,7 @@ _FORMATS = (
     ("Wireshark", {"frame.time_delta"}, "s"),
     ("Wireshark", {"frame.time_relative"}, "s"),
 )
-"""Public formats whose times state no unit: the columns that mark each, and its unit. The last match counts."""
+"""These public formats state no unit of time. Each has its marking columns and its unit; the last match counts."""
 _PREFIXES = {"kilo": "k", "mega": "M", "giga": "G", "tera": "T", "kibi": "Ki", "mebi": "Mi", "gibi": "Gi", "tebi": "Ti"}
 _RULES: dict[str, tuple[str, list[tuple[str, ...]]]] = {
     "time": (
@@ -60,7 +60,7 @@ _RULES: dict[str, tuple[str, list[tuple[str, ...]]]] = {
         [(_DATA, "request|req|in|input"), (f"{_DATA}|nbytes",), ("size|length|len|payload",)],
     ),
 }
-"""For each role: words that rule a name out; then, best first, sets of words that a name must all have."""
+"""Each role has the words that rule a name out, and then, best first, sets of words that a name must all have."""
 
 
 def _words(name: str) -> list[str]:
@@ -76,7 +76,7 @@ def _has(name: str, pattern: str) -> bool:
 
 
 def _matches(role: str, names: Sequence[str]) -> list[list[str]]:
-    """The names that could be a role's, by rank."""
+    """Return the names that could be a role's, by rank."""
     never, ranks = _RULES[role]
     possible = [name for name in names if not _has(name, never)]
     found = ([name for name in possible if all(_has(name, words) for words in rank)] for rank in ranks)
@@ -84,13 +84,13 @@ def _matches(role: str, names: Sequence[str]) -> list[list[str]]:
 
 
 def likeness(names: Sequence[str], stated: Mapping[str, str]) -> int:
-    """How many roles these could be the names of: a header has most."""
+    """Return how many roles these could be the names of: a header has most."""
     ranked = [[[stated[role]]] if role in stated else _matches(role, names) for role in ROLES]
     return len({ranks[0][0] for ranks in ranked if ranks} & set(names))
 
 
 def choose(names: Sequence[str], stated: Mapping[str, str], line: int, notes: list[str]) -> dict[str, str]:
-    """The name of each role's column: the time, and the bytes or both token counts. `date` joins a time of day."""
+    """Return the name of each role's column: the time, and the bytes or both token counts, and perhaps a `date`."""
     for role, name in stated.items():
         if name not in names:
             raise BadLog(line, f"has no column {quote(name)} for the {ROLES[role]}; {suggest(name, names)}")
@@ -132,7 +132,7 @@ def choose(names: Sequence[str], stated: Mapping[str, str], line: int, notes: li
 
 
 def unit_of_format(names: Collection[str], notes: list[str]) -> str | None:
-    """Of time, if these are the columns of a public format."""
+    """Return the unit of time, if these are the columns of a public format."""
     for what, marks, unit in reversed(_FORMATS):
         if marks <= set(names):
             notes += [f"the columns are those of {what}, whose times are in {unit}"] if unit != "s" else []
@@ -146,7 +146,7 @@ def _in_brackets(name: str) -> str:
 
 
 def time_unit(name: str) -> str | None:
-    """The unit that a name such as `time_ms` states."""
+    """Return the unit that a name such as `time_ms` states."""
     stated = next((unit for unit, pattern in _TIME_WORDS.items() if _has(name, pattern)), None)
     if not stated and re.fullmatch(r"(?i)ticks?|cycles?|frames?|samples?|jiffies|weeks?|[pfcd]s", _in_brackets(name)):
         raise BadLog(0, "is in a unit that is not known; convert it, or give --time-unit", name)
@@ -154,7 +154,7 @@ def time_unit(name: str) -> str | None:
 
 
 def size_unit(role: str, name: str, notes: list[str]) -> float:
-    """The bytes or tokens in the unit that a name such as `size (MB)` or `prompt (k)` states; 1 if it states none."""
+    """Return the bytes or tokens in the unit that a name such as `size (MB)` states, or 1 if it states none."""
     bracketed = _in_brackets(name)
     if role != "bytes":
         factors = {"k": 1e3, "thousand": 1e3, "ktok": 1e3, "ktoken": 1e3, "m": 1e6, "million": 1e6}

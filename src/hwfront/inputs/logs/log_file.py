@@ -1,4 +1,4 @@
-"""A whole log, from a path to sorted arrays."""
+"""This module reads a whole log, from a path to sorted arrays."""
 
 from __future__ import annotations
 
@@ -26,23 +26,23 @@ from hwfront.inputs.logs.numbers import Amounts, Array
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """At least two requests, in order of arrival. Those with equal times keep the order of the file."""
+    """A trace is at least two requests, in order of arrival. Those with equal times keep the order of the file."""
 
     times: Array = field(repr=False)
-    """Seconds from the first; the last is above 0."""
+    """These are seconds from the first request. The last is above 0."""
     sizes: Array | None = field(default=None, repr=False)
-    """Bytes. A log has these, or both `prompt` and `reply` in whole tokens, or all three. Any may be 0."""
+    """These are bytes. A log has these, or both `prompt` and `reply` in whole tokens, or all three. Any may be 0."""
     prompt: Array | None = field(default=None, repr=False)
     reply: Array | None = field(default=None, repr=False)
     file: str = ""
     columns: Mapping[str, str] = field(default_factory=dict)
-    """The log's own name for each of `time`, `bytes`, `prompt` and `reply` that it has."""
+    """This is the log's own name for each of `time`, `bytes`, `prompt` and `reply` that it has."""
     notes: tuple[str, ...] = ()
-    """What was assumed, skipped or reordered, for the user to see."""
+    """This is what was assumed, skipped or reordered, for the user to see."""
 
     @property
     def guess(self) -> str:
-        """A sentence to put beside a verdict, if the unit of its times is only a guess."""
+        """This is a sentence to put beside a verdict, if the unit of its times is only a guess."""
         return next((f"In the log, {note}." for note in self.notes if note.startswith(GUESSED)), "")
 
     @property
@@ -51,12 +51,12 @@ class Trace:
 
     @property
     def rate(self) -> float:
-        """Requests a second: 1 / the mean gap."""
+        """The requests a second are 1 / the mean gap."""
         return (len(self.times) - 1) / self.duration
 
     @cached_property
     def digest(self) -> str:
-        """Of the requests, so it does not change with the file's format."""
+        """This hash is of the requests, so it does not change with the file's format."""
         digest = hashlib.sha256(np.round(self.times * 1e9).astype("<f8").data)
         for name, values in (("sizes", self.sizes), ("prompt", self.prompt), ("reply", self.reply)):
             if values is not None:
@@ -68,7 +68,7 @@ class Trace:
 def _assemble(
     batches: Iterator[log_rows.Batch], time_unit: str | None, date_order: str | None, notes: list[str]
 ) -> tuple[dict[str, Array], dict[str, str]]:
-    """Each role's values in the file's order, and its column's name."""
+    """Return each role's values in the file's order, and its column's name."""
     clock: Counters | dates.Dates | None = None
     amounts: dict[str, tuple[Amounts, list[Array]]] = {}
     for batch in batches:
@@ -111,7 +111,7 @@ def _open(path: str) -> contextlib.AbstractContextManager[Any]:
 
 @contextlib.contextmanager
 def _without_collecting() -> Iterator[None]:
-    """Rows make no cycles, and looking for some among them takes a third of the time."""
+    """Pause the garbage collector. Rows make no cycles, and looking for some among them takes a third of the time."""
     was_on = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,4 @@
-"""From a log's text to the cells of the columns that matter, in batches, each row with its line number."""
+"""This module turns a log's text into batches of the cells that matter, each row with its line number."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ BATCH_ROWS = 4096
 HEADER_WITHIN_LINES = 100
 SEPARATORS = ",;\t| "
 _GAP = re.compile(r'("[^"]*")|(?<=\d) (?=\d\d:\d\d)|(?P<gap>[ \t]+)')
-"""Between the fields of a table laid out with spaces; but not within quotes, nor between a date and its time."""
+"""This matches between the fields of a table laid out with spaces, but not within quotes or a date and its time."""
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|N/V|NV|N/D|[A-ZÀ-Ý/0_¡¿]+[!?]|GETTING_DATA)|#{4,}")
 Lines = NDArray[np.int64]
@@ -33,21 +33,21 @@ Lines = NDArray[np.int64]
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Part of one column."""
+    """This is part of one column."""
 
     name: str
     texts: list[str]
     lines: Lines
     role: str = ""
     unit: str | None = None
-    """Of time, if the log is of a public format that fixes it."""
+    """This is the unit of time, if the log is of a public format that fixes it."""
 
     def bad(self, index: int, message: str) -> BadLog:
         return BadLog(int(self.lines[index]), message, self.name, self.texts[index])
 
 
 Batch = dict[str, Cells]
-"""By role."""
+"""A batch maps each role to its cells."""
 
 
 def _report(skipped: Counter[str], first: Mapping[str, int], notes: list[str]) -> None:
@@ -68,7 +68,7 @@ def _names(line: str, separator: str) -> list[str]:
 
 
 def _header(lines: list[str], stated: Mapping[str, str]) -> tuple[int, str]:
-    """The index of the header and its separator. It is the likeliest line above the first that starts with a digit."""
+    """Return the header's index and separator. It is the likeliest line above the first that starts with a digit."""
     best = (-1, False, 0, 0, ",")
     for index, line in enumerate(lines):
         if re.match(r"\W*\d[^A-Za-z]*(?:T[^A-Za-z]*Z?[^A-Za-z]*)?$", line) and best[0] > 0:
@@ -97,7 +97,7 @@ def _table(pieces: Iterator[str], stated: Mapping[str, str], notes: list[str]) -
         first.setdefault(what, line)
 
     def is_comment(cells: list[str]) -> bool:
-        """A spreadsheet's #N/A is none, nor is a row that has all its other figures."""
+        """Return whether a row is a comment. A spreadsheet's #N/A is none, nor is a row with all its other figures."""
         if not cells[0].startswith("#") or _SPREADSHEET_ERROR.fullmatch(cells[0]):
             return False
         is_commented_out = re.match(r"# *\d", cells[0])
@@ -221,7 +221,7 @@ def _json_lines(pieces: Iterator[str], stated: Mapping[str, str], notes: list[st
 
 
 def _parallel_arrays(document: Data, stated: Mapping[str, str], notes: list[str]) -> Iterator[Batch]:
-    """One object with a list for each column, as `vllm bench serve --save-detailed` writes. Places are lines."""
+    """Read one object with a list for each column, as `vllm bench serve --save-detailed` writes it."""
     lists = {name: values for name, values in document.items() if isinstance(values, list)}
     chosen = log_columns.choose(list(lists), stated, 0, notes)
     if len(lengths := {name: len(lists[name]) for name in chosen.values()}) and len(set(lengths.values())) > 1:
@@ -234,7 +234,7 @@ def _parallel_arrays(document: Data, stated: Mapping[str, str], notes: list[str]
 
 
 def _one_object(start: str, rest: Iterator[str]) -> Data | None:
-    """The whole log, if it is one JSON object of lists and not a record a line."""
+    """Return the whole log, if it is one JSON object of lists and not a record a line."""
     first, _, others = start.strip().partition("\n")
     if not first.startswith("{") or (first.endswith("}") and (others or "[" not in first)):
         return None
@@ -249,7 +249,7 @@ def _one_object(start: str, rest: Iterator[str]) -> Data | None:
 
 
 def batches(pieces: Iterator[str], stated: Mapping[str, str], notes: list[str]) -> Iterator[Batch]:
-    """Every row that is not blank is in a batch, or counted in `notes`, or an error."""
+    """Return a log's batches. Every row that is not blank is in one, or counted in `notes`, or an error."""
     start = next(pieces, "")
     if not start.strip():
         raise BadLog(0, "is empty; a log has a row for each request")

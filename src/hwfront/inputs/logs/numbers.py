@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets write them. A batch is checked by its few distinct shapes, not cell by cell."""
+"""This module reads numbers as spreadsheets write them. It checks a batch by its few distinct shapes."""
 
 import re
 from collections.abc import Callable
@@ -17,11 +17,11 @@ _ZEROS = str.maketrans("123456789", "0" * 9)
 _GROUPING = "[ '’_\u00a0\u202f]"
 _DECIMAL_COMMA = re.compile(r",(?!\d{3}(?!\d))|^\s*0,|\d{4},|\.\d+[,.]", re.MULTILINE)
 _DECIMAL_POINT = re.compile(r"\.(?!\d{3}(?!\d))|^\s*0\.|\d{4}\.|,\d+[,.]", re.MULTILINE)
-"""What only a column with that decimal mark has."""
+"""These two match what only a column with that decimal mark has."""
 
 
 def shape(text: str) -> str:
-    """With every digit as 0."""
+    """Return the text with every digit as 0."""
     return text.translate(_ZEROS)
 
 
@@ -31,7 +31,8 @@ def shapes(texts: list[str]) -> set[str]:
 
 
 def digits_only(texts: list[str]) -> NDArray[np.int64] | None:
-    """The numbers, if each is just 1 to 18 digits. That is most logs' way, and several times faster to read."""
+    """Return the numbers, if each is just 1 to 18 digits. Most logs are so, and that is several times faster to read.
+    """
     joined = "".join(texts)
     if not (joined.isascii() and joined.encode().isdigit() and all(texts)):
         return None
@@ -57,7 +58,7 @@ def is_number(text: str) -> bool:
 
 
 class Numbers:
-    """One column. Its decimal mark is settled by the first cells that show it, and then holds for all."""
+    """This reads one column. Its decimal mark is settled by the first cells that show it, and then holds for all."""
 
     def __init__(self, whole: bool) -> None:
         self.whole, self.mark = whole, ""
@@ -76,7 +77,7 @@ class Numbers:
         return "."
 
     def plain(self, cells: Cells) -> list[str]:
-        """The cells as Python would write them."""
+        """Return the cells as Python would write them."""
         found = shapes(cells.texts)
         if all(form.isdigit() and form.isascii() for form in found):
             return cells.texts
@@ -92,7 +93,7 @@ class Numbers:
 
 
 class Amounts:
-    """A column of sizes or token counts."""
+    """This reads a column of sizes or token counts."""
 
     def __init__(self, unit: float, are_bytes: bool) -> None:
         self.unit, self.are_bytes, self.numbers = unit, are_bytes, Numbers(whole=unit <= 1)

@@ -1,1 +1,1 @@
-"""Reading the shape of a language model."""
+"""This package reads the shape of a language model."""

@@ -1,4 +1,4 @@
-"""Reading the keys of a Hugging Face config, in any of their spellings and with their family's defaults."""
+"""This module reads the keys of a Hugging Face config, in any spelling and with their family's defaults."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -39,7 +39,7 @@ def is_factor(value: object) -> bool:
 
 
 def more_small(shape: Data, count: int) -> Data:
-    """The field that adds so many norms, scales and biases to a shape's."""
+    """Return the field that adds so many norms, scales and biases to a shape's."""
     return {"small_extra": shape["small_extra"] + count}
 
 
@@ -50,10 +50,10 @@ class Config:
         self.values, self.family = values, family or {}
         self.read: set[str] = set()
         self.defaulted: dict[str, int] = {}
-        """The sizes that came from the family."""
+        """These are the sizes that came from the family."""
 
     def _find(self, key: str) -> tuple[str, object]:
-        """(the spelling used, its value)."""
+        """Return the spelling that the config uses for a key, and its value."""
         spellings = (key, *SPELLINGS.get(key, ()), *self.family.get("spellings", {}).get(key, ()))
         self.read.update(spellings)
         if key in self.family.get("fixed", {}):
@@ -91,11 +91,11 @@ class Config:
         return bool(self.get(key, bool, default))
 
     def table(self, key: str) -> "Config":
-        """Empty if it is left out."""
+        """Return an inner table, which is empty if it is left out."""
         return Config(self.get(key, dict, {}))
 
     def each_layer(self, key: str, layers: int, kinds: Sequence[object] | Mapping[Any, str]) -> list[Any]:
-        """A list with one of `kinds` for each layer, translated if they are a mapping; empty if it is left out.
+        """Return one of `kinds` for each layer, translated if they are a mapping, or nothing if the key is left out.
 
         Entries for the multi-token prediction layers may follow, and are dropped.
         """

@@ -1,4 +1,4 @@
-"""A Hugging Face config.json as a Shape's fields.
+"""This module turns a Hugging Face config.json into a Shape's fields.
 
 A config does not state its biases, norms and gates: they are in each family's code. So only the families in
 catalog/models/families.toml are read, and any other is refused.
@@ -17,21 +17,21 @@ _SIZES = (
     *("num_hidden_layers", "hidden_size", "num_attention_heads", "num_key_value_heads", "head_dim"),
     *("intermediate_size", "vocab_size", "max_position_embeddings"),
 )
-"""The keys of a family's `sizes`, in order."""
+"""These are the keys of a family's `sizes`, in order."""
 _NOTED = (
     *(*_SIZES[:-1], "num_experts", "num_experts_per_tok", "moe_intermediate_size", "kv_lora_rank", "q_lora_rank"),
     *("sliding_window", "num_sliding_attention_heads"),
 )
-"""The keys for which the user is told of a default."""
+"""These are the keys for which the user is told of a default."""
 _NEVER_DEFAULTED = ("num_hidden_layers", "hidden_size", "intermediate_size", "max_position_embeddings")
-"""At the top level. transformers leaves sizes out only of a nested config, so a file without these is incomplete."""
+"""A file without these at its top level is incomplete, since transformers leaves sizes out only of nested configs."""
 _TELLING = (
     *("num_local_experts", "num_experts", "n_routed_experts", "moe_latent_size", "kv_lora_rank", "index_topk"),
     *("hybrid_override_pattern", "attention_chunk_size", "cross_attention_layers", "add_cross_attention"),
     *("is_encoder_decoder", "block_configs", "per_layer_config", "sparse_attention_config", "linear_attn_config"),
     *("compress_ratios", "num_kv_shared_layers", "routed_expert_hidden_size", "attention_output_gate"),
 )
-"""Keys that change the count. A config that sets one which its family does not read is not what it claims to be."""
+"""These keys change the count. A config that sets one which its family does not read is not what it claims to be."""
 _TEXT_KEYS = ("text_config", "llm_config", "language_config")
 _DEEPEST = 8
 _OTHER_TOWERS = re.compile("vis|image|audio|speech|talker|code|wav|quant")
@@ -39,7 +39,7 @@ _OTHER_TOWERS = re.compile("vis|image|audio|speech|talker|code|wav|quant")
 
 @cache
 def families() -> dict[str, Data]:
-    """By `model_type`, each with what it takes from the family that it is `like`."""
+    """Return the families by `model_type`, each with what it takes from the family that it is `like`."""
     found: dict[str, Data] = {}
     for name, entry in files.read(files.shipped("catalog/models")["families"])["families"].items():
         parent = found.get(entry.get("like"), {"blocks": []})
@@ -51,7 +51,7 @@ def families() -> dict[str, Data]:
 
 
 def _path_to_text(document: Data, depth: int = 0) -> list[Data]:
-    """The configs from this one down to the text model's; only this one if it holds no other."""
+    """Return the configs from this one down to the text model's, or only this one if it holds no other."""
     for key in _TEXT_KEYS:
         if depth < _DEEPEST and (inner := Config(document).get(key, dict, None)) is not None:
             return [document, *_path_to_text(inner, depth + 1)]
@@ -63,7 +63,7 @@ def _path_to_text(document: Data, depth: int = 0) -> list[Data]:
 
 
 def _text_config(path: list[Data]) -> tuple[str, Config]:
-    """(its model_type, the config with its family's defaults)."""
+    """Return the text model's `model_type`, and its config with its family's defaults."""
     stated = (Config(each).get("model_type", str, None) for each in reversed(path))
     name = next(filter(None, stated), "gpt2" if "n_embd" in path[-1] else "")
     if not name:
@@ -83,7 +83,7 @@ def _text_config(path: list[Data]) -> tuple[str, Config]:
 
 
 def _context(c: Config) -> int:
-    """The stated limit, or that of the scaled rotary embedding if it is longer."""
+    """Return the stated limit, or that of the scaled rotary embedding if it is longer."""
     limit = c.number("max_position_embeddings")
     rope = c.table("rope_scaling") if c.values.get("rope_scaling") else c.table("rope_parameters")
     kind, factor = rope.values.get("rope_type", rope.values.get("type")), rope.values.get("factor")
@@ -93,7 +93,7 @@ def _context(c: Config) -> int:
 
 
 def _head(path: list[Data], family: Data) -> Data:
-    """The output layer, by the outermost `architectures`."""
+    """Return the fields of the output layer, going by the outermost `architectures`."""
     holder = next((each for each in path if each.get("architectures")), None)
     if holder is None:
         return {}
@@ -108,7 +108,7 @@ def _head(path: list[Data], family: Data) -> Data:
 
 
 def shape_fields(document: Data) -> Data:
-    """Of the text model alone, at whatever depth it is. Raises Uncountable."""
+    """Return the fields of the text model alone, at whatever depth it is. Raises Uncountable."""
     path = _path_to_text(document)
     name, c = _text_config(path)
     shape: Data = blocks.decoder(c) | c.family["shape"]

@@ -1,4 +1,4 @@
-"""Finding a model: by a shipped name or a hub id, a path, or a table."""
+"""This module finds a model by a shipped name, a hub id, a path or a table."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _TUNINGS = {"instruct", "it", "chat", "base", "pt", "thinking", "hf", "dynamic",
 _MAKERS = {"meta", "nvidia", "ai21", "c4ai"}
 _FORMATS = {"awq": "int4", "gptq": "int4", "w4a16": "int4", "int4": "int4", "w8a8": "int8", "int8": "int8"}
 _FORMATS |= {"fp8": "fp8", "nvfp4": "fp4", "fp4": "fp4", "mxfp4": "mxfp4", "bf16": "bf16", "fp16": "fp16"}
-"""Words of a hub id that leave the shape as it is. Of two formats the last holds, as in GPTQ-Int8."""
+"""These words of a hub id leave the shape as it is. Of two formats the last holds, as in GPTQ-Int8."""
 _FP4_NOTE = "Many FP4 checkpoints keep their attention in 16 bits, which a name does not show; give its config.json"
 
 
@@ -30,7 +30,7 @@ def _tables() -> dict[str, Data]:
 
 @cache
 def shipped() -> dict[str, Data]:
-    """The exact shapes, their variants, then the coarse list."""
+    """Return the shipped models: the exact shapes, their variants, and then the coarse list."""
     found: dict[str, Data] = {}
     for table in _tables().values():
         for name, entry in table.items():
@@ -46,7 +46,7 @@ def _by_plain_name() -> dict[str, Data]:
 
 
 def _named(source: str) -> Data | None:
-    """The shipped entry for a name, or for a hub id such as meta-llama/Llama-3.1-70B-Instruct-FP8."""
+    """Return the shipped entry for a name, or for a hub id such as meta-llama/Llama-3.1-70B-Instruct-FP8."""
     last = re.sub(r"(?<=llama-\d)_(?=\d)", ".", source.strip().rpartition("/")[2].lower())
     words = re.split(r"[-_\s]+|\.(?=w\d)", last)
     formats = [_FORMATS[word] for word in words if word in _FORMATS]
@@ -68,7 +68,7 @@ def _from_document(document: Data, name: str, key: str, problems: list[Mistake])
 
 
 def _read_file(path: Path) -> Data:
-    """With the quantisation that NVIDIA's checkpoints keep in a file beside their config.json."""
+    """Read a config, with the quantisation that NVIDIA's checkpoints keep in a file beside it."""
     document, beside = files.read(path), path.with_name("hf_quant_config.json")
     if path.name == "config.json" and os.path.isfile(beside) and not document.get("quantization_config"):
         return document | {"quantization_config": files.read(beside).get("quantization")}
@@ -76,7 +76,7 @@ def _read_file(path: Path) -> Data:
 
 
 def read_model(source: object, folder: Path, key: str, problems: list[Mistake]) -> Shape | None:
-    """None after a problem. A path may be of a config.json, of its folder, or of a file with a shape's table."""
+    """Read a model, or record a problem. A path may name a config.json, its folder, or a file with a shape's table."""
     if isinstance(source, dict):
         return _from_document(source, "model", key, problems)
     if isinstance(source, str):

@@ -1,4 +1,4 @@
-"""A config's `quantization_config` as a Shape's fields: the format of the weights, and which of them it covers."""
+"""This module reads from `quantization_config` the format of a model's weights, and which of them it covers."""
 
 import re
 
@@ -13,12 +13,12 @@ _ATTENTION = r"self_attn(\W*|\W+(q|q_a|q_b|qkv)_proj\W*)$"
 
 
 def _group(q: Config) -> int:
-    """The weights that share a scale; 0 if that is not stated, or is a whole row, which is written as -1."""
+    """Return the weights that share a scale; 0 if that is not stated, or is a whole row, which is written as -1."""
     return 0 if q.values.get("group_size") == -1 else q.number("group_size")
 
 
 def _format(q: Config) -> tuple[str | None, int]:
-    """(the precision, if it is one that is known; the weights that share a scale)."""
+    """Return the precision if it is a known one, and the number of weights that share a scale."""
     method = q.get("quant_method", str, "").strip().lower()
     if named := _METHODS.get(q.get("quant_algo", str, method).lower()):
         return named, _group(q)
@@ -37,7 +37,7 @@ def _format(q: Config) -> tuple[str | None, int]:
 
 
 def _skips(q: Config, module: str, layers: int) -> bool:
-    """Whether a module of the text model is left unquantised in most layers."""
+    """Return whether a module of the text model is left unquantised in most layers."""
     listed = (str(name) for key in _SKIP_LISTS for name in q.get(key, list, []))
     found = [name for name in listed if re.search(module, name) and not re.search("vis|audio|mtp", name)]
     numbers = [re.search(r"layers\W+(\d+)", name) for name in found]
@@ -45,7 +45,7 @@ def _skips(q: Config, module: str, layers: int) -> bool:
 
 
 def storage(q: Config, shape: Data, expert_dtype: object) -> Data:
-    """`expert_dtype` is DeepSeek's key for routed experts that are narrower than the rest."""
+    """Return how the weights are stored. `expert_dtype` is DeepSeek's key for experts narrower than the rest."""
     precision, group = _format(q)
     if precision is None:
         return {"note": "The format in quantization_config is not known, so 16 bits are assumed unless you state one"}

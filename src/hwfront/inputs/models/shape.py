@@ -1,4 +1,4 @@
-"""The shape of a language model: all that is needed to count it."""
+"""The shape of a language model is all that is needed to count it."""
 
 from __future__ import annotations
 
@@ -18,36 +18,36 @@ PRECISIONS = ("fp16", "bf16", "fp8", "int8", "fp4", "mxfp4", "int4")
 
 
 class Shape(InputTable):
-    """A decoder-only transformer, perhaps with experts and recurrent layers. Get one from `read_shape`.
+    """A shape is a decoder-only transformer, perhaps with experts and recurrent layers. Get one from `read_shape`.
 
     A field that defaults to 0 is absent, or follows from the others where a comment says so.
     """
 
     name: Text = "model"
     estimate: Flag = False
-    """Whether the shape was made up to match a few coarse figures."""
+    """This says whether the shape was made up to match a few coarse figures."""
     note: Text = ""
-    """What was assumed in reading it."""
+    """This says what was assumed in reading it."""
     layers: Annotated[int, whole(10_000)]
     hidden: Size
     vocab: Size
     tied: Flag = False
     positions: SizeOrNone = 0
-    """Learned position embeddings."""
+    """These are learned position embeddings."""
     context: Annotated[int, whole(1e10, low=0)] = 0
-    """The longest sequence that the model is made for, if that is known."""
+    """This is the longest sequence that the model is made for, if that is known."""
     labels: SizeOrNone = 0
     """A classifier scores these in place of the vocabulary."""
     headless: Flag = False
     """An embedding model has no output layer."""
     embedding_extra: Count = 0
-    """Further parameters that are looked up, such as embeddings for each layer."""
+    """These are further parameters that are looked up, such as embeddings for each layer."""
     gate_parameters: Count = 0
-    """Over all layers, of the matrices that mix the residual stream, such as hyper-connections."""
+    """These are the parameters, over all layers, of matrices that mix the residual stream, as hyper-connections do."""
     small_extra: Count = 0
-    """Over all layers, further norms, scales and biases."""
+    """These are further norms, scales and biases, over all layers."""
     norms: Annotated[int, whole(8, low=0)] = 2
-    """In each layer."""
+    """Each layer has this many norms."""
     norm_bias: Flag = False
 
     heads: Size
@@ -56,62 +56,62 @@ class Shape(InputTable):
     attention_bias: Annotated[str, Word(("none", "qkv", "all"))] = "none"
     attention_gate: Flag = False
     attention_extra: SizeOrNone = 0
-    """Further parameters in each attention layer: norms of queries and keys, sinks."""
+    """These are further parameters in each attention layer, such as norms of queries and keys, or sinks."""
     window: SizeOrNone = 0
     windowed_layers: Layers = 0  # all the attention layers, if there is a window
     chunked: Flag = False
-    """Whether the window is a fixed chunk rather than sliding."""
+    """This says whether the window is a fixed chunk rather than sliding."""
     kv_rank: SizeOrNone = 0
     """Latent attention caches this many values and `rope_dim` more. `head_dim` then includes `rope_dim`."""
     q_rank: SizeOrNone = 0
     rope_dim: SizeOrNone = 0
     value_dim: SizeOrNone = 0  # head_dim
     tied_kv: Flag = False
-    """Whether one cached vector is both the key and the value."""
+    """This says whether one cached vector is both the key and the value."""
     output_rank: SizeOrNone = 0
     """Each of `output_groups` groups of heads is projected to this many values, and those to `hidden`."""
     output_groups: Size = 1
 
     global_heads: SizeOrNone = 0
-    """In the layers without a window, where they differ from those with one; the next two likewise."""
+    """This and the next two apply to the layers without a window, where those differ from the layers with one."""
     global_kv_heads: SizeOrNone = 0
     global_head_dim: SizeOrNone = 0
     global_tied_projection: Flag = False
-    """Whether those layers make keys and values with one matrix. They still cache both."""
+    """This says whether those layers make keys and values with one matrix. They still cache both."""
     reusing_windowed_layers: Layers = 0
-    """Layers that read an earlier layer's cache, and make no keys or values."""
+    """These are layers that read an earlier layer's cache, and make no keys or values."""
     reusing_global_layers: Layers = 0
     cross_layers: Layers = 0
-    """Layers that attend to an image in place of the text."""
+    """These are layers that attend to an image in place of the text."""
     attention_free_layers: Layers = 0
-    """Layers whose attention was pruned away."""
+    """These are layers whose attention was pruned away."""
 
     sparse_layers: Layers = 0
-    """Layers that attend only to the `sparse_entries` cached entries that an indexer ranks highest."""
+    """These are layers that attend only to the `sparse_entries` cached entries that an indexer ranks highest."""
     sparse_entries: SizeOrNone = 0
     sparse_compression: Size = 1
-    """Tokens in one of those entries. Layers that compress have a window too."""
+    """Each of those entries stands for this many tokens. Layers that compress have a window too."""
     index_layers: Layers = 0  # sparse_layers
-    """The sparse layers with an indexer of their own."""
+    """These are the sparse layers with an indexer of their own."""
     index_heads: SizeOrNone = 0
     index_dim: SizeOrNone = 0
     compressed_layers: Layers = 0
-    """Layers that attend to a window, and to one entry for every `compression` tokens."""
+    """These are layers that attend to a window, and to one entry for every `compression` tokens."""
     compression: Size = 1
 
     recurrent_layers: Layers = 0
-    """Mamba or linear attention: a state of fixed size in place of a cache."""
+    """These layers have Mamba or linear attention, with a state of fixed size in place of a cache."""
     recurrent_parameters: Count = 0
     recurrent_state: Count = 0
-    """Values for one sequence. Both are for one layer."""
+    """One layer keeps this many values for one sequence. `recurrent_parameters` is for one layer too."""
     recurrent_fp32: Flag = False
-    """Whether the state is kept in 32 bits rather than 16."""
+    """This says whether the state is kept in 32 bits rather than 16."""
     mlp_layers: Layers = 0
-    """Layers that hold only an MLP. If there are any, no other layer has one."""
+    """These are layers that hold only an MLP. If there are any, no other layer has one."""
 
     ffn: SizeOrNone
     ffn_sum: Count = 0
-    """The plain MLPs' widths together, where they differ. `ffn` is then the widest."""
+    """This is the sum of the plain MLPs' widths, where they differ. `ffn` is then the widest."""
     gated: Flag = True
     mlp_bias: Flag = False
     experts: SizeOrNone = 0
@@ -119,52 +119,53 @@ class Shape(InputTable):
     expert_ffn: SizeOrNone = 0  # ffn
     expert_layers: Layers = 0  # all that have an MLP, if there are experts
     shared_ffn: SizeOrNone = 0
-    """The width of the shared experts together."""
+    """This is the width of the shared experts together."""
     shared_gate: Flag = False
     expert_latent: SizeOrNone = 0
     """A token is projected to this many values for the routed experts, and back."""
 
     precision: Annotated[str, Word(PRECISIONS)] = "bf16"
-    """Of the checkpoint's weights."""
+    """This is the format of the checkpoint's weights."""
     quantised: Annotated[str, Word(("all", "mlp", "experts"))] = "all"
-    """Which of the layers' matrices that format, or any of 4 bits, covers. The rest are in `rest_precision`."""
+    """This says which of the layers' matrices that format, or any of 4 bits, covers. The rest are in `rest_precision`.
+    """
     rest_precision: Annotated[str, Word(("bf16", "fp8"))] = "bf16"
     scale_group: Size = 128
-    """The int4 weights that share a scale."""
+    """This many int4 weights share a scale."""
 
     @property
     def attention_layers(self) -> int:
-        """Those that attend to the text."""
+        """This counts the layers that attend to the text."""
         return self.layers - self.recurrent_layers - self.mlp_layers - self.cross_layers - self.attention_free_layers
 
     @property
     def global_layers(self) -> int:
-        """Those that attend to every earlier token."""
+        """This counts the layers that attend to every earlier token."""
         return self.attention_layers - self.windowed_layers - self.sparse_layers * (self.sparse_compression == 1)
 
     @property
     def compressing_layers(self) -> int:
-        """Those that keep compressed entries beside a window."""
+        """This counts the layers that keep compressed entries beside a window."""
         return self.compressed_layers + self.sparse_layers * (self.sparse_compression > 1)
 
     @property
     def dense_width(self) -> int:
-        """Of the plain MLPs together."""
+        """This is the width of the plain MLPs together."""
         return self.ffn_sum or self.dense_layers * self.ffn
 
     @property
     def expert_hidden(self) -> int:
-        """Values in the vector that a routed expert takes and returns."""
+        """These are values in the vector that a routed expert takes and returns."""
         return self.expert_latent or self.hidden
 
     @property
     def outputs(self) -> int:
-        """Scores that the output layer gives a token."""
+        """These are scores that the output layer gives a token."""
         return 0 if self.headless else self.labels or self.vocab
 
     @property
     def dense_layers(self) -> int:
-        """Those with a plain MLP."""
+        """This counts the layers with a plain MLP."""
         return (self.mlp_layers or self.layers) - self.expert_layers
 
     def to_dict(self) -> Data:
@@ -172,7 +173,8 @@ class Shape(InputTable):
 
 
 def cautions(s: Shape, tokens: float) -> Iterator[tuple[str, str]]:
-    """(a topic, a sentence without its full stop): what a user of this model on so long a sequence should know."""
+    """Yield what a user of this model on so long a sequence should know, as a topic and a sentence with no full stop.
+    """
     if s.note:
         yield "model", s.note
     if 0 < s.positions < tokens:
@@ -186,7 +188,7 @@ def cautions(s: Shape, tokens: float) -> Iterator[tuple[str, str]]:
 
 
 class Coarse(InputTable):
-    """A model known only by a few figures."""
+    """This is a model that is known only by a few figures."""
 
     name: Text = "model"
     layers: Annotated[int, whole(10_000)]
@@ -199,7 +201,8 @@ class Coarse(InputTable):
 
 
 def _from_coarse(c: Coarse) -> Data:
-    """A shape with about these counts and exactly this cache. Its other proportions are those of common models."""
+    """Return a shape with about these counts and exactly this cache. Its other proportions are those of common models.
+    """
     active = min(c.active_parameters or c.parameters, c.parameters)
     sparse, cached = active < 0.9 * c.parameters, c.layers_with_kv or c.layers
     group, dim = (16, 192) if c.latent_attention else (c.kv_heads or 8, c.head_dim or 128)
@@ -224,7 +227,7 @@ def _from_coarse(c: Coarse) -> Data:
 
 
 def _attention_rules(s: Shape) -> Iterator[tuple[str, object, str]]:
-    """(a key, whether it is wrong, the fix), for the keys that describe layers of several kinds."""
+    """Yield each key that describes layers of several kinds, with whether it is wrong and the fix."""
     for key in ("sparse_entries", "index_heads", "index_dim"):
         yield key, bool(getattr(s, key)) != bool(s.sparse_layers), "and sparse_layers need one another"
     yield "sparse_compression", s.sparse_compression > 1 and not s.sparse_layers, "needs sparse_layers"
@@ -243,7 +246,7 @@ def _attention_rules(s: Shape) -> Iterator[tuple[str, object, str]]:
 
 
 def read_shape(data: object, key: str, problems: list[Mistake]) -> Shape | None:
-    """From a table of a Shape's fields, or of a Coarse model's. None after a problem."""
+    """Read a table of a Shape's fields, or of a Coarse model's. Return None after a problem."""
     before = len(problems)
     if isinstance(data, dict) and "parameters" in data:
         coarse = fields.read_table(Coarse, data, key, problems)

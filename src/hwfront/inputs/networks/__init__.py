@@ -1,1 +1,1 @@
-"""Networks that are not decoders: convolutional and vision models, encoders and encoder-decoders."""
+"""This package reads the networks that are not decoders: vision models, encoders and encoder-decoders."""

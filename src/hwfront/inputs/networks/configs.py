@@ -1,4 +1,4 @@
-"""A Hugging Face config, or a shipped entry in the same words, as a network."""
+"""This module reads a network from a Hugging Face config, or from a shipped entry in the same words."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -22,7 +22,7 @@ class NetworkConfig:
     name: str
     document: Data
     sizes: Mapping[str, int]
-    """Those that the user gave."""
+    """These are the sizes that the user gave."""
     used: set[str] = field(default_factory=set)
 
     def refuse(self, key: str, message: str) -> InputError:
@@ -40,7 +40,7 @@ class NetworkConfig:
         return bool(self.get(key, default, fields.Switch()))
 
     def only(self, **usual: object) -> None:
-        """Refuses variants that are not counted."""
+        """Refuse the variants that are not counted."""
         for key, value in usual.items():
             if self.document.get(key, value) != value:
                 raise self.refuse(key, "is a variant that hwfront cannot count; export the network to ONNX")
@@ -72,7 +72,7 @@ class NetworkConfig:
         return len(named) if isinstance(named, dict) and named else int(self.get("num_labels", default))
 
     def classes(self) -> int:
-        """0 for a bare backbone."""
+        """Return the number of classes, which is 0 for a bare backbone."""
         return self.labels(1000) if self.is_for("Classification") or "architectures" not in self.document else 0
 
     def stack(self, layers: str, hidden: str, heads: str, ffn: str, unbiased: int = 0) -> Stack:
@@ -185,7 +185,7 @@ READERS: dict[str, Callable[[NetworkConfig], Network]] = {
     "bart": _bart,
     "whisper": _whisper,
 }
-"""By `model_type`."""
+"""This maps each `model_type` to its reader."""
 
 
 def is_network(document: Data) -> bool:

@@ -1,4 +1,4 @@
-"""The layers of convolutional networks, from the figures that their papers give."""
+"""This module builds the layers of convolutional networks, from the figures that their papers give."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from hwfront.inputs.networks.network import SMALL, Builder, Network, NetworkLaye
 
 
 class Map(NamedTuple):
-    """A square feature map."""
+    """This is a square feature map."""
 
     channels: int
     side: int
@@ -21,7 +21,7 @@ class Map(NamedTuple):
 
 class Convolutions(Builder):
     def conv(self, x: Map, channels: int, kernel: int = 1, stride: int = 1, groups: int = 1, small: int = 2) -> Map:
-        """M = output pixels, K = kernel² × input channels of a group, N = its output channels.
+        """Add a convolution: M = output pixels, K = kernel² × input channels of a group, N = its output channels.
 
         `small` is the other parameters for each channel: 2 for a norm, 1 for a bias.
         """
@@ -36,7 +36,7 @@ class Convolutions(Builder):
         return y
 
     def shortcut(self, x: Map) -> None:
-        """The last layer also reads the block's input, to add it."""
+        """Make the last layer also read the block's input, to add it."""
         self.layers[-1] = replace(self.layers[-1], inputs=self.layers[-1].inputs + x.values)
 
     def network(self, name: str, side: int, outputs: int) -> Network:
@@ -45,7 +45,7 @@ class Convolutions(Builder):
         )
 
     def classifier(self, name: str, x: Map, side: int, classes: int) -> Network:
-        """With no classes it ends at the pooled features."""
+        """Finish a classifier. With no classes it ends at the pooled features."""
         self.pool(x, x.side)
         if classes:
             self.add(NetworkLayer("output", 1, x.channels, classes, x.channels, classes), classes)
@@ -54,7 +54,9 @@ class Convolutions(Builder):
     def residual_stages(
         self, side: int, stem: int, depths: Sequence[int], widths: Sequence[int], inner: float, groups: int
     ) -> list[Map]:
-        """He et al. (2016), with the stride on the 3 × 3. `inner` is a bottleneck's share of the width; 0 if basic."""
+        """Add the stages of He et al. (2016), striding on the 3 × 3. `inner` is a bottleneck's share of the width, or
+        0.
+        """
         x, ends = self.pool(self.conv(Map(3, side), stem, 7, 2), 2), []
         for stage, (depth, width) in enumerate(zip(depths, widths, strict=True)):
             for block in range(depth):
@@ -90,7 +92,7 @@ def resnet(
 
 
 def retinanet(name: str, side: int, classes: int) -> Network:
-    """Lin et al. (2017) on ResNeXt-50 32×4d: a pyramid of five levels, which share two heads, with 9 anchors."""
+    """Build Lin et al. (2017) on ResNeXt-50 32×4d: a pyramid of five levels, which share two heads, with 9 anchors."""
     b = Convolutions()
     ends = b.residual_stages(side, 64, (3, 4, 6, 3), (256, 512, 1024, 2048), 0.5, 32)[1:]
     levels = [b.conv(b.conv(x, 256, small=1), 256, 3, small=1) for x in ends]
@@ -112,13 +114,13 @@ STAGES = {
     "mobilenet": (*_MOBILE, (6, 320, 1, 1, 3)),
     "efficientnet": (*_EFFICIENT, (6, 192, 4, 2, 5), (6, 320, 1, 1, 3)),
 }
-"""Expansion, channels, blocks, stride and kernel: Sandler et al. (2018), and Tan and Le (2019)."""
+"""Each stage has its expansion, channels, blocks, stride and kernel (Sandler et al., 2018; Tan and Le, 2019)."""
 
 
 def inverted_residuals(
     name: str, side: int, classes: int, stages: str, width: float, depth: float = 1.0, squeeze: float = 0.0
 ) -> Network:
-    """`squeeze` is the share of a block's input channels in its squeeze-and-excitation, if it has one."""
+    """Build a MobileNet or an EfficientNet. `squeeze` is the share of channels in a squeeze-and-excitation."""
     b = Convolutions()
     x = b.conv(Map(3, side), _multiple_of_8(32 * width), 3, 2)
     for expansion, channels, blocks, stride, kernel in STAGES[stages]:
@@ -135,7 +137,7 @@ def inverted_residuals(
 
 
 def convnext(name: str, side: int, classes: int, depths: Sequence[int], widths: Sequence[int]) -> Network:
-    """Liu et al. (2022). Each stage starts with a norm and a convolution of patches."""
+    """Build the network of Liu et al. (2022). Each stage starts with a norm and a convolution of patches."""
     b, x = Convolutions(), Map(3, side)
     for stage, (depth, width) in enumerate(zip(depths, widths, strict=True)):
         b.categories[SMALL] += 2 * (x.channels if stage else width)
@@ -148,7 +150,7 @@ def convnext(name: str, side: int, classes: int, depths: Sequence[int], widths: 
 
 
 def yolov8(name: str, side: int, classes: int, depth: float, width: float, most_channels: int) -> Network:
-    """Ultralytics' detector: a backbone of C2f blocks, a path up and down its three scales, and two heads on each."""
+    """Build Ultralytics' detector: a backbone of C2f blocks, a path up and down three scales, and two heads on each."""
     b = Convolutions()
     c64, c128, c256, c512, c1024 = (math.ceil(min(64 << i, most_channels) * width / 8) * 8 for i in range(5))
 

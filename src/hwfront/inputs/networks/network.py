@@ -1,4 +1,4 @@
-"""A network as a list of layers, each a batch of matrix multiplies. Sizes are in values, for one item."""
+"""A network is a list of layers, each a batch of matrix multiplies. Sizes are in values, for one item."""
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
@@ -11,7 +11,7 @@ SMALL = "norms_and_biases"
 
 @dataclass(frozen=True)
 class NetworkLayer:
-    """`groups` multiplies of M × K by K × N. A layer that only moves data, as pooling does, has K = 0."""
+    """A layer is `groups` multiplies of M × K by K × N. One that only moves data, as pooling does, has K = 0."""
 
     category: str
     m: int
@@ -21,13 +21,13 @@ class NetworkLayer:
     outputs: int
     groups: int = 1
     has_weights: bool = True
-    """False where both operands are activations, as in attention."""
+    """This is false where both operands are activations, as in attention."""
     steps: int = 1
     """A decoder makes its M tokens one at a time, and so passes the layer once for each."""
     cache_reads: int = 0
-    """Of keys and values that earlier steps left."""
+    """These are its reads of the keys and values that earlier steps left."""
     stream: Literal["source", "target"] = "source"
-    """Whose tokens it works on."""
+    """This says whose tokens it works on."""
 
     @property
     def macs(self) -> int:
@@ -44,17 +44,18 @@ class Network:
     family: Family
     layers: tuple[NetworkLayer, ...]
     categories: dict[str, int]
-    """Parameters. Tied weights count once."""
+    """This counts the parameters in each category. Tied weights count once."""
     input_bytes: int
-    """Of one item as a host sends it: a byte for each colour of a pixel, 4 for a token, and 2 for another value."""
+    """A host sends this much for one item: a byte for each colour of a pixel, 4 for a token, and 2 for another value.
+    """
     output_values: int
     sizes: dict[str, int] = field(default_factory=dict)
-    """Those that it was counted at: `resolution`, `sequence` and `source_sequence`."""
+    """These are the sizes that it was counted at: `resolution`, `sequence` and `source_sequence`."""
     self_cache: int = 0
-    """Values that a decoder keeps of its own tokens; `cross_cache` likewise of the source's."""
+    """A decoder keeps this many values of its own tokens, and `cross_cache` of the source's."""
     cross_cache: int = 0
     uncounted: dict[str, int] = field(default_factory=dict)
-    """How often each operator occurs whose arithmetic is in none of the counts."""
+    """This says how often each operator occurs whose arithmetic is in none of the counts."""
 
     @cached_property
     def parameters(self) -> int:
@@ -66,35 +67,35 @@ class Network:
 
     @cached_property
     def activations(self) -> int:
-        """The outputs of all multiplies."""
+        """This counts the outputs of all multiplies."""
         return sum(layer.outputs for layer in self.layers if layer.macs)
 
     @cached_property
     def distinct(self) -> dict[NetworkLayer, int]:
-        """Each layer once, with how often it occurs."""
+        """This maps each distinct layer to how often it occurs."""
         return Counter(self.layers)
 
     @cached_property
     def working_set(self) -> int:
-        """The most values in use at once: one layer's inputs and outputs, and any cache."""
+        """This is the most values in use at once: one layer's inputs and outputs, and any cache."""
         largest = max((layer.inputs + layer.outputs) // layer.steps for layer in self.layers)
         return largest + self.self_cache + self.cross_cache
 
     def in_one_pass(self) -> "Network":
-        """As in training, where a decoder is given all its tokens at once."""
+        """Return the network as in training, where a decoder is given all its tokens at once."""
         layers = tuple(replace(each, steps=1, cache_reads=each.cache_reads // each.steps) for each in self.layers)
         return replace(self, layers=layers, self_cache=0, cross_cache=0)
 
 
 class Builder:
-    """Gathers layers and parameters."""
+    """A builder gathers layers and parameters."""
 
     def __init__(self) -> None:
         self.layers: list[NetworkLayer] = []
         self.categories: Counter[str] = Counter()
 
     def add(self, layer: NetworkLayer, small: int = 0, is_tied: bool = False) -> None:
-        """`small` counts the parameters of its bias and of any norm that goes with it."""
+        """Add a layer. `small` counts the parameters of its bias and of any norm that goes with it."""
         self.layers.append(layer)
         self.categories[layer.category] += layer.weights * (not is_tied)
         self.categories[SMALL] += small

@@ -1,4 +1,4 @@
-"""Finding a network: by a shipped name, a config.json, an ONNX file or a table."""
+"""This module finds a network by a shipped name, a config.json, an ONNX file or a table."""
 
 import os
 from collections.abc import Mapping
@@ -27,7 +27,7 @@ def _by_name(name: str, sizes: tuple[tuple[str, int], ...]) -> Network:
 
 
 def path_of(source: object, folder: Path) -> Path | None:
-    """Of the file that `source` names, if it names one."""
+    """Return the path of the file that `source` names, if it names one."""
     if not isinstance(source, str):
         return None
     path = folder / source / "config.json" if files.is_folder(folder / source) else folder / source
@@ -40,7 +40,7 @@ def _shipped_name(source: object) -> str | None:
 
 
 def is_network(source: object, folder: Path) -> bool:
-    """False for a decoder, and for anything that cannot be read."""
+    """Return whether a source is a network. A decoder is not, nor is anything that cannot be read."""
     if isinstance(source, dict):
         return configs.is_network(source)
     if path := path_of(source, folder):
@@ -52,7 +52,7 @@ def is_network(source: object, folder: Path) -> bool:
 
 
 def find(source: object, folder: Path, sizes: Mapping[str, int]) -> Network:
-    """Raises InputError, whose problems have the key of a size, of a config, or none."""
+    """Return a network. Raises InputError, whose problems have the key of a size, of a config, or none."""
     if path := path_of(source, folder):
         try:
             if path.suffix.lower() == ".onnx":

@@ -1,4 +1,4 @@
-"""An ONNX file as a network. Only the shapes of its weights are read."""
+"""This module reads a network from an ONNX file. It reads only the shapes of the weights."""
 
 import math
 import mmap
@@ -13,20 +13,20 @@ from hwfront.inputs.errors import InputError, Mistake, listing
 from hwfront.inputs.networks.network import SMALL, Builder, Network, NetworkLayer
 
 MOST_GRAPH_BYTES = 64_000_000
-"""Of a file without its weights."""
+"""A file may hold this much besides its weights."""
 MOST_KEPT_BYTES = 1024
 """A tensor's data is kept up to this size, since shapes are worked out from such constants."""
 _LEADS_TO = {"model": {7: "graph"}, "graph": {1: "node", 5: "tensor"}, "node": {5: "attribute"}}
 _LEADS_TO |= {"attribute": {5: "tensor"}, "tensor": {}}
-"""For each message of onnx.proto on the way to the weights, the numbers of the fields that lead there."""
+"""Each message of onnx.proto on the way to the weights has here the numbers of the fields that lead there."""
 _DATA = (4, 5, 6, 7, 9, 10, 11)
-"""The fields of a tensor that hold its values."""
+"""These are the fields of a tensor that hold its values."""
 _WHOLE_NUMBERS = (6, 7, 9)
-"""int32, int64 and bool: the types of shapes, indices and masks."""
+"""These are int32, int64 and bool, which are the types of shapes, indices and masks."""
 _MULTIPLIES = {"QLinearConv": 3, "QLinearMatMul": 3} | dict.fromkeys(
     ("Conv", "ConvInteger", "ConvTranspose", "Gemm", "MatMul", "MatMulInteger"), 1
 )
-"""With the index of the second operand."""
+"""Each operator that multiplies has here the index of its second operand."""
 _MOVES = "MaxPool AveragePool GlobalAveragePool GlobalMaxPool Resize Upsample ReduceMean"
 _QUANTISING = ("QuantizeLinear", "DequantizeLinear")
 _FUSED = """Abs Add And ArgMax BatchNormalization Cast CastLike Ceil Clip Concat Constant ConstantOfShape Cos CumSum
@@ -36,7 +36,7 @@ _FUSED = """Abs Add And ArgMax BatchNormalization Cast CastLike Ceil Clip Concat
     Or Pad Pow PRelu QuantizeLinear Range Reciprocal ReduceL2 ReduceMax ReduceSum Relu Reshape RMSNormalization Round
     Selu Shape Sigmoid Sin Size Slice Softmax Softplus SpaceToDepth Split Sqrt Squeeze Sub Sum Tanh Tile Transpose Trilu
     Not Unsqueeze Where"""
-"""Operators with no multiply, which a compiler fuses into a neighbour."""
+"""These are operators with no multiply, which a compiler fuses into a neighbour."""
 _KNOWN = {*_MULTIPLIES, *_MOVES.split(), *_FUSED.split()}
 Shapes = dict[str, tuple[int, ...]]
 
@@ -59,7 +59,7 @@ def _encoded(value: int) -> bytes:
 
 
 def _without_weights(data: mmap.mmap, at: int, end: int, message: str) -> Iterator[bytes]:
-    """The fields of a protobuf message. The onnx package would hold every weight in memory to parse them."""
+    """Yield the fields of a protobuf message but the weights, which the onnx package would all hold in memory."""
     while at < end:
         start, (tag, at) = at, _varint(data, at)
         number, wire = tag >> 3, tag & 7
@@ -79,7 +79,7 @@ def _without_weights(data: mmap.mmap, at: int, end: int, message: str) -> Iterat
 
 
 def _fix_inputs(inputs: list[Any], sizes: Mapping[str, int]) -> dict[str, int]:
-    """Gives each open dimension a size: 1 for the batch, the resolution for an image's sides, or the sequence."""
+    """Give each open dimension a size: 1 for the batch, the resolution for an image's sides, or the sequence."""
     used: dict[str, int] = {}
     for value in inputs:
         dims = value.type.tensor_type.shape.dim
@@ -127,7 +127,7 @@ def _count(name: str, graph: Any, inputs: list[Any], sizes: dict[str, int]) -> N
     tensors = {tensor.name: tensor for tensor in graph.initializer}
     tensors |= {n.output[0]: n.attribute[0].t for n in graph.node if n.op_type == "Constant" and n.attribute}
     stored = {name: name for name in tensors}
-    """For each value that does not depend on the input, the tensor that it comes from."""
+    """This maps each value that does not depend on the input to the tensor that it comes from."""
     categories: dict[str, str] = {}
     batch = shapes[inputs[0].name][0] if len(shapes[inputs[0].name]) > 1 else 1
     for node in graph.node:
@@ -172,7 +172,7 @@ def _count(name: str, graph: Any, inputs: list[Any], sizes: dict[str, int]) -> N
 
 
 def read(path: Path, sizes: Mapping[str, int]) -> Network:
-    """Raises InputError."""
+    """Read an ONNX file as a network. Raises InputError."""
     try:
         import onnx
         import onnx.inliner

@@ -1,4 +1,4 @@
-"""The layers of encoders, vision transformers and encoder-decoders."""
+"""This module builds the layers of encoders, vision transformers and encoder-decoders."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,12 +15,12 @@ class Stack:
     heads: int
     ffn: int
     inner: int
-    """heads × the size of one."""
+    """This is the number of heads × the size of one."""
     is_gated: bool = False
     has_biases: bool = True
-    """Without them, a norm has only its scale."""
+    """Without biases, a norm has only its scale."""
     unbiased: int = 0
-    """How many of the query, key and value projections lack a bias all the same."""
+    """This says how many of the query, key and value projections lack a bias all the same."""
 
     @property
     def norm(self) -> int:
@@ -39,13 +39,14 @@ class Blocks(Builder):
         )
 
     def embedding(self, tokens: int, hidden: int, rows: int) -> None:
-        """A look-up reads only the rows that it needs."""
+        """Add an embedding. A look-up reads only the rows that it needs."""
         values = tokens * hidden
         self.add(NetworkLayer("embedding", tokens, 0, 0, values, values, steps=self.steps, stream=self.stream))
         self.categories["embedding"] += rows * hidden
 
     def attention(self, s: Stack, category: str, tokens: int, in_view: int, projected: int) -> None:
-        """Projects `projected` of queries, keys and values; then Q·Kᵀ and its product with V, and the output.
+        """Add the `projected` projections of queries, keys and values, then Q·Kᵀ and its product with V, and the
+        output.
 
         The two products are one fused pass, so their scores never leave the chip.
         """
@@ -79,7 +80,8 @@ class Blocks(Builder):
             self.mlp(s, tokens)
 
     def decoder(self, s: Stack, source: int, target: int, vocab: int, rows: int, is_tied: bool) -> None:
-        """The source's keys and values are projected once. A target token sees half the target, on average."""
+        """Add a decoder. The source's keys and values are projected once, and a token sees half the target on average.
+        """
         for _ in range(s.layers):
             self.dense("cross_attention", source, s.hidden, 2 * s.inner)
         self.stream, self.steps = "target", target
@@ -102,7 +104,7 @@ class Blocks(Builder):
 
 
 def vit(name: str, s: Stack, side: int, patch: int, classes: int, has_pooler: bool) -> Network:
-    """Dosovitskiy et al. (2021): patches and a class token, each with a learned position."""
+    """Build the network of Dosovitskiy et al. (2021): patches and a class token, each with a learned position."""
     b, patches = Blocks(), (side // patch) ** 2
     b.dense("convolution", patches, 3 * patch**2, s.hidden, s.hidden + s.norm)
     b.categories["embedding"] += (patches + 2) * s.hidden
@@ -113,7 +115,7 @@ def vit(name: str, s: Stack, side: int, patch: int, classes: int, has_pooler: bo
 
 
 def bert(name: str, s: Stack, tokens: int, vocab: int, other_rows: int, head: str, labels: int) -> Network:
-    """Devlin et al. (2019). `head` is `pooler`, `sequence`, `tokens`, `masked` or empty."""
+    """Build the network of Devlin et al. (2019). `head` is `pooler`, `sequence`, `tokens`, `masked` or empty."""
     b, outputs = Blocks(), s.hidden
     b.embedding(tokens, s.hidden, vocab + other_rows)
     b.categories[SMALL] += s.norm
@@ -139,7 +141,7 @@ def text_to_text(
     small: int,
     is_tied: bool,
 ) -> Network:
-    """T5 (Raffel et al., 2020) and BART. Each stack has `rows` learned positions and `small` other parameters."""
+    """Build T5 (Raffel et al., 2020) or BART. Each stack has `rows` learned positions and `small` other parameters."""
     b, (encoder, decoder) = Blocks(), stacks
     b.embedding(source, encoder.hidden, vocab + rows)
     b.encoder(encoder, source)
@@ -153,7 +155,7 @@ def text_to_text(
 def whisper(
     name: str, stacks: tuple[Stack, Stack], source: int, target: int, vocab: int, mels: int, positions: tuple[int, int]
 ) -> Network:
-    """Radford et al. (2023). Two convolutions turn two frames of the spectrogram into each source token."""
+    """Build Whisper (Radford et al., 2023). Two convolutions turn two frames of the spectrogram into each token."""
     b, (encoder, decoder), width = Blocks(), stacks, stacks[0].hidden
     b.add(NetworkLayer("convolution", 2 * source, 3 * mels, width, 2 * source * mels, 2 * source * width), width)
     b.add(NetworkLayer("convolution", source, 3 * width, width, 2 * source * width, source * width), width)

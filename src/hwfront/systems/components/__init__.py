@@ -1,4 +1,4 @@
-"""One module for each kind of component."""
+"""Each kind of component has one module here."""
 
 from hwfront.systems.components import compute, dram, engine, host_link, interconnect, link, memory, ports, sram
 from hwfront.systems.components.kind import Kind
@@ -18,4 +18,4 @@ KINDS: dict[str, Kind] = {
         ports.Ingress(),
     )
 }
-"""What the `kind` of a scenario's own component may be. A new kind needs its module and a line here."""
+"""A scenario's own component may have these kinds. A new kind needs its module and a line here."""

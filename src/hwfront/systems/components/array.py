@@ -1,4 +1,4 @@
-"""Compute as an array of multiply-add elements: its peak, area and energy follow from its shape and voltage."""
+"""An array of multiply-add elements has a peak, an area and an energy that follow from its shape and voltage."""
 
 from __future__ import annotations
 
@@ -37,14 +37,14 @@ class ArraySlot(InputTable):
 
 @dataclass(frozen=True, eq=False)
 class Arrays:
-    """One entry an option. Operations count in 8-bit equivalents: one of b bits is b/8 of them."""
+    """Each figure has one entry an option. Operations count in 8-bit equivalents: one of b bits is b/8 of them."""
 
     options: Options
     constants: Mapping[str, float]
 
     @cached_property
     def _volts(self) -> Array:
-        """Over the nominal voltage."""
+        """This is the voltage over the nominal one."""
         return self.options["volts"] / self.constants["nominal_volts"]
 
     @cached_property
@@ -53,7 +53,7 @@ class Arrays:
 
     @cached_property
     def _size(self) -> Array:
-        """Of an element over an 8-bit one, in area and energy: 0.6 (bits/8)² + 0.4 (bits/8)"""
+        """An element's area and energy over an 8-bit one's = 0.6 (bits/8)² + 0.4 (bits/8)."""
         share = self.constants["element_multiplier_share"]
         return share * self._bytes**2 + (1 - share) * self._bytes
 
@@ -63,35 +63,36 @@ class Arrays:
 
     @cached_property
     def hertz(self) -> Array:
-        """clock ∝ (V − threshold)^1.3 / V"""
+        """The clock is proportional to (V − threshold)^1.3 / V."""
         c = self.constants
         overdrive = (self.options["volts"] - c["threshold_volts"]) / (c["nominal_volts"] - c["threshold_volts"])
         return np.asarray(self.options["ghz"] * 1e9 * overdrive ** c["clock_exponent"] / self._volts)
 
     @cached_property
     def peak(self) -> Array:
-        """op/s = 2 × elements × clock × bits/8"""
+        """The peak in op/s = 2 × elements × clock × bits/8."""
         return 2 * self.elements * self.hertz * self._bytes
 
     @cached_property
     def reuse(self) -> Array:
-        """Operations for each byte of operands: each cycle a core takes a value for each row and each column."""
+        """These are the operations for each byte of operands. Each cycle a core takes a value for each row and column.
+        """
         rows, columns = self.options["rows"], self.options["columns"]
         return 2 * rows * columns / (rows + columns)
 
     @cached_property
     def joules_per_op(self) -> Array:
-        """∝ V²"""
+        """The energy of an operation is proportional to V²."""
         return self.constants["element_pj"] * 1e-12 * self._size * self._volts**2 / (2 * self._bytes)
 
     @cached_property
     def area(self) -> Array:
-        """mm²"""
+        """The area in mm² = elements × the area of one."""
         return self.elements * self.constants["element_um2"] * 1e-6 * self._size
 
     @cached_property
     def leakage_scale(self) -> Array:
-        """∝ V³"""
+        """Leakage is proportional to V³."""
         return self._volts**3
 
     @cached_property
@@ -109,7 +110,7 @@ def _volts(low: float, high: float, step: float) -> list[float]:
 
 
 def _cores(low: float, high: float) -> list[int]:
-    """Every number in a span of up to 256; in a wider one, 24 steps a decade."""
+    """Return every number in a span of up to 256, or 24 steps a decade in a wider one."""
     return (
         list(range(int(low), int(high) + 1))
         if high - low < grids.MOST_STEPS
@@ -126,7 +127,7 @@ class ArrayCompute(Kind):
         return arrays.mapped(**stream.matmul)
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """capacity = peak × the utilisation of the workload's multiply × 0.9"""
+        """Capacity = peak × the utilisation of the workload's multiply × 0.9."""
         arrays, operations = Arrays(options, site.constants), site.visit.operations
         mapped = self.mapped(arrays, site.stream)
         ledger: dict[str, Column] = {
@@ -175,7 +176,7 @@ class ArrayCompute(Kind):
         return _cores(low, high) if field == "cores" else None
 
     def worth_trying(self, options: Options, stream: Stream, constants: Mapping[str, float]) -> Options:
-        """Without each array for which one of the same voltage, clock and bits does as much with no more elements.
+        """Drop each array for which one of the same voltage, clock and bits does as much with no more elements.
 
         That one is no worse in any column. Of equals, the one with the fewest cores stays. On a platform it must also
         reuse its operands as often.
@@ -193,11 +194,11 @@ class ArrayCompute(Kind):
         return Options([options.rows[index] for index in sorted(kept)], options.parts)
 
     def unit(self, entry: Entry, part: Part | None) -> Data:
-        """The whole array, since its capacity is not quite in proportion to its cores."""
+        """Return the whole array, since its capacity is not quite in proportion to its cores."""
         return dict(entry)
 
     def scaled(self, unit: Entry, units: float, site: Site) -> Data | None:
-        """None if the multiply has too few tiles to keep more cores busy."""
+        """Return the array with enough cores, or None if the multiply has too few tiles to keep them busy."""
 
         def cycles(cores: int) -> float:
             arrays = Arrays(Options([{**unit, "cores": cores}], {}), site.constants)

@@ -1,4 +1,4 @@
-"""The accelerator's arithmetic, as a number of TOPS."""
+"""This kind is the accelerator's arithmetic, given as a number of TOPS."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class Compute(Kind):
     limited_by: ClassVar = {"tops": "most_tops"}
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """capacity = TOPS × compute_share; area = TOPS / tops_per_mm2; energy = operations × pj_per_op"""
+        """Capacity = TOPS × compute_share, area = TOPS / tops_per_mm2, and energy = operations × pj_per_op."""
         technology, tops = site.technology, options["tops"]
         operations = site.visit.operations
         channel = Channel("operations", operations, tops * 1e12, {"achieved share": technology.compute_share}, "op/s")

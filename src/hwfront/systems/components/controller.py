@@ -1,4 +1,4 @@
-"""The memory controller: DRAM efficiency from the part's timings, channel by channel."""
+"""This model of the memory controller gives DRAM's efficiency from the part's timings, channel by channel."""
 
 import math
 from collections.abc import Mapping
@@ -11,19 +11,19 @@ from hwfront.core.arrays import Array, Column
 from hwfront.systems.components.table import Options
 
 ACTIVATES_IN_WINDOW = 4
-"""What tFAW, the four-activate window, means."""
+"""The window tFAW allows this many activates."""
 
 
 @dataclass(frozen=True, eq=False)
 class Controller:
-    """One entry an option."""
+    """Each of these figures of a controller has one entry an option."""
 
     ledger: dict[str, Array]
-    """The share that each overhead leaves, of the data rate: metadata bits and in-band ECC come on top."""
+    """This is the share of the data rate that each overhead leaves. Metadata bits and in-band ECC come on top."""
     binds: NDArray[np.str_]
-    """`bus`, `activates` or `queue`."""
+    """This names what sets the pace: `bus`, `activates` or `queue`."""
     queue_to_fill: Array
-    """The fewest requests queued on a channel with which a deeper queue gains nothing."""
+    """A queue deeper than this many requests on a channel gains nothing."""
 
     @property
     def efficiency(self) -> Array:
@@ -31,7 +31,7 @@ class Controller:
 
 
 def _figure(options: Options, constants: Mapping[str, float], name: str) -> Array:
-    """The part's own figure where it states one, otherwise its family's."""
+    """Return the part's own figure where it states one, otherwise its family's."""
     parts = [vars(options.parts[row["part"]]) for row in options.rows]
     return np.array([constants[f"controller_{name}.{p['family']}"] if p[name] is None else p[name] for p in parts])
 
@@ -46,7 +46,7 @@ def controller(
     queue: Column,
     write_batch: Column,
 ) -> Controller:
-    """Only the ratio of `reads` to `writes` matters. `queue` and `write_batch` count requests on one channel.
+    """Model a controller. Only the ratio of `reads` to `writes` matters, and the queue and batch are for one channel.
 
     A channel completes one request in the longest of three times, in ns, with miss = 1 − the pattern's row hits:
 

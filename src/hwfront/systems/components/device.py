@@ -1,4 +1,4 @@
-"""An accelerator that is bought whole, for streams and tasks: its compute, memory, host link, power and price."""
+"""This kind is an accelerator that is bought whole, with its compute, memory, host link, power and price."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from hwfront.systems.work import device_speed
 from hwfront.systems.work.inference import NetworkVisit
 
 MEMORY, HOST_LINK = 1, 2
-"""Indices of its channels."""
+"""These are indices of its channels."""
 
 
 class DeviceSlot(InputTable):
@@ -29,12 +29,13 @@ class DeviceSlot(InputTable):
 
 
 def _link(part: Accelerator, constants: Mapping[str, float]) -> float:
-    """B/s each way. A module has its host inside it, and this is the link to its ports."""
+    """Return the host link's B/s each way. A module has its host inside it, so its link is that to its ports."""
     return (part.host_link_gb_per_s or constants["device_pcie_gb_per_s"]) * 1e9
 
 
 def _busy(part: Accelerator, site: Site) -> float:
-    """Seconds for each unit of work: a network's own time, and other operations at compute_share of the 8-bit peak."""
+    """Return the seconds for a unit of work: a network's own, and other operations at compute_share of the 8-bit peak.
+    """
     visit, seconds, others = site.visit, 0.0, site.visit.operations
     if isinstance(visit, NetworkVisit) and visit.run_operations:
         seconds = device_speed.seconds(visit.run, part, site.constants) / site.stream.block
@@ -46,7 +47,7 @@ class Devices(Kind):
     name, role, fields, catalogue = ACCELERATOR, "engine", DeviceSlot, "accelerator"
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """power = idle + (TDP − idle) × the load of its compute or its memory, whichever is higher
+        """Power = idle + (TDP − idle) × the load of its compute or its memory, whichever is higher.
 
         Flows between its tiles stand for its memory's traffic. `custom` has no figures: the other slots give them.
         A block queues for whichever of the memory and the host link holds it longer, and the other is a plain delay.
@@ -109,12 +110,12 @@ class Devices(Kind):
             )
 
     def is_offered(self, part: Part, ranging: Ranging) -> bool:
-        """Every bought part, if the design has one."""
+        """Offer every bought part, if the design has one."""
         return isinstance(part, Accelerator) == isinstance(ranging.usual, Accelerator)
 
 
 def _without_dram(part: Accelerator, site: Site) -> float:
-    """Its host keeps a network's weights. Other data must fit in its SRAM."""
+    """Return what a part with no DRAM holds. Its host keeps a network's weights, but other data must fit its SRAM."""
     return math.inf if isinstance(site.visit, NetworkVisit) else (part.sram_mb or 0.0) * 1e6
 
 

@@ -1,4 +1,4 @@
-"""DRAM, on the accelerator and on the host."""
+"""These kinds are DRAM, on the accelerator and on the host."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ from hwfront.systems.components.table import (
 )
 
 GIB = 2**30
-"""What the GB on a DRAM's label means."""
+"""The GB on a DRAM's label means this many bytes."""
 
 
 class DramSlot(InputTable):
@@ -54,12 +54,12 @@ class RemovableDramSlot(DramSlot):
 
 
 def _in_band_ecc(options: Options) -> Array:
-    """1 where check bits take the data's own bus and cells."""
+    """Return 1 where check bits take the data's own bus and cells."""
     return options["ecc"] * options.has("family", "LPDDR", "LPDDR6", "GDDR")
 
 
 def _by_pattern(options: Options, site: Site, reads: float, writes: float, access: str) -> dict[str, Column]:
-    """The catalogue's efficiency for an access pattern, and turnaround = 1 − k·2·min(R, W)/(R + W)."""
+    """Return the catalogue's efficiency for an access pattern, with turnaround = 1 − k·2·min(R, W)/(R + W)."""
     refresh = np.full(len(options.rows), site.constant("dram_refresh_share.other"))
     for family in ("DDR", "GDDR"):
         refresh[options.has("family", family)] = site.constant(f"dram_refresh_share.{family}")
@@ -78,7 +78,7 @@ def device_controller(options: Options, site: Site) -> Controller:
 
 
 def _channel(options: Options, site: Site, traffic: float, efficiency: Mapping[str, Column]) -> Channel:
-    """capacity = count × MT/s × bits/8 × data share × efficiency × ECC, in B/s"""
+    """Capacity in B/s = count × MT/s × bits/8 × data share × efficiency × ECC."""
     ecc = 1 - _in_band_ecc(options) * (1 - site.constant("ecc_bandwidth_share"))
     raw = options["count"] * options.figure("mt_per_s") * 1e6 * options.figure("bits") / 8
     return Channel(
@@ -91,20 +91,20 @@ def _gb(options: Options) -> Array:
 
 
 def _is_among(part: Part, types: str) -> bool:
-    """`types` has globs with commas between."""
+    """Return whether a part is a DRAM of one of `types`, which are globs with commas between."""
     return isinstance(part, Dram) and any(
         fnmatchcase(part.type.upper(), each.strip().upper()) for each in types.split(",")
     )
 
 
 def _holds(options: Options, site: Site) -> Array:
-    """Bytes."""
+    """Return the bytes that each option holds."""
     kept = 1 - _in_band_ecc(options) * (1 - site.constant("ecc_capacity_share"))
     return _gb(options) * GIB * kept
 
 
 def _price(options: Options) -> Array:
-    """$ = GB × $/GB × √(grade / the grade that the price is for)"""
+    """Price in dollars = GB × $/GB × √(grade / the grade that the price is for)."""
     grade = np.sqrt(options.figure("mt_per_s") / options.figure("priced_at_mt_per_s"))
     return _gb(options) * options.figure("usd_per_gb") * grade
 
@@ -129,7 +129,7 @@ class _Dram(Kind):
         return super().default_values(field, part, ranging)
 
     def unit(self, entry: Entry, part: Part | None) -> Data:
-        """A density that the part is not sold in gives way to its own."""
+        """Return one unit of the entry. A density that the part is not sold in gives way to its own."""
         is_sold = entry.get("gb") in (self.listed("gb", part) or ())
         return {name: value for name, value in super().unit(entry, part).items() if name != "gb" or is_sold}
 

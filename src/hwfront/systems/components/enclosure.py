@@ -1,4 +1,4 @@
-"""What surrounds the silicon: its package and its cooling."""
+"""These kinds surround the silicon: its package and its cooling."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class ProcessSlot(InputTable):
 
 
 def settings(options: Options, most_rack_w: float) -> dict[str, Array]:
-    """Of a cooling: overhead = (1 + fan share) / conversion. A limit on rack power lowers what a rack may hold."""
+    """Return a cooling's settings, with overhead = (1 + fan share) / conversion. `most_rack_w` caps a rack's power."""
     return {
         "overhead": (1 + options.figure("fan_share")) / options.figure("conversion"),
         "theta": options.figure("theta_k_per_w"),
@@ -85,11 +85,11 @@ class Cooler(Kind):
         return OptionTable(settings=settings(options, site.most_rack_w))
 
     def is_offered(self, part: Part, ranging: Ranging) -> bool:
-        """The building sets it, unless an array's junction temperature makes it a choice."""
+        """The building sets the cooling, unless an array's junction temperature makes it a choice."""
         return part is ranging.usual or (ranging.is_array and not (ranging.usual and ranging.usual.by_name_only))
 
 
 class Process(Kind):
-    """The process node as a choice. It changes every slot's figures, so `NodeSpace` searches each in turn."""
+    """This is the process node as a choice. It changes every slot's figures, so `NodeSpace` searches each in turn."""
 
     name, role, fields, catalogue = "process", "process", ProcessSlot, "node"

@@ -1,4 +1,4 @@
-"""An engine of the user's own, such as a CPU cluster, an NPU or a video codec: a rate of operations behind a port."""
+"""This kind is the user's own engine, such as a CPU cluster, an NPU or a codec: a rate of operations behind a port."""
 
 import math
 from typing import Annotated, ClassVar
@@ -14,7 +14,7 @@ from hwfront.systems.components.table import JOULES_PER_BYTE, Channel, Options, 
 class EngineOption(OwnPart):
     tops: Annotated[float, Number(low=1e-12, high=1e8)]
     capacity: Annotated[float | None, RATE] = None
-    """Of its port, for reads and writes together. Unlimited by default."""
+    """This is the rate of its port, for reads and writes together. By default it is unlimited."""
     pj_per_op: Amount = 0.0
 
 
@@ -23,7 +23,7 @@ class Engine(OwnKind):
     limited_by: ClassVar = {"count": "most_engines"}
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """operations a second = count × tops × 10¹² × efficiency; port = count × capacity, in B/s
+        """Operations a second = count × tops × 10¹² × efficiency, and the port's B/s = count × capacity.
 
         The units share each task between them, so they serve as one engine that is `count` times as fast.
         """

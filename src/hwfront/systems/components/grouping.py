@@ -1,4 +1,4 @@
-"""The slot that says how many accelerators there are, and how they are grouped."""
+"""This is the slot that says how many accelerators there are, and how they are grouped."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The host's processor, which submits and completes each block."""
+"""This kind is the host's processor, which submits and completes each block."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class HostCpu(Kind):
     host_rule = HostRule(("cores",), "cores_per_accelerator", is_least=True)
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """busy cores = blocks a second × host_time_per_block; power = busy cores × host_core_w + host_base_w"""
+        """Busy cores = blocks a second × host_time_per_block, and power = busy cores × host_core_w + host_base_w."""
         workload, technology, economics = site.stream, site.technology, site.economics
         busy, half = workload.host_time_per_block / workload.block, workload.host_time_per_block / 2
         host_usd = site.constant("host_usd") if economics.host_usd is None else economics.host_usd

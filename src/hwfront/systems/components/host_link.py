@@ -1,4 +1,4 @@
-"""The link between host and accelerator: PCIe, or UCIe within a package."""
+"""This kind is the link between host and accelerator: PCIe, or UCIe within a package."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class HostLinkSlot(InputTable):
 
 
 def _ledger(options: Options, site: Site, payload: Array, header: Column) -> dict[str, Column]:
-    """Without FLITs, 128/130 × 0.96 × P/(P + H + 8). With them, 236/256 × 0.995 × P/(P + H).
+    """The efficiency is 128/130 × 0.96 × P/(P + H + 8) without FLITs, and 236/256 × 0.995 × P/(P + H) with them.
 
     PCIe 2.0 and before have 8b/10b in place of 128b/130b.
     """
@@ -129,7 +129,7 @@ class HostLinks(Kind):
         )
 
     def notes(self, at: Installed) -> Iterator[Note]:
-        """Little's law: reads outstanding = inbound rate × round trip / read request."""
+        """By Little's law, reads outstanding = inbound rate × round trip / read request."""
         if at.entry.get("pull") and (rate := at.traffic("in")):
             part = at.part_as(HostLink)
             request = min(at.entry["read_request"], at.site.message("in"))

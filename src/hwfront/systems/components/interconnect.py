@@ -1,4 +1,4 @@
-"""The on-chip fabric between the tiles, the memory and the ports."""
+"""This kind is the on-chip fabric between the tiles, the memory and the ports."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class InterconnectSlot(InputTable):
 
 
 class LinkLoads(NamedTuple):
-    """What a topology does with the traffic. Loads are on one link, in bytes for each unit of work."""
+    """This is what a topology does with the traffic. Loads are on one link, in bytes for each unit of work."""
 
     across: float
     edge_in: float
@@ -45,7 +45,7 @@ class LinkLoads(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _link_loads(topology: str, n: int, p: int, pattern: str, inward: float, outward: float, x: float) -> LinkLoads:
-    """With n tiles and p ports, and x the traffic between tiles. Each load is linear, so those of tasks add."""
+    """Return the loads for n tiles, p ports and a traffic x between tiles. Each is linear, so those of tasks add."""
     k, both = sqrt(n), inward + outward
     if topology == "bus":
         return LinkLoads(both + x, 0, 0, 0, 0, 1, 1)
@@ -66,12 +66,12 @@ def _link_loads(topology: str, n: int, p: int, pattern: str, inward: float, outw
 
 
 def _area_units(topology: str, n: int, p: int, has_tile_traffic: bool) -> float:
-    """Its area, in units of the area factor × bits × tiles."""
+    """Return its area, in units of the area factor × bits × tiles."""
     return p + has_tile_traffic * n / 4 if topology == "axi" else n if topology == "crossbar" else 1
 
 
 def memory_delay(memory: Installed, fabric: Installed | None) -> float:
-    """Seconds from a tile's request to its data."""
+    """Return the seconds from a tile's request to its data."""
     return sum(number(stage.fixed) for at in (memory, fabric) if at for stage in at.table.stages)
 
 
@@ -135,7 +135,9 @@ class OnChipFabric(Kind):
         return f"{entry['part']} {entry['bits']}-bit"
 
     def is_offered(self, part: Part, ranging: Ranging) -> bool:
-        """One that carries bulk data, reaches the tiles and the clock, and has addresses if the given one has."""
+        """Offer a fabric that carries bulk data, reaches the tiles and the clock, and has addresses if the given one
+        has.
+        """
         usual = ranging.usual
         assert isinstance(part, Interconnect) and isinstance(usual, Interconnect)
         clock, tiles = (ranging.values(name, part)[0] for name in ("ghz", "tiles"))

@@ -1,4 +1,4 @@
-"""A kind of component. Each owns its fields, its default ranges, its table and its notes.
+"""This module defines a kind of component. Each owns its fields, its default ranges, its table and its notes.
 
 The rest of the program asks a slot's kind, or looks for a role. It does not know the slots by name.
 """
@@ -25,25 +25,25 @@ P = TypeVar("P", bound=Part)
 
 @dataclass(frozen=True, eq=False)
 class Ranging:
-    """What a kind may look at to choose a slot's default range."""
+    """This is what a kind may look at to choose a slot's default range."""
 
     practice: Practice
     stream: Stream
     given: Entry
-    """The slot in [design], or its defaults."""
+    """This is the slot's entry in [design], or its defaults."""
     usual: Part | None
-    """The part of that entry."""
+    """This is the part of that entry."""
     has_design: bool
     is_array: bool
     roles: Collection[Role]
-    """Those that the system has."""
+    """These are the roles that the system has."""
     values: Callable[[str, Part | None], Sequence[Any]]
-    """Of another field of the slot."""
+    """This function gives the values of another field of the slot."""
 
 
 @dataclass(frozen=True, eq=False)
 class Installed:
-    """One slot of an evaluated design, as its notes see it. Rates are at peak, for one copy of the slot."""
+    """This is one slot of an evaluated design, as its notes see it. Rates are at peak, for one copy of the slot."""
 
     name: str
     entry: Entry
@@ -52,15 +52,15 @@ class Installed:
     table: OptionTable
     load: float
     demand: float
-    """On its fullest channel."""
+    """This is the demand on its fullest channel."""
     traffic: Callable[..., float]
-    """B/s in the given directions, or in all."""
+    """This function gives the B/s in the given directions, or in all."""
     resident: float
     ceiling: float
     per_node: int
     domain: int
     by_role: Mapping[Role, Installed]
-    """The first slot of the design with each role."""
+    """This maps each role to the first slot of the design that has it."""
 
     def part_as(self, expected: type[P]) -> P:
         assert isinstance(self.part, expected)
@@ -74,7 +74,7 @@ class Counted(InputTable):
 
 class Removable(Counted):
     count: CountOrNone = 1
-    """0 leaves it off the chip."""
+    """A count of 0 leaves it off the chip."""
 
 
 class Kind(Slot):
@@ -82,41 +82,41 @@ class Kind(Slot):
 
     fields: type[InputTable] = Counted
     option: ClassVar[type[Part] | None] = None
-    """The figures of an option, if a scenario lists its options itself."""
+    """This is the figures of an option, if a scenario lists its options itself."""
     sized_by: ClassVar[str] = "count"
-    """The field that its capacity is proportional to."""
+    """This is the field that its capacity is proportional to."""
     limited_by: ClassVar[Mapping[str, str]] = {}
-    """For a field, the figure of catalog/ranges.toml that is its practical limit."""
+    """This maps a field to the figure of catalog/ranges.toml that is its practical limit."""
     host_rule: ClassVar[HostRule | None] = None
     most_options: ClassVar[int] = 50_000
-    """That a search may try in one slot."""
+    """A search may try at most this many options in one slot."""
     scatters: ClassVar[bool] = False
-    """Whether its first delay comes before the accelerator, so that its jitter bunches blocks up."""
+    """This says whether its first delay comes before the accelerator, so that its jitter bunches blocks up."""
     ledgers: ClassVar[tuple[str, ...]] = ("",)
-    """A heading for each of its first channels that has overheads of its own."""
+    """These head each of its first channels that has overheads of its own."""
 
     def table(self, options: Options, site: Site) -> OptionTable:
         return OptionTable()
 
     def notes(self, at: Installed) -> Iterator[Note]:
-        """What an architect would check about it, beyond pass or fail."""
+        """Yield what an architect would check about it, beyond pass or fail."""
         yield from ()
 
     # ---- Default ranges ----
 
     def suits(self, part: Part) -> bool:
-        """Whether anyone would put this part here, though it fits."""
+        """Return whether anyone would put this part here, though it fits."""
         return True
 
     def is_offered(self, part: Part, ranging: Ranging) -> bool:
-        """Whether a default search tries this part."""
+        """Return whether a default search tries this part."""
         return self.suits(part)
 
     def practical_limit(self, field: str, part: Part | None, practice: Practice, stream: Stream) -> float | None:
         return practice[self.limited_by[field]] if field in self.limited_by else None
 
     def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[Any] | None:
-        """Of a field that [search] does not mention. None keeps the given value."""
+        """Return the values to search of a field that [search] does not mention. None keeps the given value."""
         most = self.practical_limit(field, part, ranging.practice, ranging.stream)
         if most is None:
             return None
@@ -124,37 +124,37 @@ class Kind(Slot):
         return sorted({*self.up_to(field, most, admitted, ranging), *admitted})
 
     def listed(self, field: str, part: Part | None) -> Sequence[Any] | None:
-        """For a field that an entry may leave out: the values that a { min, max } in [search] picks from."""
+        """Return the values that a { min, max } in [search] picks from, for a field that an entry may leave out."""
         return None
 
     def is_like(self, part: Part | None, given: Part | None) -> bool:
-        """Whether the given design's numbers widen the default range for this part too."""
+        """Return whether the given design's numbers widen the default range for this part too."""
         return part is given
 
     def up_to(self, field: str, most: float, admitted: Sequence[Any], ranging: Ranging) -> Sequence[Any]:
-        """The steps of a default range."""
+        """Return the steps of a default range."""
         return range(1, min(max([int(most), *admitted]), grids.MOST_STEPS) + 1)
 
     def between(self, field: str, low: float, high: float) -> Sequence[Any] | None:
-        """The steps of a { min, max } in [search]. None takes each whole number, or 24 steps a decade."""
+        """Return the steps of a { min, max } in [search]. None takes each whole number, or 24 steps a decade."""
         return None
 
     def worth_trying(self, options: Options, stream: Stream, constants: Mapping[str, float]) -> Options:
-        """Without any option that another beats in every column. Only a kind with very many needs to say."""
+        """Drop any option that another beats in every column. Only a kind with very many options needs to."""
         return options
 
     # ---- Sizing ----
 
     def unit(self, entry: Entry, part: Part | None) -> Data:
-        """The entry with one unit of capacity."""
+        """Return the entry with one unit of capacity."""
         return {**entry, self.sized_by: 1}
 
     def scaled(self, unit: Entry, units: float, site: Site) -> Data | None:
-        """The least entry with `units` times the capacity of `unit`; None if there is none."""
+        """Return the least entry with `units` times the capacity of `unit`, or None if there is none."""
         return {**unit, self.sized_by: max(1, math.ceil(units * (1 - 1e-12)))}
 
     def is_impractical(self, entry: Entry, part: Part | None, domain: int) -> bool:
-        """Whatever its size."""
+        """Return whether an entry is impractical whatever its size."""
         return False
 
 
@@ -168,13 +168,13 @@ class OwnKind(Kind):
 
 
 def at_rest(options: Options) -> Data:
-    """The figures of a table that every own option has, for `count` units."""
+    """Return the figures of a table that every own option has, for `count` units."""
     figures = {"idle_w": "power", "area": "area", "usd": "price"}
     return {column: options["count"] * options.figure(figure) for column, figure in figures.items()}
 
 
 class PlacementSlot(Kind):
-    """The entry of a design that says where each task runs. Its keys are the scenario's workloads."""
+    """This is the entry of a design that says where each task runs. Its keys are the scenario's workloads."""
 
     name, role, fields = "placement", "plan", InputTable
 

@@ -1,4 +1,4 @@
-"""A link of the user's own, such as a switch, a camera port or an inline engine: a capacity and a delay."""
+"""This kind is the user's own link, such as a switch, a camera port or an inline engine: a capacity and a delay."""
 
 from typing import Annotated
 
@@ -24,7 +24,7 @@ class Link(Kind):
     name, role, fields, option = "link", "link", Removable, LinkOption
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """capacity = count × capacity × efficiency: for each direction if duplex, else for both together.
+        """Capacity = count × capacity × efficiency, for each direction if duplex, or else for both together.
 
         A block pays the latency each time it passes: once on the way in, and once on the way out.
         """

@@ -1,4 +1,4 @@
-"""A memory of the user's own, such as a scratchpad or a CXL tier: a bandwidth, a delay and a size."""
+"""This kind is the user's own memory, such as a scratchpad or a CXL tier: a bandwidth, a delay and a size."""
 
 import math
 from typing import Annotated, ClassVar
@@ -14,7 +14,7 @@ from hwfront.systems.components.table import JOULES_PER_BYTE, Channel, Options, 
 class MemoryOption(OwnPart):
     capacity: Annotated[float, RATE]
     holds: Annotated[float | None, Number("bytes", 1, 1e18)] = None
-    """Unlimited by default."""
+    """By default its size is unlimited."""
 
 
 class Memory(OwnKind):
@@ -22,7 +22,7 @@ class Memory(OwnKind):
     limited_by: ClassVar = {"count": "most_memories"}
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """capacity = count × capacity × efficiency, in B/s for reads and writes together; it holds count × holds"""
+        """Capacity in B/s = count × capacity × efficiency, for reads and writes together. It holds count × holds."""
         count, joules_per_byte = options["count"], options.figure("pj_per_bit") * JOULES_PER_BYTE
         ledger = {"stated efficiency": options.figure("efficiency")}
         channel = Channel("reads and writes", site.traffic(), count * options.figure("capacity"), ledger)

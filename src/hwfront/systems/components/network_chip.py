@@ -1,4 +1,4 @@
-"""The kinds of a custom chip that runs a network: its array maps each layer, and its SRAM's size is a choice."""
+"""On a custom chip that runs a network, the array maps each layer, and the SRAM's size is a choice."""
 
 from collections.abc import Sequence
 

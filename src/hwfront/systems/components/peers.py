@@ -1,4 +1,4 @@
-"""Between accelerators: the scale-up fabric within a domain, and the scale-out network between domains."""
+"""These kinds join accelerators: the scale-up fabric within a domain, and the scale-out network between domains."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class ScaleUp(Kind):
     name, role, fields, catalogue = "scale_up", "peer fabric", ScaleUpSlot, "scale_up"
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """capacity = rate × efficiency, in each direction"""
+        """Capacity = rate × efficiency, in each direction."""
         raw, joules = options.figure("gb_per_s") * 1e9, options.figure("pj_per_bit") * JOULES_PER_BYTE
         channel = Channel("each direction", site.traffic(), raw, {"protocol": options.figure("efficiency")})
         return OptionTable(
@@ -66,7 +66,7 @@ class ScaleOut(Kind):
     limited_by: ClassVar = {"count": "most_nics"}
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """capacity = count × rate × 0.95, in each direction"""
+        """Capacity = count × rate × 0.95, in each direction."""
         count, hop = options["count"], site.constant("scale_out_hop_us") * 1e-6
         raw = count * options.figure("gb_per_s") * 1e9
         channel = Channel("each direction", site.traffic(), raw, {"protocol": site.constant("nic_share")})

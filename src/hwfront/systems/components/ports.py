@@ -1,4 +1,4 @@
-"""Where data enters and leaves the system: Ethernet ports and SSDs."""
+"""Data enters and leaves the system by these kinds: Ethernet ports and SSDs."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -43,7 +43,7 @@ def _operations(options: Options, site: Site, direction: Direction) -> dict[str,
 
 
 class Egress(Kind):
-    """Ethernet ports that only take the output away."""
+    """These Ethernet ports only take the output away."""
 
     name, role, catalogue = "egress", "port", "ingress"
     limited_by: ClassVar = {"count": "most_ports"}
@@ -52,7 +52,7 @@ class Egress(Kind):
         return "ethernet"
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """capacity = count × rate × what the framing leaves, in each direction
+        """Capacity = count × rate × what the framing leaves, in each direction.
 
         An Ethernet port on the accelerator takes area and edge: a lane for each 100 Gb/s, and its MAC.
         """
@@ -95,7 +95,7 @@ class Egress(Kind):
 
 
 class Ingress(Egress):
-    """The ports or SSDs that the input comes from."""
+    """The input comes from these ports or SSDs."""
 
     name, scatters = "ingress", True
 
@@ -108,7 +108,7 @@ class Ingress(Egress):
         return ""
 
     def is_offered(self, part: Part, ranging: Ranging) -> bool:
-        """No faster than the source's own."""
+        """Offer no port that is faster than the source's own."""
         fastest = ranging.stream.source_speed
         return not (fastest and isinstance(part, Port) and exceeds(part.gb_per_s * 1e9, fastest))
 

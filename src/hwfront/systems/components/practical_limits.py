@@ -1,4 +1,4 @@
-"""What is built in practice. These limits bind a default search; an evaluation only notes them."""
+"""These limits say what is built in practice. They bind a default search, and an evaluation only notes them."""
 
 import math
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from hwfront.inputs.parts import Platform
 
 @dataclass(frozen=True, eq=False)
 class Practice:
-    """The figures of catalog/ranges.toml: the `practical` ones, or else the extreme."""
+    """This gives the figures of catalog/ranges.toml: the `practical` ones, or else the extreme."""
 
     constants: Mapping[str, float]
     practical: bool
@@ -22,14 +22,14 @@ class Practice:
 
 @dataclass(frozen=True)
 class HostRule:
-    """What one host can serve: the fields of a slot that it concerns, and the constant that bounds them."""
+    """This is what one host can serve: the fields of a slot that it concerns, and the constant that bounds them."""
 
     fields: tuple[str, ...]
     constant: str
     is_least: bool
-    """Whether the constant is the least that each accelerator needs, and not the most that a host has."""
+    """This says whether the constant is the least that each accelerator needs, and not the most that a host has."""
 
     def share(self, entry: Mapping[str, Any], constants: Mapping[str, float]) -> float:
-        """Of the host, what one accelerator takes."""
+        """Return the share of the host that one accelerator takes."""
         amount: float = math.prod(entry.get(name, 0) for name in self.fields)
         return constants[self.constant] / max(amount, 1e-9) if self.is_least else amount / constants[self.constant]

@@ -1,4 +1,4 @@
-"""The SRAM between the fabric and the arithmetic."""
+"""This kind is the SRAM between the fabric and the arithmetic."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Sram(Kind):
     limited_by: ClassVar = {"banks": "most_sram_banks"}
 
     def table(self, options: Options, site: Site) -> OptionTable:
-        """capacity = banks × 64 B × clock × 0.85, in B/s"""
+        """Capacity in B/s = banks × 64 B × clock × 0.85."""
         raw = options["banks"] * site.constant("sram_bank_bytes") * options["ghz"] * 1e9
         joules = site.traffic() * site.constant("sram_pj_per_bit") * JOULES_PER_BYTE
         m, k, n = (site.stream.matmul[side] for side in "mkn")
@@ -49,8 +49,8 @@ class Sram(Kind):
         return f"{figure(entry['mb'], 4)} MB, {counted(entry['banks'], 'bank')}"
 
     def default_values(self, field: str, part: Part | None, ranging: Ranging) -> Sequence[object] | None:
-        """Its size is a choice only where an array's tiling turns more SRAM into less DRAM traffic, or data may
-        be resident in it. Then the sizes are the given one and the least that holds the data.
+        """Offer other sizes only where an array's tiling turns more SRAM into less DRAM traffic, or data may be
+        resident in it. Then the sizes are the given one and the least that holds the data.
         """
         w = ranging.stream
         if field == "mb" and w.resident and w.resident_in != "dram":

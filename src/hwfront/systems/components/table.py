@@ -1,4 +1,4 @@
-"""What every component takes and gives: options and a site in, a table out.
+"""Every kind of component takes options and a site, and gives a table.
 
 A table has one row for each option. It does not depend on the rate or the layout. Its traffic and energy are for each
 unit of work, which is a byte that a stream processes or an item of a workload of tasks.
@@ -23,80 +23,81 @@ from hwfront.systems.work.flows import Direction, Visit
 StageKind = Literal["transfer", "compute", "packets"]
 Rounds = Literal["once", "in domain", "across domains"]
 JOULES_PER_BYTE = 8e-12
-"""For each pJ/bit."""
+"""One pJ/bit is this many joules a byte."""
 FASTEST = 50.0
-"""The logarithm of a rate beyond any part's, which keeps `slowness` above zero."""
+"""This is the logarithm of a rate beyond any part's, which keeps `slowness` above zero."""
 
 
 @dataclass(frozen=True, eq=False)
 class Options:
-    """Ways to fill one slot, each shaped like its entry in [design]."""
+    """These are ways to fill one slot, each shaped like its entry in [design]."""
 
     rows: list[Data]
     parts: Mapping[str, Part]
     _columns: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
     def __getitem__(self, name: str) -> Array:
-        """A numeric field. A row that lacks it, as UCIe lacks lanes, counts 1."""
+        """Return a numeric field. A row that lacks it, as UCIe lacks lanes, counts 1."""
         if name not in self._columns:
             self._columns[name] = np.array([row.get(name, 1) for row in self.rows], dtype=float)
         return self._columns[name]
 
     def stated(self, name: str, otherwise: Column) -> Array:
-        """A numeric field that a row may leave out."""
+        """Return a numeric field that a row may leave out."""
         values = np.array([row.get(name) for row in self.rows], dtype=float)
         return np.where(np.isnan(values), otherwise, values)
 
     @cached_property
     def _figures(self) -> tuple[list[Data], Indices | slice]:
-        """Of each part once, and which of them each row has."""
+        """These are the figures of each distinct part, and which of them each row has."""
         places: dict[str, int] = {}
         which = [places.setdefault(row["part"], len(places)) for row in self.rows]
         return [vars(self.parts[name]) for name in places], np.array(which) if len(places) < len(which) else slice(None)
 
     def figure(self, name: str) -> Array:
-        """A numeric figure of each row's part; NaN where it has none."""
+        """Return a numeric figure of each row's part; NaN where it has none."""
         parts, which = self._figures
         return np.array([figures[name] for figures in parts], dtype=float)[which]
 
     def words(self, name: str) -> list[str]:
-        """A figure of each row's part that is a word."""
+        """Return a figure of each row's part that is a word."""
         parts, which = self._figures
         words = [figures[name] for figures in parts]
         return words if isinstance(which, slice) else [words[index] for index in which.tolist()]
 
     def has(self, name: str, *values: object) -> Mask:
-        """Whether a figure of each row's part is one of `values`."""
+        """Return whether a figure of each row's part is one of `values`."""
         parts, which = self._figures
         return np.array([figures[name] in values for figures in parts], dtype=bool)[which]
 
 
 @dataclass(frozen=True, eq=False)
 class Site:
-    """A component's place in the graph, and one task's use of it."""
+    """This is a component's place in the graph, and one task's use of it."""
 
     name: str
     visit: Visit
     stream: Stream
-    """How the data moves: its block, access pattern and so on. A task's item is a block of 1."""
+    """This says how the data moves: its block, access pattern and so on. A task's item is a block of 1."""
     jitter_level: str
     technology: Technology
     economics: Economics
     constants: Mapping[str, float]
     duplex: bool = True
-    """Of a link: whether each direction has the whole capacity."""
+    """This says whether each direction of a link has the whole capacity."""
     most_rack_w: float = math.inf
     array_bits: int | None = None
-    """The width of the values in the accelerator's array, if it has one."""
+    """This is the width of the values in the accelerator's array, if it has one."""
     accelerator_resident: float = 0.0
-    """The bytes that all workloads together keep on one accelerator."""
+    """All workloads together keep this many bytes on one accelerator."""
 
     def traffic(self, *directions: Direction) -> float:
-        """Bytes through this component for each unit of work: in these directions, or all."""
+        """Return the bytes through this component for each unit of work, in these directions or in all."""
         return self.visit.traffic(*directions)
 
     def message(self, direction: Direction) -> float:
-        """The bytes that one block sends through this component in a direction. No packet of it can be larger."""
+        """Return the bytes that one block sends through this component in a direction. No packet of it can be larger.
+        """
         return max(self.stream.block * (self.traffic(direction) or 1), 1.0)
 
     @property
@@ -112,14 +113,14 @@ class Site:
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """Something in a component that can fill up. load = demand / (raw × the product of the ledger)."""
+    """A channel is something in a component that can fill up. Its load = demand / (raw × the product of the ledger)."""
 
     name: str
     demand: Column
-    """In `unit` seconds, for each unit of work."""
+    """This is in `unit` seconds, for each unit of work."""
     raw: Column
     ledger: Mapping[str, Column] = field(default_factory=dict)
-    """The share that each overhead leaves."""
+    """This maps each overhead to the share that it leaves."""
     unit: Literal["B/s", "op/s", "cores"] = "B/s"
 
     @cached_property
@@ -128,20 +129,20 @@ class Channel:
 
     @cached_property
     def load(self) -> Column:
-        """For each unit of work a second."""
+        """This is the load for each unit of work a second."""
         return self.demand / self.capacity
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """A step on a block's way: a fixed delay and a service time, in seconds."""
+    """This is a step on a block's way: a fixed delay and a service time, in seconds."""
 
     name: str
     jitter: float
     fixed: Column = 0.0
     service: Column = 0.0
     channel: int | Indices | None = None
-    """The index of the channel that it queues for. Packets queue for the fullest, and a plain delay for none.
+    """This indexes the channel that it queues for. Packets queue for the fullest, and a plain delay for none.
 
     The service must be time on that channel alone. A stage that took longer than its channel is busy would get negative
     waits, and the search's bounds would be false.
@@ -154,50 +155,50 @@ class Stage:
 
 @dataclass(frozen=True, eq=False)
 class OptionTable:
-    """The options of one slot, for one accelerator or one host."""
+    """A table has the figures of one slot's options, for one accelerator or one host."""
 
     channels: tuple[Channel, ...] = ()
     stages: tuple[Stage, ...] = ()
-    """At most two."""
+    """A table has at most two stages."""
     joules: Column = 0.0
-    """For each unit of work."""
+    """This is the energy for each unit of work."""
     idle_w: Column = 0.0
     flat_out_w: Column = 0.0
-    """Besides `idle_w`, for the parts that count at capacity in the full load."""
+    """This is drawn besides `idle_w`, by the parts that count at capacity in the full load."""
     die_w: Column = 0.0
-    """The heat at full load that sets an array's junction temperature. `die_joules` is that for each unit of work."""
+    """This heat at full load sets an array's junction temperature. `die_joules` is that for each unit of work."""
     die_joules: Column = 0.0
     area: Column = 0.0
     edge: Column = 0.0
     area_per_rate: Column = 0.0
-    """mm² for each byte a second at peak; `edge_per_rate` likewise in mm."""
+    """This is in mm² for each byte a second at peak, and `edge_per_rate` is in mm."""
     edge_per_rate: Column = 0.0
     usd: Column = 0.0
-    """Bought at this price."""
+    """The part is bought at this price."""
     packaged_usd: Column = 0.0
-    """Built into the accelerator: lost with a bad package, and marked up."""
+    """This cost is built into the accelerator, so it is lost with a bad package, and marked up."""
     assembly_usd: Column = 0.0
-    """Built into the accelerator, and marked up."""
+    """This cost is built into the accelerator, and marked up."""
     interposer_mm2: Column = 0.0
     entering: Column = 0.0
-    """Bytes for each unit of work that one of its controllers puts on the on-chip fabric, or takes off it."""
+    """One of its controllers puts this many bytes on the fabric for each unit of work, and takes `leaving` off it."""
     leaving: Column = 0.0
     link_slowness: Column = 0.0
-    """`slowness` of one link of the fabric."""
+    """This is the `slowness` of one link of the fabric."""
     feed: Column = 0.0
-    """`speed` of the operands that arithmetic takes, or `slowness` of the SRAM that gives them."""
+    """This is the `speed` of the operands that arithmetic takes, or the `slowness` of the SRAM that gives them."""
     smallness: Column = 0.0
-    """1 / the bytes that a host's memory holds."""
+    """This is 1 / the bytes that a host's memory holds."""
     holds: Column = math.inf
-    """Bytes."""
+    """It holds this many bytes."""
     settings: Mapping[str, Column] = field(default_factory=dict)
-    """Columns that scale other slots' figures; see `model.columns.SETTINGS`."""
+    """These are columns that scale other slots' figures; see `model.columns.SETTINGS`."""
     limits: Mapping[str, Column] = field(default_factory=dict)
-    """Figures that only a constraint on this slot reads, such as the largest domain that a fabric joins."""
+    """These are figures that only a constraint on this slot reads, such as the largest domain that a fabric joins."""
 
     @cached_property
     def load(self) -> Column:
-        """Of the fullest channel."""
+        """This is the load of the fullest channel."""
         loads = [channel.load for channel in self.channels]
         return reduce(np.maximum, loads) if loads else 0.0
 
@@ -214,7 +215,7 @@ def transfer(
     rounds: Rounds = "once",
     outbound: bool = False,
 ) -> Stage:
-    """The stage in which a block passes the table's channel at `index`: S = block × demand / capacity."""
+    """Return the stage in which a block passes the table's channel at `index`, with S = block × demand / capacity."""
     return Stage(name, site.jitter(jitter), fixed, site.stream.block * channel.load, index, kind, rounds, outbound)
 
 
@@ -226,20 +227,20 @@ def at_the_fabric(site: Site, controllers: Column) -> Data:
 
 
 def if_used(site: Site, *stages: Stage) -> tuple[Stage, ...]:
-    """Of an inbound and an outbound stage, those that some flow takes."""
+    """Return those of an inbound and an outbound stage that some flow takes."""
     return tuple(stage for stage in stages if site.traffic("out" if stage.outbound else "in", "both", "tiles"))
 
 
 def has_platform(constants: Mapping[str, float]) -> bool:
-    """Whether these include a platform's, and so the figures of its practical limits."""
+    """Return whether these include a platform's, and so the figures of its practical limits."""
     return "sram_ops_per_byte" in constants
 
 
 def speed(bytes_per_s: Column) -> Array:
-    """A rate as a logarithm, so that one slot's demand over another's capacity is a sum of two columns."""
+    """Return a rate as a logarithm, so that one slot's demand over another's capacity is a sum of two columns."""
     return np.asarray(np.log(np.maximum(bytes_per_s, 1.0)))
 
 
 def slowness(bytes_per_s: Column) -> Array:
-    """Likewise for a capacity: demand / capacity = exp(speed + slowness − FASTEST)"""
+    """Return a capacity as a logarithm, so that demand / capacity = exp(speed + slowness − FASTEST)."""
     return np.maximum(FASTEST - speed(bytes_per_s), 0.0)

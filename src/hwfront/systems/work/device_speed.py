@@ -1,4 +1,4 @@
-"""How fast a bought accelerator runs a network. docs/model/networks.md has the fit and its errors."""
+"""This module says how fast a bought accelerator runs a network. docs/model/networks.md has the fit."""
 
 import math
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from hwfront.systems.work.inference import Run
 
 
 class Time(NamedTuple):
-    """Seconds for one item. A layer's parts overlap little in the measurements, so they add."""
+    """These are seconds for one item. A layer's parts overlap little in the measurements, so they add."""
 
     arithmetic: float
     memory: float
@@ -20,23 +20,23 @@ class Time(NamedTuple):
 
 
 def peak(part: Accelerator, name: str) -> float:
-    """Dense op/s at a precision; 0 if the part has none. Where its INT8 units are slower, it uses 16 bits."""
+    """Return the dense op/s at a precision, or 0 if the part has none. It uses 16 bits where INT8 is slower."""
     found = precision.peak(part, name)[0] or 0.0
     return max(found, part.bf16_tflops * 1e12) if name == "int8" else found
 
 
 def bandwidth(part: Accelerator) -> float:
-    """B/s. A part with no DRAM fetches from its host whatever its SRAM does not hold."""
+    """Return the B/s of a part's memory. A part with no DRAM fetches from its host whatever its SRAM does not hold."""
     return (part.memory_gb_per_s or part.host_link_gb_per_s or 0.0) * 1e9
 
 
 def traffic(run: Run, part: Accelerator) -> float:
-    """Bytes for one item."""
+    """Return the bytes of memory traffic for one item."""
     return sum(inference.traffic(run, (part.sram_mb or 0.0) * 1e6))
 
 
 def modelled(run: Run, part: Accelerator, constants: Mapping[str, float]) -> Time:
-    """FLOPs / (peak × fill × share) + bytes / (bandwidth × its share) + passes × launch time / batch
+    """Time = FLOPs / (peak × fill × share) + bytes / (bandwidth × its share) + passes × launch time / batch.
 
     share = min(the fitted share × (peak TOPS / TDP)^−exponent, 1): a part with little power for its peak throttles.
     A small NPU has a share of its own, and runs its layers as a pipeline, with no launches.
@@ -55,7 +55,7 @@ def modelled(run: Run, part: Accelerator, constants: Mapping[str, float]) -> Tim
 
 
 def checked_as(run: Run, part: Accelerator) -> str:
-    """The measurements nearest to this case, as the constant `network_error` names them."""
+    """Return the measurements nearest to this case, as the constant `network_error` names them."""
     if part.form == "npu":
         return "npu"
     if part.vendor != "NVIDIA":
@@ -64,12 +64,14 @@ def checked_as(run: Run, part: Accelerator) -> str:
 
 
 def key(run: Run) -> str:
-    """Of a run in a part's `network_speeds`."""
+    """Return the key of a run in a part's `network_speeds`."""
     return f"{run.network.name} {run.precision} {run.batch}"
 
 
 def measured_factor(run: Run, part: Accelerator) -> float | None:
-    """Measured over modelled speed, of this network on this part: at this precision and the nearest batch."""
+    """Return the measured over the modelled speed of this network on this part, at this precision and the nearest
+    batch.
+    """
     stem = key(replace(run, batch=0)).removesuffix("0")
     batches = {name.removeprefix(stem): f for name, f in (part.network_speeds or {}).items() if name.startswith(stem)}
     near = [
@@ -79,5 +81,5 @@ def measured_factor(run: Run, part: Accelerator) -> float | None:
 
 
 def seconds(run: Run, part: Accelerator, constants: Mapping[str, float]) -> float:
-    """For one item, corrected by any measurement."""
+    """Return the seconds for one item, corrected by any measurement."""
     return sum(modelled(run, part, constants)) / (measured_factor(run, part) or 1.0)

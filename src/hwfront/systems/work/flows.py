@@ -1,4 +1,4 @@
-"""What a workload asks of the graph: tasks, the places where each may run, and the flows that each place causes."""
+"""A workload is tasks, the places where each may run, and the flows that each place causes."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,60 +7,61 @@ from typing import Literal
 import networkx as nx
 
 Direction = Literal["in", "out", "both", "tiles"]
-"""Towards the compute, away from it, an exchange of equal amounts each way, or between its tiles."""
+"""A flow goes towards the compute, away from it, equally each way, or between its tiles."""
 
 
 @dataclass(frozen=True)
 class Flow:
     name: str
     amount: float
-    """Bytes for each unit of the workload's rate: each byte that a stream processes, or each item."""
+    """This is in bytes for each unit of the workload's rate: each byte that a stream processes, or each item."""
     route: tuple[str, ...] = field(compare=False)
-    """The components that it passes, both ends included. To one of them, flows that differ only in this are alike."""
+    """These are the components that it passes, with both ends. To one of them, flows that differ only here are alike.
+    """
     direction: Direction
 
 
 @dataclass(frozen=True)
 class Visit:
-    """What a task asks of one component, for each unit of its workload's rate."""
+    """This is what a task asks of one component, for each unit of its workload's rate."""
 
     flows: tuple[Flow, ...] = ()
     operations: float = 0.0
     resident: float = 0.0
-    """Bytes that each copy of the component holds, whatever the rate."""
+    """Each copy of the component holds this many bytes, whatever the rate."""
     sharded: float = 0.0
-    """Bytes that all its copies hold between them."""
+    """All its copies hold this many bytes between them."""
     crosses_fabric: bool = True
-    """False if its flows reach the component by a link of their own, and not over the built-in on-chip fabric."""
+    """This is false if its flows reach the component by a link of their own, and not over the on-chip fabric."""
 
     def traffic(self, *directions: Direction) -> float:
-        """Bytes in these directions, or in all."""
+        """Return the bytes in these directions, or in all."""
         return sum(flow.amount for flow in self.flows if not directions or flow.direction in directions)
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """One place where a task may run."""
+    """This is one place where a task may run."""
 
     place: Mapping[str, str]
-    """As [design] writes it: the engine, `on`, and the `memory`. A stream or a transfer has no choice of either."""
+    """This has the engine, `on`, and the `memory`, as [design] does. A stream or a transfer has no choice of either."""
     visits: Mapping[str, Visit]
-    """By component, in the order in which data meets them."""
+    """This maps each component to its visit, in the order in which data meets them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """A step of a workload. A stream is one task with one placement."""
+    """This is a step of a workload. A stream is one task with one placement."""
 
     workload: int
-    """Its index among the scenario's workloads."""
+    """This is its index among the scenario's workloads."""
     name: str
     after: tuple[str, ...]
     placements: tuple[Placement, ...]
 
 
 def order(after: Mapping[str, Iterable[str]]) -> "nx.DiGraph[str]":
-    """With an edge from each task to those that follow it."""
+    """Return a graph with an edge from each task to those that follow it."""
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(after)
     graph.add_edges_from((earlier, name) for name, before in after.items() for earlier in before)
@@ -68,7 +69,7 @@ def order(after: Mapping[str, Iterable[str]]) -> "nx.DiGraph[str]":
 
 
 def paths(tasks: Sequence[Task], first: int = 0) -> Iterator[tuple[tuple[int, ...], dict[int, frozenset[int]]]]:
-    """Each chain from a first task to a last one; and for each other task, those of the chain that it may run beside.
+    """Yield each chain from a first task to a last, and for each other task those of the chain that it may run beside.
 
     Tasks are given by their index, counted from `first`.
     """

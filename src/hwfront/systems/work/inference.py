@@ -1,4 +1,4 @@
-"""What a network asks of hardware, layer by layer: operations, the share of an array that it fills, and traffic."""
+"""This module says what each layer of a network asks of hardware: operations, a share of an array, and traffic."""
 
 import math
 from collections.abc import Iterator
@@ -17,11 +17,11 @@ from hwfront.systems.work import mapping
 from hwfront.systems.work.flows import Visit
 
 SOFTWARE = ("tuned", "framework")
-"""An inference compiler such as TensorRT, or a training framework such as PyTorch."""
+"""The software is an inference compiler such as TensorRT, or a training framework such as PyTorch."""
 
 
 class DramTraffic(NamedTuple):
-    """Bytes for one item."""
+    """These are the bytes for one item."""
 
     reads: float
     writes: float
@@ -29,7 +29,7 @@ class DramTraffic(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
-    """A network, and how it is run."""
+    """This is a network, and how it is run."""
 
     network: Network
     precision: str = "int8"
@@ -42,7 +42,7 @@ class Run:
 
     @property
     def value_bytes(self) -> float:
-        """Of an activation, which has at least 8 bits."""
+        """This is the size of an activation, which has at least 8 bits."""
         return max(BYTES[self.precision], 1.0)
 
     @property
@@ -51,23 +51,23 @@ class Run:
 
     @property
     def least_memory(self) -> float:
-        """Bytes: the weights, and the working set of each item of a batch."""
+        """These are the bytes of the weights, and of the working set of each item of a batch."""
         return self.weight_bytes + self.batch * self.network.working_set * self.value_bytes
 
     def rows(self, layer: NetworkLayer) -> int:
-        """The M of one pass. Items that share a layer's weights stack their rows."""
+        """Return the M of one pass. Items that share a layer's weights stack their rows."""
         return layer.m // layer.steps * (self.batch if layer.has_weights else 1)
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkVisit(Visit):
-    """A visit by a task that runs a network, to its engine or its memory."""
+    """This is a visit by a task that runs a network, to its engine or its memory."""
 
     run: Run
     run_operations: float
-    """Those of its operations that are the network's."""
+    """This many of its operations are the network's."""
     gathering: float
-    """Seconds that the first item of a batch waits here for the last."""
+    """The first item of a batch waits here this many seconds for the last."""
 
 
 def run_of(stream: Stream) -> Run | None:
@@ -75,7 +75,7 @@ def run_of(stream: Stream) -> Run | None:
 
 
 def _packed(layer: NetworkLayer, rows: ArrayLike, columns: ArrayLike) -> Array:
-    """How many groups fit along the diagonal of one tile, as those of a depthwise convolution do."""
+    """Return how many groups fit along the diagonal of one tile, as those of a depthwise convolution do."""
     return np.asarray(
         np.clip(np.minimum(np.floor_divide(rows, layer.k), np.floor_divide(columns, layer.n)), 1, layer.groups)
     )
@@ -83,7 +83,7 @@ def _packed(layer: NetworkLayer, rows: ArrayLike, columns: ArrayLike) -> Array:
 
 @lru_cache(maxsize=256)
 def fill(network: Network, side: int) -> float:
-    """The share of a square tile that the weights cover: Σ MACs / Σ M × ⌈K/side⌉ × ⌈N/side⌉ × side² × groups."""
+    """Return the share of a square tile that the weights cover: Σ MACs / Σ M × ⌈K/side⌉ × ⌈N/side⌉ × side² × groups."""
     padded = 0.0
     for layer, count in network.distinct.items():
         if layer.macs:
@@ -93,7 +93,7 @@ def fill(network: Network, side: int) -> float:
 
 
 def on_array(run: Run, cores: Array, rows: Array, columns: Array, output_stationary: Array) -> mapping.ArrayMapping:
-    """All the layers in turn, for one item. A layer's groups share out the cores, and each is mapped as a multiply.
+    """Map all the layers in turn, for one item. A layer's groups share out the cores, and each is one multiply.
 
     The shares are averages over the layers, so that their product is still MACs / (cycles × elements).
     """
@@ -115,7 +115,7 @@ def on_array(run: Run, cores: Array, rows: Array, columns: Array, output_station
 
 
 def _by_layer(run: Run, sram_bytes: float, together: int) -> Iterator[DramTraffic]:
-    """With `together` items passing each layer before the next. Activations take SRAM first, and weights the rest."""
+    """Yield each layer's traffic when `together` items pass it at once. Activations take SRAM first, then weights."""
     network, size = run.network, run.value_bytes
     room = min(sram_bytes, together * network.working_set * size)
     streamed = max(1 - (sram_bytes - room) / max(run.weight_bytes, 1), 0.0)
@@ -133,7 +133,7 @@ def _by_layer(run: Run, sram_bytes: float, together: int) -> Iterator[DramTraffi
 
 @lru_cache(maxsize=4096)
 def traffic(run: Run, sram_bytes: float) -> DramTraffic:
-    """To and from DRAM. With no SRAM, each layer reads its inputs and weights once, and writes its outputs.
+    """Return the DRAM traffic. With no SRAM, each layer reads its inputs and weights once, and writes its outputs.
 
     Tuned software splits a batch into whichever power of two moves least, so that weights that fit stay on the chip.
     """

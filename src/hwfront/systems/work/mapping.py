@@ -1,4 +1,4 @@
-"""A matrix multiply, M × K by K × N, on an array of multiply-add elements and in its SRAM."""
+"""This module maps a matrix multiply, M × K by K × N, onto an array of multiply-add elements and into its SRAM."""
 
 from __future__ import annotations
 
@@ -19,21 +19,22 @@ Held = Literal["outputs", "weights", "inputs"]
 SUM_BYTES = 4
 """Partial sums are INT32 or FP32, unless the values themselves are wider."""
 LEAST_TILE = 16
-"""The shortest side of a tile that is worth fetching."""
+"""This is the shortest side of a tile that is worth fetching."""
 
 
 @dataclass(frozen=True, eq=False)
 class ArrayMapping:
-    """One entry a candidate. utilisation = M·K·N / (cycles × cores × rows × columns), before control losses."""
+    """Each figure has one entry a candidate. Utilisation = M·K·N / (cycles × cores × rows × columns), before control.
+    """
 
     spatial: Array
-    """The share of a core's elements that the mean tile covers."""
+    """This is the share of a core's elements that the mean tile covers."""
     temporal: Array
-    """The share of a tile's cycles that stream operands, rather than fill and drain."""
+    """This is the share of a tile's cycles that stream operands, rather than fill and drain."""
     parallel: Array
-    """The share of the cores that the mean wave of tiles keeps busy."""
+    """This is the share of the cores that the mean wave of tiles keeps busy."""
     split_k: Array
-    """The cores that share one output-stationary tile; 1 when weight-stationary."""
+    """This many cores share one output-stationary tile. It is 1 when weight-stationary."""
     cycles: Array
 
     @property
@@ -50,7 +51,7 @@ def on_array(
     columns: ArrayLike,
     output_stationary: ArrayLike,
 ) -> ArrayMapping:
-    """The arguments are whole numbers from 1, or arrays of them that broadcast together.
+    """Map a multiply onto arrays. The arguments are whole numbers from 1, or arrays of them that broadcast together.
 
     A core holds a rows × columns tile of K × N and streams M, or, output-stationary, of M × N and streams K.
     With fewer output tiles than cores, K is cut into the fewest pieces that are as short as the cores allow.
@@ -81,11 +82,11 @@ class Tiling:
     k: int
     n: int
     held: Held
-    """The tile that stays in SRAM while the innermost loop runs."""
+    """This is the tile that stays in SRAM while the innermost loop runs."""
     spills: bool
-    """Whether partial sums go out to DRAM and come back."""
+    """This says whether partial sums go out to DRAM and come back."""
     reads: float
-    """Bytes from DRAM for the whole multiply; `writes` likewise."""
+    """This and `writes` are the bytes from and to DRAM for the whole multiply."""
     writes: float
 
 
@@ -94,23 +95,23 @@ def _sum_bytes(value_bytes: float) -> float:
 
 
 def _sram(tm: Side, tk: Side, tn: Side, value_bytes: float) -> Side:
-    """Bytes for two buffers: 2 × ((tm·tk + tk·tn) × value bytes + tm·tn × sum bytes)."""
+    """Two buffers take 2 × ((tm·tk + tk·tn) × value bytes + tm·tn × sum bytes)."""
     return 2 * ((tm + tn) * tk * value_bytes + tm * tn * _sum_bytes(value_bytes))
 
 
 def least_sram(m: int, k: int, n: int, value_bytes: float, least_tile: int = LEAST_TILE) -> float:
-    """The fewest bytes of SRAM for which `tiling` has an answer."""
+    """Return the fewest bytes of SRAM for which `tiling` has an answer."""
     return float(_sram(min(m, least_tile), min(k, least_tile), min(n, least_tile), value_bytes))
 
 
 def _sides(size: int, least: int) -> Array:
-    """For each number of pieces that `size` can be cut into, the shortest side that gives it."""
+    """Return, for each number of pieces that `size` can be cut into, the shortest side that gives it."""
     few = np.arange(1.0, math.isqrt(size) + 2)
     return np.unique(np.clip(np.concatenate([few, np.ceil(size / few)]), min(least, size), size))
 
 
 def _holding(held: Held, shape: tuple[int, int, int], sram_bytes: float, value_bytes: float, least_tile: int) -> Tiling:
-    """The best tiling that holds this operand, given that the smallest tile fits.
+    """Return the best tiling that holds this operand, given that the smallest tile fits.
 
     Traffic does not depend on the side that the held tile lacks, so that one is as short as allowed. Each useful
     length of a second side is tried with the longest third side that fits. In values:
@@ -143,7 +144,7 @@ def _holding(held: Held, shape: tuple[int, int, int], sram_bytes: float, value_b
 def tiling(
     m: int, k: int, n: int, sram_bytes: float, value_bytes: float, least_tile: int = LEAST_TILE
 ) -> Tiling | None:
-    """The tiling with the least DRAM traffic, over every tile size and loop order; of equals, the smallest.
+    """Return the tiling with the least DRAM traffic over every tile size and loop order, and of equals the smallest.
 
     A tile of inputs, one of weights and one of sums fit together in half the SRAM, while the other half fills.
     No side is shorter than `least_tile`, unless the matrix is. None if the SRAM is below `least_sram`.
@@ -158,12 +159,12 @@ def tiling(
 
 
 def operations(w: Stream) -> float:
-    """Operations for each byte processed."""
+    """Return the operations for each byte processed."""
     return w.ops_per_byte + w.ops_per_block / w.block
 
 
 def refetched(w: Stream, sram_bytes: float, value_bytes: float) -> tuple[float, float]:
-    """DRAM (reads, writes) for each byte processed beyond those stated, if its multiply's best tiling moves more.
+    """Return the DRAM reads and writes for each byte processed that the best tiling adds to those stated.
 
     An SRAM too small for any tile counts as the least that has one.
     """

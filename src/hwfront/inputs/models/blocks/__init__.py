@@ -1,4 +1,4 @@
-"""The blocks that families of models are made of. Each reads its keys of a config, and returns fields of a Shape.
+"""Families of models are made of these blocks. Each reads its keys of a config, and returns fields of a Shape.
 
 Each is given the fields so far. catalog/models/families.toml says which blocks a family has.
 """
@@ -11,7 +11,7 @@ from hwfront.inputs.models.config import MOST_LAYERS, Config, Uncountable
 
 
 def decoder(c: Config) -> Data:
-    """What every family has."""
+    """Read the fields that every family has."""
     layers = len(recurrent.nemotron_layers(c)) if "nemotron_h" in c.family["blocks"] else c.count("num_hidden_layers")
     if not 0 < layers <= MOST_LAYERS:
         raise Uncountable("num_hidden_layers", f"must be from 1 to {MOST_LAYERS:,}")

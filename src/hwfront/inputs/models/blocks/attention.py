@@ -1,4 +1,4 @@
-"""The blocks that say how a family attends: windows, latent caches, indexers, and layers of several kinds."""
+"""These blocks say how a family attends: windows, latent caches, indexers, and layers of several kinds."""
 
 import math
 
@@ -16,7 +16,7 @@ from hwfront.inputs.models.config import (
 
 
 def _sliding(c: Config, layers: int) -> list[bool]:
-    """Whether each layer slides: as listed, or all but every n-th, or those from `max_window_layers` on."""
+    """Return whether each layer slides: as listed, or all but every n-th, or those from `max_window_layers` on."""
     if listed := c.each_layer("layer_types", layers, (SLIDING, FULL)):
         return [kind == SLIDING for kind in listed]
     period, first = c.number("sliding_window_pattern"), c.number("max_window_layers")
@@ -51,7 +51,7 @@ def _indexer(c: Config, layers: int) -> Data:
 
 
 def sparse(c: Config, s: Data) -> Data:
-    """DeepSeek's sparse attention. A layer may take the choice of an earlier layer's indexer."""
+    """Read DeepSeek's sparse attention. A layer may take the choice of an earlier layer's indexer."""
     layers = s["layers"]
     c.each_layer("layer_types", layers, (INDEXED, "deepseek_sparse_attention"))
     if listed := c.each_layer("indexer_types", layers, ("full", "shared")):
@@ -65,7 +65,7 @@ def sparse(c: Config, s: Data) -> Data:
 
 
 def block_sparse(c: Config, s: Data) -> Data:
-    """MiniMax's sparse attention, in which the indexer picks whole blocks."""
+    """Read MiniMax's sparse attention, in which the indexer picks whole blocks."""
     old = c.table("sparse_attention_config")
     listed = c.each_layer("layer_types", s["layers"], (INDEXED, FULL))
     layers = listed.count(INDEXED) if listed else sum(old.each_layer("sparse_attention_freq", s["layers"], (0, 1)))
@@ -80,7 +80,7 @@ def block_sparse(c: Config, s: Data) -> Data:
 
 
 def deepseek_v4(c: Config, s: Data) -> Data:
-    """A window in every layer, compressed entries beside it in most, and several residual streams."""
+    """Read a window in every layer, compressed entries beside it in most, and several residual streams."""
     layers, d, dim, streams = s["layers"], s["hidden"], s["head_dim"], c.count("hc_mult")
     kinds = {0: SLIDING, 4: "compressed_sparse_attention", 128: "heavily_compressed_attention"}
     listed = c.each_layer("layer_types", layers, list(kinds.values())) or c.each_layer("compress_ratios", layers, kinds)
@@ -106,7 +106,7 @@ def deepseek_v4(c: Config, s: Data) -> Data:
 
 
 def _overridden(c: Config, key: str, layers: list[int], default: int) -> int:
-    """The one value that `per_layer_config` gives a key in these layers."""
+    """Return the one value that `per_layer_config` gives a key in these layers."""
     tables = Config({str(name).lstrip("0") or "0": each for name, each in c.get("per_layer_config", dict, {}).items()})
     values = {tables.table(str(i)).count(key, default) for i in layers}
     if len(values) > 1:
@@ -115,7 +115,7 @@ def _overridden(c: Config, key: str, layers: list[int], default: int) -> int:
 
 
 def gemma4(c: Config, s: Data) -> Data:
-    """Wider heads in the global layers; perhaps last layers that reuse a cache, and an embedding for each layer."""
+    """Read wider heads in the global layers, any last layers that reuse a cache, and any embedding for each layer."""
     layers, d, dim = s["layers"], s["hidden"], s["head_dim"]
     slides = [*_sliding(c, layers)[:-1], False]
     full, one_matrix = [i for i in range(layers) if not slides[i]], c.flag("attention_k_eq_v")
@@ -152,7 +152,7 @@ def gemma4(c: Config, s: Data) -> Data:
 
 
 def mimo(c: Config, s: Data) -> Data:
-    """The windowed layers have sinks, and KV heads of their own."""
+    """Read windowed layers that have sinks, and KV heads of their own."""
     layers, values = s["layers"], c.count("v_head_dim")
     listed = c.each_layer("layer_types", layers, (SLIDING, FULL))
     listed = listed or c.each_layer("hybrid_layer_pattern", layers, {0: FULL, 1: SLIDING})
@@ -168,7 +168,7 @@ def mimo(c: Config, s: Data) -> Data:
 
 
 def step(c: Config, s: Data) -> Data:
-    """The windowed layers may have more heads. Every head has a gate."""
+    """Read windowed layers that may have more heads. Every head has a gate."""
     local, layers = s.get("windowed_layers", 0), s["layers"]
     heads = c.number("num_sliding_attention_heads") or c.table("attention_other_setting").number("num_attention_heads")
     if local and not heads:
@@ -181,7 +181,7 @@ def step(c: Config, s: Data) -> Data:
 
 
 def cross_attention(c: Config, s: Data) -> Data:
-    """Llama 3.2 Vision: some layers attend to the image, with norms and two gates. Eight more tokens are embedded."""
+    """Read Llama 3.2 Vision's layers that attend to the image, with their norms, two gates and eight more tokens."""
     listed = c.get("cross_attention_layers", list)
     layers = sum(i in listed for i in range(s["layers"]))
     return {"cross_layers": layers, "embedding_extra": 8 * s["hidden"]} | more_small(
@@ -190,7 +190,7 @@ def cross_attention(c: Config, s: Data) -> Data:
 
 
 def pruned(c: Config, s: Data) -> Data:
-    """Nemotron's searched layers: each has attention or none, and an MLP of its own width."""
+    """Read Nemotron's searched layers. Each has attention or none, and an MLP of its own width."""
     listed, groups, widths = c.get("block_configs", list), [], []
     if len(listed) != s["layers"]:
         raise Uncountable("block_configs", f"must describe each of the {s['layers']} layers")

@@ -1,11 +1,11 @@
-"""The block of routed and shared experts."""
+"""This block reads routed and shared experts."""
 
 from hwfront.inputs.fields import Data
 from hwfront.inputs.models.config import Config
 
 
 def _expert_layers(c: Config, layers: int) -> int:
-    """Each family has its own way to say which layers have experts."""
+    """Count the layers that have experts, which each family has its own way to state."""
     if listed := c.each_layer("mlp_layer_types", layers, ("dense", "sparse", "moe", "hash_moe")):
         return layers - listed.count("dense")
     if isinstance(c.values.get("moe_layer_freq"), list):
@@ -20,7 +20,7 @@ def _expert_layers(c: Config, layers: int) -> int:
 
 
 def experts(c: Config, s: Data) -> Data:
-    """Routed and shared experts. Where `dense_intermediate_size` is the plain MLPs' width, the usual key is theirs."""
+    """Read the experts. Where `dense_intermediate_size` is the plain MLPs' width, the usual key is the experts'."""
     layers = s.get("expert_layers", _expert_layers(c, s["layers"]))
     count = c.number("num_experts")
     if not layers:

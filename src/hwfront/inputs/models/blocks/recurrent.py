@@ -1,4 +1,4 @@
-"""The blocks of hybrid families, whose recurrent layers keep a state in place of a cache."""
+"""These blocks read hybrid families, whose recurrent layers keep a state in place of a cache."""
 
 import math
 
@@ -31,7 +31,7 @@ def _recurrent(c: Config, layers: int, parameters: int, state: int) -> Data:
 
 
 def delta_net(c: Config, s: Data) -> Data:
-    """Gated DeltaNet layers, with attention in every n-th."""
+    """Read Gated DeltaNet layers, with attention in every n-th."""
     value_heads, kernel = c.count("linear_num_value_heads"), c.count("linear_conv_kernel_dim")
     key_dim, value_dim = c.count("linear_key_head_dim"), c.count("linear_value_head_dim")
     keys, values = c.count("linear_num_key_heads") * key_dim, value_heads * value_dim
@@ -43,7 +43,7 @@ def delta_net(c: Config, s: Data) -> Data:
 
 
 def kimi_linear(c: Config, s: Data) -> Data:
-    """Kimi's delta attention beside latent attention. Kimi K3 adds gates, and attends over the residual stream."""
+    """Read Kimi's delta attention beside latent attention. Kimi K3 adds gates, and attends over the residual stream."""
     old, layers, d = c.table("linear_attn_config"), s["layers"], s["hidden"]
     heads, dim = (
         old.number("num_heads") or c.count("linear_num_heads"),
@@ -73,14 +73,14 @@ def _mamba2(c: Config, s: Data, layers: int, inner: int) -> Data:
 
 
 def granite_hybrid(c: Config, s: Data) -> Data:
-    """Mamba-2 or attention in each layer. The shared MLP is there with or without experts."""
+    """Read layers that each have Mamba-2 or attention. The shared MLP is there with or without experts."""
     listed = c.each_layer("layer_types", s["layers"], (LINEAR, FULL)) or [LINEAR] * s["layers"]
     plain = {} if s.get("experts") else {"ffn": c.count("shared_intermediate_size")}
     return plain | _mamba2(c, s, listed.count(LINEAR), c.count("mamba_expand") * s["hidden"])
 
 
 def nemotron_h(c: Config, s: Data) -> Data:
-    """Each layer is one of Mamba-2, attention, an MLP and experts."""
+    """Read layers that are each one of Mamba-2, attention, an MLP and experts."""
     listed = nemotron_layers(c)
     if not (mlps := listed.count("mlp") + listed.count("moe")):
         raise Uncountable("hybrid_override_pattern", "has no MLP and no experts, so the model cannot be counted")
@@ -89,7 +89,7 @@ def nemotron_h(c: Config, s: Data) -> Data:
 
 
 def jamba(c: Config, s: Data) -> Data:
-    """Mamba-1 layers, with attention in every n-th."""
+    """Read Mamba-1 layers, with attention in every n-th."""
     d, state, kernel = s["hidden"], c.count("mamba_d_state"), c.count("mamba_d_conv")
     inner, period, offset = c.count("mamba_expand") * d, c.count("attn_layer_period"), c.number("attn_layer_offset")
     rank = math.ceil(d / 16) if c.values.get("mamba_dt_rank", "auto") == "auto" else c.count("mamba_dt_rank")
