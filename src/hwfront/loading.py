@@ -13,7 +13,7 @@ from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import fields, files, layers
 from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.errors import InputError, Mistake
-from hwfront.inputs.fields import Data
+from hwfront.inputs.fields import Data, as_list
 from hwfront.inputs.layers import MISSING, Layer
 from hwfront.systems import compute_forms
 from hwfront.systems.graph import reading as graph_reading
@@ -57,7 +57,7 @@ def _may_exist(key: str, form: Form[Slot], stated: Data) -> bool:
     if section in ("design", "search") and rest and rest != ["keep"]:
         if rest[0] not in form.slots:
             return layers.get(stated, f"components.{rest[0]}") is not MISSING
-        known = [*form.fields_of(rest[0]).model_fields, *compute_forms.FIELDS * (rest[0] == COMPUTE)]
+        known = [*form.fields_of(rest[0]).model_fields, *(compute_forms.FIELDS if rest[0] == COMPUTE else ())]
         return len(rest) == 1 or rest[1] in known
     return section in TOP_KEYS and (not rest or key == "search.keep")
 
@@ -128,7 +128,7 @@ def load(
         added.append(layers.layer("catalog", {"catalog": files.plain_copy(catalog, "catalog")}, Path()))
     if keep:
         lists = [layers.get(_merged(below, []), "search.keep"), files.plain_copy(keep, "keep")]
-        items = [item for kept in lists if kept is not MISSING for item in (kept if isinstance(kept, list) else [kept])]
+        items = [item for kept in lists if kept is not MISSING for item in as_list(kept)]
         added += layers.from_overrides({"search.keep": items}, "keep")
     added += layers.from_overrides(overrides, "override") if overrides else []
     return source.with_layers(added) if isinstance(source, Scenario) else resolve((*below, *added))

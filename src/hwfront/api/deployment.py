@@ -13,6 +13,7 @@ from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import files as documents
 from hwfront.inputs import measurements
 from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.fields import as_list
 from hwfront.studies.optimise import Optimum, default_best
 from hwfront.systems.fleet.engines.launch import Launch
 from hwfront.validation import calibration
@@ -49,7 +50,7 @@ def calibrate(
     `defaults` give the columns that it lacks, such as {"part": "h100-sxm", "tensor": 2}.
     """
     paths = documents.plain_copy(files, "files")
-    paths = paths if isinstance(paths, list) else [paths]
+    paths = as_list(paths)
     if not paths or not all(isinstance(path, str) for path in paths):
         raise InputError(Mistake("files", "must be a path, or a list of paths", paths))
     rows = [row for path in paths for row in measurements.read(Path(path), defaults or {})]

@@ -1,12 +1,18 @@
 """This module narrows down where an answer changes, by bisection."""
 
+from __future__ import annotations
+
 import bisect
 import math
 from collections.abc import Callable
 
+import numpy as np
+
+from hwfront.core.arrays import Array, Mask
 from hwfront.inputs.fields import Number
 
 PRECISION = 0.005
+NUMBERS_AT_ONCE = 512
 
 
 def between(kind: Number, a: float, b: float, precision: float) -> float | None:
@@ -70,3 +76,28 @@ def highest(kind: Number, start: float, holds: Callable[[float], bool]) -> tuple
 def last_holding(values: range, holds: Callable[[int], bool]) -> int:
     """Return the last whole number of a range that holds, or the one before the first. Those that hold come first."""
     return values.start - 1 + bisect.bisect(values, False, key=lambda value: not holds(value))
+
+
+def first_enough(is_enough: Callable[[Array], Mask], most: Array) -> Array:
+    """Return, for each element, a whole number that is enough where one fewer is not, or infinity if `most` is not.
+
+    The number doubles from 1 and is then bisected. Every element is asked about the same numbers in the same order, so
+    one that is always enough where another is never gets a larger answer, even where the test is not monotone.
+
+    A call on a short array costs little more than one on a single number. So each call asks about every number that
+    the next few steps could come to, with a row for each.
+    """
+    low, high = np.zeros((1, np.size(most))), np.full((1, np.size(most)), math.inf)
+    steps, each = max(int(math.log2(NUMBERS_AT_ONCE / max(low.size, 1) + 1)), 1), np.arange(low.size)
+    while np.any((high - low > 1) & (low < most)):
+        asked = []
+        for _ in range(steps):  # row r leads to row r if its number is enough, and to r + the rows so far if it is not
+            is_open = (high - low > 1) & (low < most)
+            asked.append(middle := np.maximum(np.where(np.isinf(high), 2 * low, np.floor((low + high) / 2)), 1))
+            low = np.vstack([low, np.where(is_open, middle, low)])
+            high = np.vstack([np.where(is_open, middle, high), high])
+        answers, row = is_enough(np.vstack(asked)), np.zeros_like(each)
+        for step in range(steps):
+            row = np.where(answers[2**step - 1 + row, each], row, row + 2**step)
+        low, high = low[None, row, each], high[None, row, each]
+    return high.reshape(np.shape(most))

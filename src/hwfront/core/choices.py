@@ -12,8 +12,8 @@ from hwfront.core.design import Entry
 from hwfront.core.metrics import MetricSpec
 from hwfront.core.slots import Sockets
 from hwfront.inputs import fields, names
-from hwfront.inputs.errors import Mistake
-from hwfront.inputs.fields import Data, Flag, InputTable, Number, ValueKind, Word
+from hwfront.inputs.errors import Mistake, noting
+from hwfront.inputs.fields import Data, Flag, InputTable, Number, ValueKind, Word, as_list
 from hwfront.inputs.parts import AVAILABILITY, CUSTOM, Part
 
 PART_FIELDS = ("part", "accelerator")
@@ -73,24 +73,22 @@ def _read_choice(value: object, kind: ValueKind, words: list[str] | None, key: s
     """Read a value, a list or a span. `words` are the names that the field takes, if it takes names."""
     if isinstance(value, dict) and isinstance(kind, Number):
         return read_span(value, kind, key, problems)
-    items = value if isinstance(value, list) else [value]
+    items = as_list(value)
     if not items:
         problems.append(Mistake(key, "needs at least one value", value))
     found: list[Any] = []
     for item in items:
-        try:
+        with noting(problems, key, item):
             what = key.rpartition(".")[2].replace("accelerator", "part")
             matched = [kind.read(item)] if words is None else names.find_all(item, words, what)
             found += [name for name in matched if name != CUSTOM or len(matched) == 1]  # no glob asks for custom
-        except ValueError as error:
-            problems.append(Mistake(key, str(error), item))
     return tuple(dict.fromkeys(found))
 
 
 def _meant(written: object, found: tuple[str, ...], parts: Mapping[str, Part]) -> tuple[str, ...]:
     """Return the parts that [search] means. A glob takes in `by_name_only` parts only if it matches no others."""
     meant: set[str] = set()
-    for item in written if isinstance(written, list) else [written]:
+    for item in as_list(written):
         with contextlib.suppress(ValueError):  # reported already
             matched = names.find_all(item, found, "part")
             meant.update([name for name in matched if not parts[name].by_name_only] or matched)
@@ -123,11 +121,9 @@ def read_keep(value: object, sockets: Sockets, placed: Mapping[str, Entry], prob
         *(f"{slot}.{workload}" for slot, entry in placed.items() for workload in entry),
     ]
     kept = []
-    for item in value if isinstance(value, list) else [value]:
-        try:
+    for item in as_list(value):
+        with noting(problems, "search.keep", item):
             kept.append(names.find(item, known, "slot or field"))
-        except ValueError as error:
-            problems.append(Mistake("search.keep", str(error), item))
     return tuple(dict.fromkeys(kept))
 
 

@@ -8,7 +8,6 @@ differentiation.
 from __future__ import annotations
 
 import inspect
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial, reduce
@@ -54,9 +53,6 @@ def largest(name: str, unit: str, reads: Iterable[str]) -> Metric:
 class Metrics(dict[str, Metric]):
     """This maps names to metrics."""
 
-    def __init__(self, metrics: Iterable[Metric] = ()) -> None:
-        super().__init__((metric.name, metric) for metric in metrics)
-
     def define(
         self,
         unit: str,
@@ -77,7 +73,10 @@ class Metrics(dict[str, Metric]):
         return add
 
     def overlaid(self, *others: Iterable[Metric]) -> Metrics:
-        return Metrics(itertools.chain(self.values(), *others))
+        found = Metrics()
+        found.update(self)
+        found.update((metric.name, metric) for each in others for metric in each)
+        return found
 
     def needed_by(self, names: Iterable[str]) -> set[str]:
         """These names, and all that they read, directly or not."""

@@ -15,7 +15,7 @@ from hwfront.core.scenario import Scenario
 from hwfront.core.slots import Form, Slot
 from hwfront.inputs import fields, files, names
 from hwfront.inputs.errors import InputError, Mistake, listing, suggest
-from hwfront.inputs.fields import Data
+from hwfront.inputs.fields import Data, as_list
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _from_document(document: Data, name: str, label: str) -> Objective:
     fields.read_value(fields.whole(1), document.get("schema", 1), "schema", problems)
     name = fields.read_value(fields.Words(), document.get("name", name), "name", problems)
     order = document.get("priority", [])
-    priority = tuple(dict.fromkeys(metric(m, "priority") for m in (order if isinstance(order, list) else [order])))
+    priority = tuple(dict.fromkeys(metric(m, "priority") for m in as_list(order)))
     weights = {
         metric(m, "weights"): fields.read_value(fields.Number(zero=True), w, f"weights.{m}", problems)
         for m, w in fields.table(document.get("weights", {}), "weights", problems).items()

@@ -15,6 +15,7 @@ from hwfront.core.findings import Violation
 from hwfront.core.scenario import Scenario
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.fields import Data
+from hwfront.inputs.layers import flat
 from hwfront.version import __version__
 
 Row = Data
@@ -154,6 +155,18 @@ class Listing(Displayed):
     def to_dict(self) -> Data:
         """Return what `--json` prints."""
         return {"schema": 1, "version": __version__, **as_json(self)}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ModelListing(Listing):
+    """This is an answer about one model, whatever its kind."""
+
+    name: str
+
+    def to_rows(self) -> list[Row]:
+        """Return one row for each figure, under its dotted JSON key."""
+        figures = flat(as_json(self), into_lists=True)
+        return [{"model": self.name, "figure": key, "value": value} for key, value in figures.items()]
 
 
 AMONG_CANDIDATES = "among-candidates"

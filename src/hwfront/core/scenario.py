@@ -136,7 +136,9 @@ class Scenario(ABC):
     @property
     def spell(self) -> tuple[float, float] | None:
         """This is the multiple of the load in the busiest spell, and its length in seconds, if the workload has one."""
-        return None
+        stated = dict(self.workload)
+        has_one = stated.get("spell_multiple", 1) > 1 and not self.log
+        return (stated["spell_multiple"], stated["spell_duration"]) if has_one else None
 
     @property
     def compares_buying(self) -> bool:

@@ -34,9 +34,7 @@ def inline(value: object, kind: ValueKind | None) -> str:
 
 
 def as_toml(document: Data, form: Form[Slot], defaults: tuple[str, ...] = ()) -> str:
-    """Return a scenario as a TOML file. The lines that `defaults` names are marked as not written
-    by the user.
-    """
+    """Return a scenario as a TOML file. The lines that `defaults` names are marked as not written by the user."""
     lines = [f"{key} = {inline(value, None)}" for key, value in document.items() if not isinstance(value, dict | list)]
     for section in (*form.sections, *_INLINE):
         if section not in document:

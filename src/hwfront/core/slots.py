@@ -1,5 +1,7 @@
 """A slot is a place in a system that a design fills, and a form lists the slots and tables of a kind of scenario."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar, Generic, Literal, TypeVar
@@ -29,6 +31,11 @@ Role = Literal[
     "plan",
     "pool",
 ]
+
+
+ARRANGEMENTS: tuple[Role, ...] = ("layout", "plan")
+"""A slot with one of these roles arranges the others, and is no node of the graph."""
+WITHOUT_LOAD: tuple[Role, ...] = (*ARRANGEMENTS, "package", "cooling", "process")
 
 
 class Slot:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -11,8 +12,8 @@ from pathlib import Path
 from typing import TypeVar
 
 from hwfront.inputs import fields, files, names, quotes
-from hwfront.inputs.errors import InputError, Mistake, suggest
-from hwfront.inputs.fields import Data, Number, Word, Words
+from hwfront.inputs.errors import InputError, Mistake, noting, suggest
+from hwfront.inputs.fields import Data, Number, Word, Words, as_list
 from hwfront.inputs.parts import CATALOGUES, PROVENANCE_BASES, Accelerator, HostLink, Part
 
 FORMAT = fields.whole(1)
@@ -158,13 +159,11 @@ def _change_each(
 ) -> None:
     """Override figures of every part that a glob matches. A part's own table in the same file wins."""
     found: list[Mistake] = []
-    try:
+    with noting(problems, f"{kind}.{glob}"):
         for name in names.find_all(glob, catalog.parts[kind], "part"):
             if not found:
                 _add_part(catalog, kind, name, dict(entry), mark, found)
                 problems += [replace(p, key=p.key.replace(f"{kind}.{name}", f"{kind}.{glob}", 1)) for p in found]
-    except ValueError as error:
-        problems.append(Mistake(f"{kind}.{glob}", str(error)))
 
 
 def _as_applied(entries: Data) -> list[tuple[str, object]]:
@@ -253,12 +252,12 @@ def _is_shipped(key: tuple[str, ...], value: object) -> bool:
 def gather(sources: object, folder: Path, label: str) -> list[tuple[str, Data]]:
     """Return the documents that a `catalog` key or argument names: a file, a folder, a table, or a list of these."""
     documents: list[tuple[str, Data]] = []
-    for source in sources if isinstance(sources, list) else [sources]:
+    for source in as_list(sources):
         if isinstance(source, dict):
             documents.append((f"{label} (catalog)", source))
         elif isinstance(source, str):
             path = folder / source
-            paths = sorted([*path.glob("*.toml"), *path.glob("*.json")]) if files.is_folder(path) else [path]
+            paths = sorted([*path.glob("*.toml"), *path.glob("*.json")]) if os.path.isdir(path) else [path]
             if not paths:
                 raise InputError(Mistake("catalog", "this folder holds no .toml or .json file", source, label))
             for each in paths:

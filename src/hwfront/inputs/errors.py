@@ -5,7 +5,8 @@ from __future__ import annotations
 import difflib
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import Enum
 
@@ -44,6 +45,24 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.problems))
+
+
+@contextmanager
+def noting(problems: list[Mistake], key: str, value: object = ABSENT) -> Iterator[None]:
+    """Record a ValueError in the block as a problem with this key, and go on after the block."""
+    try:
+        yield
+    except ValueError as error:
+        problems.append(Mistake(key, str(error), value))
+
+
+@contextmanager
+def refusing(key: str, value: object = ABSENT) -> Iterator[None]:
+    """Turn a ValueError in the block into an InputError about this key."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(Mistake(key, str(error), value)) from None
 
 
 def quote(value: object) -> str:

@@ -170,6 +170,11 @@ def table(value: object, key: str, problems: list[Mistake]) -> Data:
     return {}
 
 
+def as_list(value: object) -> list[Any]:
+    """Return the items of a list, or else the one value that a file gives in its place."""
+    return value if isinstance(value, list) else [value]
+
+
 def known_keys(data: Mapping[str, Any], known: list[str], key: str, problems: list[Mistake]) -> Data:
     """Return the entries of `data` whose keys are known, and record a problem for each of the others."""
     for name, value in data.items():

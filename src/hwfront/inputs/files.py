@@ -7,9 +7,10 @@ import os
 import sys
 import tempfile
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,8 @@ def _shipped_folder(folder: str) -> Path:
     return (package / "data" if (package / "data" / folder).is_dir() else package.parents[1]) / folder
 
 
-def shipped(folder: str, pattern: str = "*.toml") -> dict[str, Path]:
+@cache
+def shipped(folder: str, pattern: str = "*.toml") -> Mapping[str, Path]:
     """Return the files of a shipped folder, by name."""
     return {path.stem: path for path in sorted(_shipped_folder(folder).glob(pattern))}
 
@@ -81,19 +83,28 @@ def plain_copy(value: object, label: str, depth: int = 0) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
+def text_of(data: bytes, label: str) -> str:
+    """Return the text of an input file, with line feeds between its lines."""
+    if len(data) > MOST_BYTES:
+        raise InputError(
+            Mistake("", f"is larger than the {MOST_BYTES // 10**6} MB that an input file may be", file=label)
+        )
+    try:
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            Mistake("", f"line {line} is not UTF-8 or UTF-16 text; save the file as UTF-8", file=label)
+        ) from None
+
+
 def parse(data: bytes, label: str) -> Data:
     """Parse a TOML or JSON document. JSON is told by its opening brace."""
 
     def refuse(message: str) -> InputError:
         return InputError(Mistake("", message, file=label))
 
-    if len(data) > MOST_BYTES:
-        raise refuse(f"is larger than the {MOST_BYTES // 10**6} MB that an input file may be")
-    try:
-        text = data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise refuse(f"line {line} is not UTF-8 or UTF-16 text; save the file as UTF-8") from None
+    text = text_of(data, label)
     is_json = text.lstrip().startswith("{") or label.lower().endswith(".json")
     try:
         document = json.loads(text, object_pairs_hook=_no_repeats) if is_json else tomllib.loads(text)
@@ -110,15 +121,18 @@ def parse(data: bytes, label: str) -> Data:
     return result
 
 
-def read(path: Path) -> Data:
+def read_bytes(path: Path) -> bytes:
+    """Return the start of an input file, which is all of it unless it is too large."""
     check_confined(path)
     try:
         with path.open("rb") as stream:
-            data = stream.read(MOST_BYTES + 1)
+            return stream.read(MOST_BYTES + 1)
     except (OSError, ValueError) as error:
-        reason = reason_of(error)
-        raise InputError(Mistake("", f"cannot be read: {reason}", file=str(path))) from None
-    return parse(data, str(path))
+        raise InputError(Mistake("", f"cannot be read: {reason_of(error)}", file=str(path))) from None
+
+
+def read(path: Path) -> Data:
+    return parse(read_bytes(path), str(path))
 
 
 def read_standard_input() -> Data:
@@ -173,8 +187,3 @@ def write(path: Path, content: str | bytes) -> None:
     finally:
         if temporary:
             Path(temporary).unlink(missing_ok=True)
-
-
-def is_folder(path: Path) -> bool:
-    """As Path.is_dir, but false for a name that no file could have."""
-    return os.path.isdir(path)

@@ -126,7 +126,7 @@ def placed(problem: Mistake, stack: tuple[Layer, ...]) -> Mistake:
 
 def locate(source: str, folder: Path) -> Path | None:
     """Return a file if there is one at this path, else the shipped scenario of this name."""
-    if os.path.exists(folder / source) and not files.is_folder(folder / source):
+    if os.path.exists(folder / source) and not os.path.isdir(folder / source):
         return folder / source
     examples = files.shipped("scenarios")
     return next((path for name, path in examples.items() if names.plain(name) == names.plain(source)), None)

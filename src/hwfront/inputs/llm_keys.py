@@ -6,10 +6,9 @@ from typing import Annotated
 
 from hwfront.inputs import fields
 from hwfront.inputs.fields import SIZE, Flag, InputTable, Number, Share, Word, whole
-from hwfront.inputs.models.shape import Shape
+from hwfront.inputs.models.shape import PRECISIONS, Shape
 from hwfront.inputs.stream_keys import Economics, Log, Percentile, ReadApart, SpellDuration, SpellMultiple
 
-PRECISIONS = ("fp16", "bf16", "fp8", "int8", "fp4", "mxfp4", "int4")
 BASES = {"purchase": "purchase_usd", "owning": "owning_usd_per_hour", "rental": "rental_usd_per_hour"}
 """These are each way of paying that a figure of the accelerator prices, and that figure."""
 ON_DEMAND = "on-demand"

@@ -1,5 +1,7 @@
 """This module matches names as people type them, so that `pcie gen5` is `PCIe-5.0`."""
 
+from __future__ import annotations
+
 import fnmatch
 import re
 import unicodedata
@@ -12,6 +14,7 @@ _USUAL_PARTS = ("a100-sxm-80gb", "h100-sxm", "jetson-agx-orin-64gb")
 """This is what a short name means where several parts start with it, as it did in the first release."""
 
 
+@lru_cache(maxsize=4096)
 def _typed(name: str) -> str:
     """Return a name in lower case, with one hyphen for any run of spaces and dashes, however those were typed."""
     text = "".join(c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf")

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable
 from pathlib import Path
 
 from hwfront.inputs import fields, files, sheets
-from hwfront.inputs.errors import InputError, Mistake, reason_of
+from hwfront.inputs.errors import InputError, Mistake
 from hwfront.inputs.fields import Data, Words
 from hwfront.inputs.parts import CATALOGUES
 
@@ -28,25 +27,10 @@ def _typed(kind: str, figure: str, text: str) -> object:
         return text
 
 
-def _text(path: Path) -> str:
-    files.check_confined(path)
-    try:
-        with path.open("rb") as stream:
-            data = stream.read(files.MOST_BYTES + 1)
-        if len(data) <= files.MOST_BYTES:
-            return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
-        reason = f"is larger than the {files.MOST_BYTES // 10**6} MB that an input file may be"
-    except UnicodeDecodeError:
-        reason = 'is not UTF-8 or UTF-16 text; save the sheet as "CSV UTF-8"'
-    except (OSError, ValueError) as error:
-        reason = f"cannot be read: {reason_of(error)}"
-    raise InputError(Mistake("", reason, file=str(path)))
-
-
 def _rows(path: Path) -> list[tuple[int, dict[str, str]]]:
     """Return each row's line number, and its cells by column."""
     label = str(path)
-    sheet = sheets.read(_text(path), label, lambda name: name.lower() in COLUMNS)
+    sheet = sheets.read(files.text_of(files.read_bytes(path), label), label, lambda name: name.lower() in COLUMNS)
     header = [name.lower() for name in sheet.header]
     if any(header.count(name) != 1 for name in COLUMNS) or not sheet.rows:
         fix = f"needs the columns {', '.join(COLUMNS)}, and a row for each figure, as `hwfront catalog --csv` writes"

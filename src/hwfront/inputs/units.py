@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from decimal import Decimal, DecimalException
+from functools import lru_cache
 from typing import Literal
 
 Dimension = Literal[
@@ -118,6 +119,7 @@ def _data_factor(unit: str) -> Decimal | None:
     return Decimal(1024 if binary else 1000) ** steps / (8 if bits else 1)
 
 
+@lru_cache(maxsize=256)
 def _factor(unit: str, dimension: Dimension) -> Decimal | None:
     if unit in _UNITS.get(dimension, ()):
         return _UNITS[dimension][unit]
@@ -268,3 +270,9 @@ def load_share(share: float) -> str:
 def signed(value: float | None, dimension: Dimension, digits: int = 3) -> str:
     """Show a figure that may be negative, such as a profit."""
     return "−" + quantity(-value, dimension, digits) if value and value < 0 else quantity(value, dimension, digits)
+
+
+def in_digits(count: object) -> object:
+    """Return a count such as `15T` or `300 B` in a form that `parse` reads, and anything else as it is."""
+    short = re.fullmatch(r"(.*\d)\s*([MBT])", str(count))
+    return f"{short[1]}e{_POWERS[short[2].replace('B', 'G')]}" if short else count

@@ -1,4 +1,4 @@
-"""The solvers, which know no hardware. docs/model/search.md works through a small example.
+"""The solvers know no hardware. docs/model/search.md works through a small example.
 
 A search is given a goal, which keeps the designs found and says which others could still matter. `branch_and_bound`
 drives it over ranges of layouts. Each range is a `subproblem`, which `presolve` shrinks. A `beam_search` then finds

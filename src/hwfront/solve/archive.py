@@ -83,7 +83,7 @@ class ParetoArchive:
         self.slack = 1 + max(resolution, TOLERANCE)
         self._uncovered: Array = np.full((len(self.criteria), 1), np.inf)
         self._new_corners = list(self.vectors[: self.count].T / self.slack)
-        """The corner of what each point covers, for the points that `_uncovered` does not allow for yet."""
+        """These are the corners of what each point covers, for the points that `_uncovered` does not allow for yet."""
 
     def _beats(self, vectors: Array) -> Mask:
         """Return whether each vector beats each listed point, with the shape (points, vectors)."""

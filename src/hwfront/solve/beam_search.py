@@ -16,7 +16,7 @@ from hwfront.core.goals import Goal
 from hwfront.solve.subproblem import Subproblem
 
 PIECE = 4096
-"""Designs evaluated in one go: enough to hide NumPy's overhead, and few enough to stay in the processor's cache."""
+"""This many designs are evaluated at once: enough to hide NumPy's overhead, and few enough to stay in cache."""
 FEW = 48
 """So few partial designs are cheaper to carry on than to judge."""
 
@@ -26,10 +26,10 @@ class Found:
     """These are the designs of a beam search that meet the subproblem's limits and that the goal wants."""
 
     rows: Indices
-    """Shape (slots, designs): rows of the option matrix."""
+    """These are rows of the option matrix, with the shape (slots, designs)."""
     vectors: Array
     missed: float
-    """A lower bound on the first figure of the wanted designs that were not looked at; infinite if there are none."""
+    """This bounds the first figure of the wanted designs that were not looked at. It is infinite if there are none."""
 
     @property
     def is_exhaustive(self) -> bool:

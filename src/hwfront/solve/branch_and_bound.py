@@ -23,7 +23,7 @@ class Branch(ABC):
     @property
     @abstractmethod
     def bound(self) -> float:
-        """A lower bound on the goal's first criterion, over the wanted designs that this branch may still hold."""
+        """This bounds the goal's first criterion from below, over the wanted designs that the branch may still hold."""
 
     @abstractmethod
     def explore(self) -> Iterable[Branch]:

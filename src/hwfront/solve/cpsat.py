@@ -93,7 +93,7 @@ class Model:
 
     @property
     def least(self) -> float:
-        """The value that the last solve proved the objective to be at least."""
+        """This is the value that the last solve proved the objective to be at least."""
         return float(self.solver.best_objective_bound)
 
     def as_text(self, names: Mapping[int, str], constraint_names: Mapping[int, str]) -> str:

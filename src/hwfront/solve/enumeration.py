@@ -12,7 +12,7 @@ from hwfront.solve.presolve import presolve
 from hwfront.solve.subproblem import Subproblem
 
 EFFORTS = (600, 6000, 100_000)
-"""Designs held at a time: at first few, for good designs that tighten presolve; at last enough to finish."""
+"""Few designs are held at first, to find good ones that tighten presolve, and at last enough to finish."""
 Offer = Callable[[Indices, Array], None]
 """An offer takes feasible designs, as (slots, designs) rows of the option matrix, and their vectors."""
 

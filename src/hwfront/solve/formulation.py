@@ -20,7 +20,7 @@ from hwfront.solve.subproblem import Subproblem
 from hwfront.solve.tangents import tangents_at
 
 FULL_SCALE = 2.0**42
-"""The integer that stands for a figure's typical value: fine enough for TOLERANCE, and far from overflow."""
+"""This integer stands for a figure's typical value. It is fine enough for TOLERANCE, and far from overflow."""
 MOST_COEFFICIENT = 2.0**47
 ROUNDING = 16
 """Each cut is lowered by so much, to cover the rounding of floats."""

@@ -23,9 +23,9 @@ from hwfront.solve.presolve import presolve
 from hwfront.solve.subproblem import Subproblem
 
 WARM_START = 600
-"""Designs that the beam search holds at a time."""
+"""The beam search holds this many designs at a time."""
 BUDGET = 1.0
-"""Deterministic seconds for one search, after which enumeration takes over."""
+"""One search gets this many deterministic seconds, after which enumeration takes over."""
 MOST_POINTS = 40
 """A front of three objectives or more, with more points than this, has too many boxes to prove one at a time."""
 MOST_PAIRS = 2_000_000
@@ -147,7 +147,7 @@ class _OptionsModel(RelaxedModel):
         for picks in seen.T:
             self.formulation.forbid(picks)
         self.latest = seen if seen.size else np.lexsort((regret, problem.slot))[problem.starts, None]
-        """The designs at which the next tangents are taken."""
+        """These are the designs at which the next tangents are taken."""
 
     def tighten(self, boxes: Array) -> None:
         if boxes.shape[1] * Budget.SET_UP > self.budget.seconds / 4:  # each design that it finds opens more boxes

@@ -26,13 +26,13 @@ class ColumnSet:
     """These name the rows of the totals. The first `sums` of them add over the slots; the others take the maximum."""
     sums: int
     settings: Collection[str]
-    """The columns that multiply others, such as the number of dies. With these fixed, the metrics can be convex."""
+    """These columns multiply others, as the number of dies does. With them fixed, the metrics can be convex."""
     signs: Array
     """This matrix maps the columns to those in which a row must be no worse than another to dominate it."""
     is_convex: bool
-    """Whether tangents are valid cuts, once the settings are fixed."""
+    """This says whether tangents are valid cuts, once the settings are fixed."""
     is_timed: bool
-    """Whether any is a column of timing, which takes longer to work out."""
+    """This says whether any is a column of timing, which takes longer to work out."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +41,12 @@ class Evaluator:
 
     metrics: Metrics
     given: Mapping[str, Any]
-    """What the metrics read besides the totals."""
+    """This is what the metrics read besides the totals."""
     columns: ColumnSet
     figures: tuple[Criterion, ...]
     ceilings: tuple[tuple[str, float], ...]
     floors: tuple[tuple[str, float], ...]
-    """Lower limits. They are not monotone, so they wait for whole designs."""
+    """These are lower limits. They are not monotone, so they wait for whole designs."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -58,7 +58,7 @@ class Evaluator:
 
     @once
     def bounds(self) -> Array:
-        """The bounds of the ceilings and then of the floors, with one row for each."""
+        """These are the bounds of the ceilings and then of the floors, with one row for each."""
         return np.array([bound for _, bound in (*self.ceilings, *self.floors)])[:, None]
 
     def values(self, totals: Array, figures: Sequence[Criterion], whole: bool = True) -> Array:
@@ -110,12 +110,12 @@ class Subproblem:
 
     evaluator: Evaluator
     matrix: Array
-    """The value of each column for each option, with the shape (columns, options)."""
+    """This is the value of each column for each option, with the shape (columns, options)."""
     slot: Indices
     row: Indices
-    """Each option's row in the matrix of all options."""
+    """This is each option's row in the matrix of all options."""
     is_open: bool = False
-    """Whether some task is still to be placed, so that the columns are only lower bounds."""
+    """This says whether some task is still to be placed, so that the columns are only lower bounds."""
 
     @once
     def sizes(self) -> Indices:
@@ -127,7 +127,7 @@ class Subproblem:
 
     @once
     def minima(self) -> Array:
-        """The least value of each column in each slot, with the shape (columns, slots)."""
+        """This is the least value of each column in each slot, with the shape (columns, slots)."""
         return np.minimum.reduceat(self.matrix, self.starts, axis=1)
 
     @once
@@ -136,12 +136,12 @@ class Subproblem:
 
     @once
     def ideal(self) -> Array:
-        """The totals of a design that had the best of every column in every slot, with the shape (columns, 1)."""
+        """These are the totals of a design that had the best of every column in every slot, as (columns, 1)."""
         return self.evaluator.total(self.minima)[:, None]
 
     @once
     def most(self) -> Array:
-        """Upper bounds on the goal's figures and then on those under a ceiling, where they are monotone."""
+        """These bound the goal's figures and then those under a ceiling from above, where they are monotone."""
         evaluator = self.evaluator
         names = [*evaluator.figures, *(name for name, _ in evaluator.ceilings)]
         if self.is_open:
@@ -161,7 +161,7 @@ class Subproblem:
 
     @once
     def alone(self) -> tuple[Array, Mask]:
-        """The goal's figures for each option with the best of every other slot, and whether the limits may hold."""
+        """These are each option's figures with the best of every other slot, and whether the limits may hold."""
         evaluator, every = self.evaluator, slice(None)
         vectors, holds = evaluator(self.replacing(self.ideal, self.minima, every), whole=False)
         if evaluator.floors:
@@ -184,7 +184,7 @@ class Subproblem:
 
     @once
     def open_settings(self) -> list[int]:
-        """The columns of the settings, such as the number of dies, that differ among its designs."""
+        """These are the columns of the settings, such as the number of dies, that differ among its designs."""
         varies = np.asarray((self.maxima > self.ideal).any(axis=1))
         return [
             column
@@ -206,10 +206,8 @@ class Subproblem:
     def split_on_settings(self, in_two: bool = False) -> list[Subproblem]:
         """Split on the first open setting: by each value, or into the least and the rest. With none open, return []."""
         for column in self.open_settings[:1]:
-            is_above, slot = (
-                self.matrix[column] > self.ideal[column],
-                (self.maxima[column] > self.ideal[column]).argmax(),
-            )
+            is_above = self.matrix[column] > self.ideal[column]
+            slot = (self.maxima[column] > self.ideal[column]).argmax()
             return self._split(int(slot), 1.0 * is_above if in_two else self.matrix[column])
         return []
 

@@ -19,9 +19,9 @@ class Tangents:
     evaluator: Evaluator
     values: Array
     slopes: Array
-    """Shape (figures, columns)."""
+    """This has the shape (figures, columns)."""
     at: Array
-    """The design's own columns. Shape (columns, slots)."""
+    """These are the design's own columns, with the shape (columns, slots)."""
 
     def added(self, matrix: Array, slot: Indices) -> Array:
         """Return what each option adds to each figure when it replaces the design's own, as (figures, options)."""

@@ -14,7 +14,7 @@ from hwfront.core.metrics import Figure
 from hwfront.core.results import Judgement, Row, as_json
 from hwfront.core.steps import Fix, Ledger, Step, WeakLink
 from hwfront.inputs import names
-from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.errors import refusing
 from hwfront.inputs.units import percent, show
 
 _OTHER_NAMES = {
@@ -87,10 +87,8 @@ def explain(evaluation: Evaluation, topic: str | None) -> Explanation:
         weakest, subjects = a.weakest_links(), a.subjects()
         topics = [*a.sums, *(["weakest", "ledgers"] if weakest else [])]
         if topic is not None:
-            try:
+            with refusing("figure", topic):
                 topics = [names.find(_OTHER_NAMES.get(str(topic), topic), [*topics, *subjects], "figure")]
-            except ValueError as error:
-                raise InputError(Mistake("figure", str(error), topic)) from None
         asked = [figure for name in topics if (figure := Figure(name) if name in a.sums else subjects.get(name))]
         sums = {figure.metric: list(a.derivation(figure)) for figure in asked}
     return Explanation(

@@ -9,7 +9,7 @@ from hwfront.core.results import Displayed, Listing, Result, Row, as_json
 from hwfront.core.scenario_file import as_toml
 from hwfront.inputs import files, layers, names
 from hwfront.inputs.catalog import Catalog, Provenance, figures_of
-from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.errors import InputError, Mistake, refusing
 from hwfront.inputs.fields import Data
 from hwfront.inputs.layers import flat
 from hwfront.inputs.parts import CATALOGUES
@@ -149,10 +149,8 @@ def parts(catalog: Catalog, kind: str | None) -> Parts:
 def examples(catalog: Catalog, name: str | None) -> Examples:
     paths = files.shipped("scenarios")
     if name is not None:
-        try:
+        with refusing("name", name):
             paths = {found: paths[found] for found in [names.find(name, paths, "example")]}
-        except ValueError as error:
-            raise InputError(Mistake("name", str(error), name)) from None
     listed = [
         Example(each, layers.get(files.read(path), "description"), path.read_text("utf-8") if name else None)
         for each, path in paths.items()

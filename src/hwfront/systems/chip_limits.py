@@ -14,10 +14,8 @@ from hwfront.systems.components.enclosure import MOST_DIES
 
 def reticle(scenario: Scenario) -> Iterator[Constraint]:
     """Require silicon / dies ≤ 830 mm², and one die if the scenario says so."""
-    message, most = (
-        "a die of {} is larger than the {} reticle; use more dies",
-        scenario.catalog.constants["reticle_mm2"],
-    )
+    message = "a die of {} is larger than the {} reticle; use more dies"
+    most = scenario.catalog.constants["reticle_mm2"]
     yield Constraint("design.package.dies", "one_die", most, message, "mm2", label="a die in the reticle")
     if scenario.limits.switches.reticle:
 

@@ -129,9 +129,7 @@ class Replayed:
     digest: str
     requests: int
     speed_up: float
-    """This says how many times faster than it was logged the log runs: at one accelerator of a stream, or at a whole
-    fleet.
-    """
+    """The log runs this many times faster than it was logged, at one accelerator of a stream or at a whole fleet."""
     percentile: float
 
 

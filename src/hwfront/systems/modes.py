@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from typing import Annotated, Any
 
 from hwfront.core.scenario import Mode
 from hwfront.inputs import fields, names
-from hwfront.inputs.errors import Mistake, listing
-from hwfront.inputs.fields import Data, InputTable, Key, Number
+from hwfront.inputs.errors import Mistake, listing, noting
+from hwfront.inputs.fields import Data, InputTable, Key, Number, as_list
 from hwfront.inputs.stream_keys import ReadApart
 
 SCALE = Number(low=1e-9, high=1e9)
@@ -32,19 +33,7 @@ def read_modes(stated: Data, workloads: list[str], problems: list[Mistake]) -> t
     modes, before = [], len(problems)
     for name, value in fields.table(stated["modes"], "modes", problems).items():
         table, key = fields.read_table(ModeTable, value, f"modes.{name}", problems), f"modes.{name}.workloads"
-        listed, running = dict(table).get("workloads", []), {}
-        items = (
-            listed.items()
-            if isinstance(listed, dict)
-            else [(w, 1) for w in (listed if isinstance(listed, list) else [listed])]
-        )
-        for workload, multiple in items:
-            try:
-                running[names.find(workload, workloads, "workload")] = fields.read_value(
-                    MULTIPLE, multiple, f"{key}.{workload}", problems
-                )
-            except ValueError as error:
-                problems.append(Mistake(key, str(error), workload))
+        running = read_workloads(dict(table).get("workloads", []), workloads, MULTIPLE, key, problems)
         modes.append(Mode(name, dict(table).get("share", 0.0), running))
     if len(problems) == before:
         if not math.isclose(total := sum(mode.share for mode in modes), 1, abs_tol=1e-6):
@@ -53,3 +42,14 @@ def read_modes(stated: Data, workloads: list[str], problems: list[Mistake]) -> t
         for name in (name for name in workloads if not any(name in mode.workloads for mode in modes)):
             problems.append(Mistake(f"workloads.{name}", "runs in no mode; list it in one, or remove it"))
     return tuple(modes)
+
+
+def read_workloads(
+    stated: object, known: Collection[str], kind: Number, key: str, problems: list[Mistake]
+) -> dict[str, float]:
+    """Read some workloads, given as a list or each with a multiple of its load."""
+    found = {}
+    for name, multiple in stated.items() if isinstance(stated, dict) else [(name, 1) for name in as_list(stated)]:
+        with noting(problems, key, name):
+            found[names.find(name, known, "workload")] = fields.read_value(kind, multiple, f"{key}.{name}", problems)
+    return found

@@ -12,8 +12,8 @@ from hwfront.core.slots import Form, PartsBySlot, Slot, Sockets
 from hwfront.inputs import catalog as catalogs
 from hwfront.inputs import fields, layers, names
 from hwfront.inputs.catalog import Catalog
-from hwfront.inputs.errors import InputError, Mistake, listing
-from hwfront.inputs.fields import Data
+from hwfront.inputs.errors import InputError, Mistake, listing, noting
+from hwfront.inputs.fields import Data, as_list
 from hwfront.inputs.layers import Layer
 from hwfront.inputs.logs.log_file import Trace
 from hwfront.inputs.parts import Part, is_on_package
@@ -39,7 +39,7 @@ def _read_slot(
     if "part" in values and "part" not in stated:
         values["part"] = kind.default_part(parts, workload)
     for field in (field for field in PART_FIELDS if parts and field in values and isinstance(stated.get(field), str)):
-        try:
+        with noting(problems, f"{key}.{field}", stated[field]):
             values[field] = names.find_part(values[field], parts)
             if reason := kind.misfit(parts[values[field]], workload):
                 if superseded(f"{key}.part", "workload.source"):
@@ -47,8 +47,6 @@ def _read_slot(
                     return _read_slot(slot, fresh, sockets, workload, superseded, problems)
                 fitting = [n for n, part in parts.items() if not (kind.misfit(part, workload) or part.by_name_only)]
                 raise ValueError(f"{reason}; use {listing(fitting, 'or') if len(fitting) < 9 else 'another part'}")
-        except ValueError as error:
-            problems.append(Mistake(f"{key}.{field}", str(error), stated[field]))
     for name, fix in kind.lacks(parts.get(values.get("part", ""))).items():
         del values[name]
         if name in stated and not superseded(f"{key}.{name}", f"{key}.part"):
@@ -86,7 +84,7 @@ def _widened(design: Draft, search: Choices, parts: PartsBySlot, written: object
     named = [parts[slot].get(values["part"]) for slot, values in design.items() if "part" in values]
     for slot in (slot for slot, chosen in search.items() if "part" in chosen):
         items = layers.get({"search": written}, f"search.{slot}.part")
-        exact = {names.plain(str(item)) for item in (items if isinstance(items, list) else [items])}
+        exact = {names.plain(str(item)) for item in (as_list(items))}
         matched = [name for name in parts[slot] if name in search[slot]["part"]]
         too_new = all(setting.availability([parts[slot][name]]) != setting.availability([]) for name in matched)
         only_on_package = all(is_on_package(parts[slot][name]) for name in matched)
@@ -103,9 +101,7 @@ def _misfits(search: Choices, sockets: Sockets, used: list[str], w: Stream | Non
 
 
 def _reconcile(search: Choices, keep: tuple[str, ...], superseded: Superseded, problems: list[Mistake]) -> Choices:
-    """Settle [search] against `keep`. A later `keep` wins; otherwise a kept slot may free a field, but a kept field
-    not.
-    """
+    """Settle [search] against `keep`. A later `keep` wins. Otherwise [search] may free a field of a kept slot."""
     result = Choices()
     for slot, chosen in search.items():
         for name, choice in chosen.items():

@@ -124,10 +124,8 @@ def compare(scenario: GraphScenario, design: Design, label: str, runs: Sequence[
     formula, stations = formula_at(a, needs.percentile, "soft"), blocks.stations(a)
     for count in runs:
         run = blocks.run(stations, blocks.mean_gap(a), needs.arrival_cv, needs.correlation, count, seed=1)
-        mean, tail = (
-            estimates.mean(run.latency),
-            estimates.percentile(run.latency, np.sort(run.latency), needs.percentile),
-        )
+        mean = estimates.mean(run.latency)
+        tail = estimates.percentile(run.latency, np.sort(run.latency), needs.percentile)
         if _is_decided(a["mean_latency"], mean, (-NEAR, NEAR)) and _is_decided(formula, tail, (-LOW, NEAR)):
             break
         if count > runs[0] and -LOW <= formula / tail.value - 1 <= NEAR:

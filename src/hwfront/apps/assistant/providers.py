@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hwfront.apps.assistant.tools import INSTRUCTIONS, TOOLS, Workbench, shortened
-from hwfront.inputs.errors import InputError, Mistake, suggest
+from hwfront.inputs.errors import InputError, Mistake, refusing, suggest
 from hwfront.inputs.fields import Data
 
 PROVIDERS = {
@@ -58,10 +58,8 @@ def endpoint(provider: str | None, base_url: str | None) -> Endpoint:
         name, (url, variable) = provider, PROVIDERS[provider]
     else:
         raise InputError(Mistake("provider", "a local server needs its address, as --base-url", provider))
-    try:
+    with refusing("base_url"):
         urlsplit(url).port  # noqa: B018
-    except ValueError as error:
-        raise InputError(Mistake("base_url", str(error))) from None
     key = os.environ.get(variable, "").strip()
     if not key and variable != OWN_KEY:
         raise InputError(Mistake("provider", f"needs a key in the environment variable {variable}", provider))

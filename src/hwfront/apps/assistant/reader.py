@@ -32,7 +32,7 @@ from hwfront.apps.assistant.sentence import ACCELERATOR, USED, Sentence, Span
 from hwfront.inputs import layers, names
 from hwfront.inputs.errors import listing
 from hwfront.inputs.fields import Data
-from hwfront.inputs.llm_keys import PRECISIONS
+from hwfront.inputs.models.shape import PRECISIONS
 
 TOKEN_RATE, ITEM_RATE, STREAMS, EPOCHS = "tokens a second", "items a second", "streams", "epochs"
 """Figures that no key holds as they are said. The draft turns them into keys."""
@@ -96,10 +96,8 @@ class _Reader:
                 continue
             ban = re.search(NOT, s.text[:start], re.IGNORECASE)
             if ban or (was_banned >= 0 and re.fullmatch(r",? (?:n?or |and )?", s.text[was_banned:start])):
-                key, was_banned = (
-                    f"rules.not-{names.plain(listed[0]).strip('*').replace('.', '-')}.exclude.{slot}.part",
-                    end,
-                )
+                key = f"rules.not-{names.plain(listed[0]).strip('*').replace('.', '-')}.exclude.{slot}.part"
+                was_banned = end
                 self.state(key, listed, (ban.start() if ban else start, end))
                 continue
             if not self.state(key := f"search.{slot}.part", list(listed), part.span):
@@ -365,10 +363,8 @@ class _Reader:
         stated, words, key = self.reading.stated, self.reading.words, "search.ingress.part"
         if key in stated:
             speed = re.fullmatch(r"(\d+)GbE", stated[key][0])
-            stated["workload.source"], words["workload.source"] = (
-                "network-direct" if speed else "ssd-direct",
-                words[key],
-            )
+            stated["workload.source"] = "network-direct" if speed else "ssd-direct"
+            words["workload.source"] = words[key]
             if speed and not self.has_rate():
                 stated["workload.rate"], words["workload.rate"] = int(speed[1]) * 1e9 / 8, words[key]
                 self.reading.guesses.append(f'the load is the line rate of one "{words[key]}" port')

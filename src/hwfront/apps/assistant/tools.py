@@ -18,7 +18,7 @@ from hwfront.core.control import TIME_LIMIT
 from hwfront.core.scenario import Scenario
 from hwfront.inputs import fields, files, layers
 from hwfront.inputs.errors import InputError, Mistake, listing, suggest
-from hwfront.inputs.fields import Data
+from hwfront.inputs.fields import Data, as_list
 from hwfront.inputs.parts import CATALOGUES
 from hwfront.loading import WORKLOAD_KINDS, form_of
 from hwfront.views.text import as_text
@@ -165,7 +165,7 @@ def shortened(text: str) -> str:
 
 def as_toml(document: Data) -> str:
     sources = document.get("catalog", [])
-    sources = sources if isinstance(sources, list) else [sources]
+    sources = as_list(sources)
     form = form_of(document.get("workload", {}).get("kind", "stream"))
     if all(isinstance(each, dict) for each in sources):
         return scenario_file.as_toml(document | {"catalog": sources}, form).lstrip("\n")

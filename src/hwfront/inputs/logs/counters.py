@@ -57,8 +57,7 @@ def _in_seconds(cells: Cells) -> list[str]:
 
 
 class Counters:
-    """This reads one column. It keeps whole parts and fractions apart, as a float cannot hold an epoch in nanoseconds.
-    """
+    """This reads one column. It keeps whole parts and fractions apart, as no float holds an epoch in nanoseconds."""
 
     def __init__(self, unit: str | None, are_gaps: bool = False) -> None:
         self.are_gaps, self.cells_have_units = are_gaps, False

@@ -213,10 +213,8 @@ def _json_lines(pieces: Iterator[str], stated: Mapping[str, str], notes: list[st
             if not paths:
                 known = {".".join(path): path for path in _paths(records[0])}
                 chosen = log_columns.choose(list(known), stated, int(numbers[0]), notes)
-                paths, unit = (
-                    {r: known[name] for r, name in chosen.items()},
-                    log_columns.unit_of_format(records[0], notes),
-                )
+                paths = {r: known[name] for r, name in chosen.items()}
+                unit = log_columns.unit_of_format(records[0], notes)
             yield {role: _values(records, path, numbers, role, unit) for role, path in paths.items()}
 
 

@@ -1,5 +1,7 @@
 """This module reads numbers as spreadsheets write them. It checks a batch by its few distinct shapes."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable
 
@@ -31,8 +33,7 @@ def shapes(texts: list[str]) -> set[str]:
 
 
 def digits_only(texts: list[str]) -> NDArray[np.int64] | None:
-    """Return the numbers, if each is just 1 to 18 digits. Most logs are so, and that is several times faster to read.
-    """
+    """Return the numbers, if each is just 1 to 18 digits. Most logs are so, and that is much faster to read."""
     joined = "".join(texts)
     if not (joined.isascii() and joined.encode().isdigit() and all(texts)):
         return None

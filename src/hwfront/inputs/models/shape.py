@@ -127,8 +127,7 @@ class Shape(InputTable):
     precision: Annotated[str, Word(PRECISIONS)] = "bf16"
     """This is the format of the checkpoint's weights."""
     quantised: Annotated[str, Word(("all", "mlp", "experts"))] = "all"
-    """This says which of the layers' matrices that format, or any of 4 bits, covers. The rest are in `rest_precision`.
-    """
+    """That format, or any of 4 bits, covers these of the layers' matrices. The rest are in `rest_precision`."""
     rest_precision: Annotated[str, Word(("bf16", "fp8"))] = "bf16"
     scale_group: Size = 128
     """This many int4 weights share a scale."""
@@ -173,8 +172,7 @@ class Shape(InputTable):
 
 
 def cautions(s: Shape, tokens: float) -> Iterator[tuple[str, str]]:
-    """Yield what a user of this model on so long a sequence should know, as a topic and a sentence with no full stop.
-    """
+    """Yield what a user of this model on so long a sequence should know: a topic, and a sentence with no full stop."""
     if s.note:
         yield "model", s.note
     if 0 < s.positions < tokens:
@@ -201,8 +199,7 @@ class Coarse(InputTable):
 
 
 def _from_coarse(c: Coarse) -> Data:
-    """Return a shape with about these counts and exactly this cache. Its other proportions are those of common models.
-    """
+    """Return a shape with about these counts and exactly this cache, and otherwise the usual proportions."""
     active = min(c.active_parameters or c.parameters, c.parameters)
     sparse, cached = active < 0.9 * c.parameters, c.layers_with_kv or c.layers
     group, dim = (16, 192) if c.latent_attention else (c.kv_heads or 8, c.head_dim or 128)

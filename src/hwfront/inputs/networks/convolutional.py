@@ -54,9 +54,7 @@ class Convolutions(Builder):
     def residual_stages(
         self, side: int, stem: int, depths: Sequence[int], widths: Sequence[int], inner: float, groups: int
     ) -> list[Map]:
-        """Add the stages of He et al. (2016), striding on the 3 × 3. `inner` is a bottleneck's share of the width, or
-        0.
-        """
+        """Add He et al.'s (2016) stages, striding on the 3 × 3. `inner` is a bottleneck's share of the width, or 0."""
         x, ends = self.pool(self.conv(Map(3, side), stem, 7, 2), 2), []
         for stage, (depth, width) in enumerate(zip(depths, widths, strict=True)):
             for block in range(depth):

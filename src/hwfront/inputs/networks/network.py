@@ -46,8 +46,7 @@ class Network:
     categories: dict[str, int]
     """This counts the parameters in each category. Tied weights count once."""
     input_bytes: int
-    """A host sends this much for one item: a byte for each colour of a pixel, 4 for a token, and 2 for another value.
-    """
+    """A host sends this much for an item: a byte for each colour of a pixel, 4 for a token, 2 for another value."""
     output_values: int
     sizes: dict[str, int] = field(default_factory=dict)
     """These are the sizes that it was counted at: `resolution`, `sequence` and `source_sequence`."""

@@ -30,7 +30,7 @@ def path_of(source: object, folder: Path) -> Path | None:
     """Return the path of the file that `source` names, if it names one."""
     if not isinstance(source, str):
         return None
-    path = folder / source / "config.json" if files.is_folder(folder / source) else folder / source
+    path = folder / source / "config.json" if os.path.isdir(folder / source) else folder / source
     return path if os.path.isfile(path) or path.suffix.lower() == ".onnx" else None
 
 

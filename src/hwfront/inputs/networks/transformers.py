@@ -80,8 +80,7 @@ class Blocks(Builder):
             self.mlp(s, tokens)
 
     def decoder(self, s: Stack, source: int, target: int, vocab: int, rows: int, is_tied: bool) -> None:
-        """Add a decoder. The source's keys and values are projected once, and a token sees half the target on average.
-        """
+        """Add a decoder. The source's keys and values are projected once. A token sees half the target on average."""
         for _ in range(s.layers):
             self.dense("cross_attention", source, s.hidden, 2 * s.inner)
         self.stream, self.steps = "target", target

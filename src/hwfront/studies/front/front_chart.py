@@ -72,7 +72,7 @@ def front_chart(front: Frontier) -> Chart | None:
     def mark(design: Evaluation, key: str, name: str) -> Mark:
         tip = f"{'Given design' if name == GIVEN else f'Design {name}'}: {figures(design)}"
         is_named = name == GIVEN or len(points) <= _MOST_NAMED or bool(front.marks(int(name) - 1))
-        return Mark(design.metrics[across.key], design.metrics[key], name * is_named, tip, name)
+        return Mark(design.metrics[across.key], design.metrics[key], name if is_named else "", tip, name)
 
     panels = []
     for metric in others:

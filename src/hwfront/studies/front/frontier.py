@@ -25,7 +25,7 @@ from hwfront.core.results import Row
 from hwfront.core.scenario import Scenario
 from hwfront.core.space import Space
 from hwfront.inputs import fields
-from hwfront.inputs.errors import InputError, Mistake, listing
+from hwfront.inputs.errors import InputError, Mistake, listing, noting
 from hwfront.inputs.units import counted, show
 from hwfront.solve.archive import Crowded, ParetoArchive
 from hwfront.studies import conflicts, verdicts
@@ -151,10 +151,8 @@ def read(
     words = objectives.replace(",", " ").split() if isinstance(objectives, str) else objectives
     names = []
     for word in words if isinstance(words, list | tuple) else [words]:
-        try:
+        with noting(problems, "objectives", word):
             names.append(metrics.find(word, among).name)
-        except ValueError as error:
-            problems.append(Mistake("objectives", str(error), word))
     if not problems and not (2 <= len(names) <= 4 and len(set(names)) == len(names)):
         problems.append(Mistake("objectives", "give two to four different metrics, such as power,cost", names))
     share = fields.read_value(fields.Number("share", 1e-12, 1, zero=True), resolution, "resolution", problems)

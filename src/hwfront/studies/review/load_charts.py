@@ -110,7 +110,9 @@ def cost_by_speed(subject: Subject) -> Chart | None:
     def mark(sample: Sample) -> Mark:
         speed, usd, load = sample.tokens_per_s_per_user or 0, sample.metrics[metric.key], _load(key, sample.value)
         is_named = sample is samples[0] or sample is samples[-1] or sample.value == key.value
-        return Mark(speed, usd, load * is_named, f"{load}: {show(speed, 'plain')} tokens a second, {metric.show(usd)}")
+        return Mark(
+            speed, usd, load if is_named else "", f"{load}: {show(speed, 'plain')} tokens a second, {metric.show(usd)}"
+        )
 
     marks = (
         ("meets the requirements", [s for s in samples if s.feasible], "blue", "circle"),

@@ -25,7 +25,7 @@ from hwfront.core.results import Row, where_it_applies
 from hwfront.core.scenario import Scenario
 from hwfront.core.space import Space
 from hwfront.inputs import fields, names, plausible
-from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.errors import InputError, Mistake, refusing
 from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import CUSTOM
 from hwfront.studies import conflicts, verdicts
@@ -154,10 +154,8 @@ def watched_fields(scenario: Scenario, watch: object) -> list[str]:
     words = watch.replace(",", " ").split() if isinstance(watch, str) else watch
     found = []
     for word in words if isinstance(words, list | tuple) else [words]:
-        try:
+        with refusing("watch", word):
             found.append(names.find(word, known, "field"))
-        except ValueError as error:
-            raise InputError(Mistake("watch", str(error), word)) from None
     return list(dict.fromkeys(found))
 
 

@@ -75,8 +75,7 @@ class Arrays:
 
     @cached_property
     def reuse(self) -> Array:
-        """These are the operations for each byte of operands. Each cycle a core takes a value for each row and column.
-        """
+        """These are operations for each byte of operands. Each cycle a core takes a value for each row and column."""
         rows, columns = self.options["rows"], self.options["columns"]
         return 2 * rows * columns / (rows + columns)
 
@@ -136,10 +135,8 @@ class ArrayCompute(Kind):
             "idle cores": mapped.parallel,
             "control": site.constant("array_control_share"),
         }
-        channel, watts = (
-            Channel("operations", operations, arrays.peak, ledger, "op/s"),
-            arrays.peak * arrays.joules_per_op,
-        )
+        channel = Channel("operations", operations, arrays.peak, ledger, "op/s")
+        watts = arrays.peak * arrays.joules_per_op
         return OptionTable(
             channels=(channel,),
             stages=(transfer("compute", site, channel, "compute", kind="compute"),) if operations else (),

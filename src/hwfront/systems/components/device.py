@@ -34,8 +34,7 @@ def _link(part: Accelerator, constants: Mapping[str, float]) -> float:
 
 
 def _busy(part: Accelerator, site: Site) -> float:
-    """Return the seconds for a unit of work: a network's own, and other operations at compute_share of the 8-bit peak.
-    """
+    """Return the seconds for a unit of work: a network's own, and other operations at compute_share of the peak."""
     visit, seconds, others = site.visit, 0.0, site.visit.operations
     if isinstance(visit, NetworkVisit) and visit.run_operations:
         seconds = device_speed.seconds(visit.run, part, site.constants) / site.stream.block

@@ -135,9 +135,7 @@ class OnChipFabric(Kind):
         return f"{entry['part']} {entry['bits']}-bit"
 
     def is_offered(self, part: Part, ranging: Ranging) -> bool:
-        """Offer a fabric that carries bulk data, reaches the tiles and the clock, and has addresses if the given one
-        has.
-        """
+        """Offer a fabric that carries bulk data, reaches the tiles and clock, and has addresses if the given does."""
         usual = ranging.usual
         assert isinstance(part, Interconnect) and isinstance(usual, Interconnect)
         clock, tiles = (ranging.values(name, part)[0] for name in ("ghz", "tiles"))

@@ -61,10 +61,8 @@ class Egress(Kind):
         is_attached = workload.source == "on-card" or bool(workload.unified_memory)
         name, jitter, delay = ("SSD", "ssd", "ssd_us") if is_ssd else ("network", "network", "network_us")
         ledger = partial(_operations, options) if is_ssd else _framing
-        raw, fixed = (
-            count * rate * 1e9,
-            site.constant("on_card_port_us" if workload.source == "on-card" else delay) * 1e-6,
-        )
+        raw = count * rate * 1e9
+        fixed = site.constant("on_card_port_us" if workload.source == "on-card" else delay) * 1e-6
         inbound = Channel("inbound", site.traffic("in"), raw, ledger(site, "in"))
         outbound = Channel("outbound", site.traffic("out"), raw, ledger(site, "out"))
         table = OptionTable(

@@ -96,8 +96,7 @@ class Site:
         return self.visit.traffic(*directions)
 
     def message(self, direction: Direction) -> float:
-        """Return the bytes that one block sends through this component in a direction. No packet of it can be larger.
-        """
+        """Return the bytes that one block sends through this component one way. No packet of it can be larger."""
         return max(self.stream.block * (self.traffic(direction) or 1), 1.0)
 
     @property

@@ -1,1 +1,1 @@
-"""A fleet of accelerators that serves or trains language models."""
+"""A fleet is accelerators that serve or train language models."""

@@ -1,4 +1,4 @@
-"""One fleet through the model: a box of one design."""
+"""This module judges one fleet, as a box that holds one design."""
 
 from __future__ import annotations
 
@@ -48,12 +48,12 @@ def fleet_of(candidates: FleetCandidates, boxes: Boxes, one_design: bool = False
 
 
 def _box_of(scenario: FleetScenario, design: Design) -> tuple[FleetCandidates, Boxes]:
-    """A design may leave out its cooling, to get what its part needs, and its dies, to get the fewest that fit."""
+    """Return a design as a box. By default it gets the cooling that its part needs, and the fewest dies that fit."""
     part = design["accelerator"]["part"]
     cooling = design.get("cooling", {}).get("part") or (
         "air" if part == CUSTOM else chips.part_of(scenario, part).cooling
     )
-    slots = ("accelerator", "scale_out", *CHIP_SLOTS * (part == CUSTOM))
+    slots = ("accelerator", "scale_out", *(CHIP_SLOTS if part == CUSTOM else ()))
     rows = {slot: [dict(design.get(slot, scenario.design[slot]))] for slot in slots}
     numbers = {f"parallel.{name}": as_number(name, value) for name, value in design["parallel"].items()}
     numbers["layout.spares"] = design["layout"]["spares"]

@@ -1,4 +1,4 @@
-"""The constraints of a fleet: one function each, listed in CONSTRAINTS."""
+"""Each constraint of a fleet is one function here, which is listed in CONSTRAINTS."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -12,11 +12,11 @@ from hwfront.systems.chip_limits import array, rack_cooling, reticle
 from hwfront.systems.fleet.scenario import FleetScenario, ServingScenario, TrainingScenario
 
 OF_CUSTOM_SILICON = ("one_die", "junction", "domain")
-"""Figures that a bought accelerator's maker has already seen to."""
+"""A bought accelerator's maker has already seen to these figures."""
 
 
 def memory(scenario: FleetScenario) -> Iterator[Constraint]:
-    """What an accelerator must hold ≤ its usable memory"""
+    """Require what an accelerator must hold ≤ its usable memory."""
     fits = partial(Constraint, bound="usable", dimension="bytes", slot="accelerator")
     if not isinstance(scenario, ServingScenario):
         yield fits("workload.model", "memory", message="the plan needs {} of memory on an accelerator; {} is usable")
@@ -32,7 +32,7 @@ def memory(scenario: FleetScenario) -> Iterator[Constraint]:
 
 
 def serving_loads(scenario: FleetScenario) -> Iterator[Constraint]:
-    """Each pool's load ≤ the ceiling, and each time ≤ its budget"""
+    """Require each pool's load ≤ the ceiling, and each time ≤ its budget."""
     if not isinstance(scenario, ServingScenario):
         return
     needs, metrics = scenario.requirements, scenario.form.metrics
@@ -54,7 +54,7 @@ def serving_loads(scenario: FleetScenario) -> Iterator[Constraint]:
 
 
 def training_pace(scenario: FleetScenario) -> Iterator[Constraint]:
-    """days ≤ the deadline, and tokens a second ≥ those required"""
+    """Require days ≤ the deadline, and tokens a second ≥ those asked for."""
     if not isinstance(scenario, TrainingScenario):
         return
     needs, metrics = scenario.requirements, scenario.form.metrics
@@ -76,7 +76,7 @@ def training_pace(scenario: FleetScenario) -> Iterator[Constraint]:
 
 
 def racks(scenario: FleetScenario) -> Iterator[Constraint]:
-    """The cooling suits the part, and each pool's domain fits a rack"""
+    """Require the cooling to suit the part, and each pool's domain to fit a rack."""
 
     def too_weak(a: Judged, needed: str, allowed: str) -> str:
         cooling = a.design[COOLING]["part"]
@@ -90,7 +90,7 @@ def racks(scenario: FleetScenario) -> Iterator[Constraint]:
 
 
 def custom_silicon(scenario: FleetScenario) -> Iterator[Constraint]:
-    """As for a stream's accelerator, and domain ≤ the fabric's largest"""
+    """Require what a stream's accelerator must meet, and a domain no larger than its fabric joins."""
     if scenario.has_custom:
         yield from reticle(scenario)
         message, label = "the domain is {}; the fabric joins at most {} accelerators", "a domain on the fabric"

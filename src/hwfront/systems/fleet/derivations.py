@@ -1,4 +1,4 @@
-"""The derivation of each figure of a fleet, as steps. Every number is a term that the model itself worked out."""
+"""This module derives each figure of a fleet in steps. Every number is a term that the model itself worked out."""
 
 from __future__ import annotations
 
@@ -216,7 +216,7 @@ DERIVATIONS: dict[str, dict[str, Derivation]] = {
 
 
 def _inside(a: FleetAssessment, count: int) -> tuple[list[OutlinePart], list[tuple[str, str]]]:
-    """Of one accelerator. A custom one is wired as a streaming one is."""
+    """Return the blocks and wires inside one accelerator. A custom one is wired as a streaming one is."""
     if stream := a.fleet.candidates.stream:
         slots = [slot for slot in CHIP_SLOTS if slot in a.design]
         blocks = [OutlinePart(slot, False, count * a.design[slot].get("count", 1)) for slot in slots]
@@ -231,7 +231,7 @@ def _inside(a: FleetAssessment, count: int) -> tuple[list[OutlinePart], list[tup
 
 
 def outline(a: FleetAssessment) -> Outline:
-    """The pool that decodes or trains, and any that prefills at the other end of its network."""
+    """Return the pool that decodes or trains, and any pool that prefills at the other end of its network."""
     pools = {slot: int(number(pool["accelerators"])) for slot, pool in a.fleet.pools.items()}
     count, nodes = pools["accelerator"], int(number(a.fleet.pools["accelerator"]["whole_nodes"]))
     path = [

@@ -1,4 +1,4 @@
-"""The words for one design of a fleet."""
+"""This module puts one design of a fleet into words."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ class FleetWords(Description):
     @property
     @abstractmethod
     def plan(self) -> str:
-        """How its accelerators are arranged, in a few words."""
+        """This says how its accelerators are arranged, in a few words."""
 
     @property
     def request(self) -> str:
@@ -152,10 +152,8 @@ class FleetDescription(FleetWords):
 
     def _rent_or_buy(self) -> Iterator[Table]:
         """Yield the cost on each basis, if the scenario says anything of how it pays."""
-        fleet, asked = (
-            self.counts,
-            any(self.scenario.states(f"economics.{k}") for k in ("owned", "duty", "list_prices")),
-        )
+        fleet = self.counts
+        asked = any(self.scenario.states(f"economics.{k}") for k in ("owned", "duty", "list_prices"))
         if not ((found := fleet.rent_or_buy) and (asked or fleet.basis in ("owning", ON_DEMAND))):
             return
         rows = [

@@ -1,4 +1,4 @@
-"""`workload.length_spread`: requests drawn at random, in place of a log, so that budgets hold at a percentile."""
+"""For `workload.length_spread`, requests are drawn at random and stand in for a log."""
 
 import math
 from functools import lru_cache
@@ -17,7 +17,7 @@ SECONDS, FEWEST, MOST = 300, 2000, 100_000
 
 @lru_cache(maxsize=4)
 def drawn(requests_per_s: float, prompt: float, reply: float, spread: float) -> Trace:
-    """Poisson arrivals, and independent log-normal lengths with σ² = ln(1 + spread²), scaled to their means."""
+    """Draw Poisson arrivals, and independent log-normal lengths with σ² = ln(1 + spread²), scaled to their means."""
     count, rng = min(max(math.ceil(requests_per_s * SECONDS), FEWEST), MOST), np.random.default_rng(1)
     gaps, sigma = rng.exponential(size=count - 1), math.sqrt(math.log1p(spread**2))
     times = np.concatenate([[0.0], np.cumsum(gaps / gaps.mean())]) / requests_per_s
@@ -29,7 +29,7 @@ def drawn(requests_per_s: float, prompt: float, reply: float, spread: float) -> 
 
 
 def of(table: Data, problems: list[Mistake]) -> Trace | None:
-    """For a serving workload's table. A bad value is reported when the table is read."""
+    """Return the drawn log of a serving workload's table, if any. A bad value is reported when the table is read."""
     if "length_spread" not in table:
         return None
     if "users" in table:

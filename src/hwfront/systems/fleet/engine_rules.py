@@ -1,4 +1,4 @@
-"""The plans that each engine starts. These rules bind a search; a given plan that breaks one only gets a note.
+"""These rules say which plans each engine starts. They bind a search, and a given plan only gets a note.
 
 Each rule is a check that the engine makes at start-up. They work on arrays too, so that a search uses the same ones.
 """
@@ -14,14 +14,14 @@ from hwfront.inputs.llm_keys import Serving, Training
 from hwfront.systems.fleet.plans import Plan
 
 Rule = tuple[Any, str]
-"""Whether the plan breaks it, and the rule."""
+"""A rule is whether the plan breaks it, and its words."""
 
 FP8_BLOCK = 128
 VOCABULARY_PADDING = 64
 
 
 def _slicing(w: Serving | Training, tensor: Any) -> list[Rule]:
-    """The widths of an estimated shape are made up, and so rule nothing out."""
+    """Return the rules on slicing a model. The widths of an estimated shape are made up, and so rule nothing out."""
     s = w.model
     heads = (s.kv_heads % tensor != 0) & (tensor % s.kv_heads != 0) & (not s.kv_rank)
     uneven = (s.ffn % tensor != 0) & bool(s.dense_layers and not s.estimate)
@@ -32,7 +32,7 @@ def _slicing(w: Serving | Training, tensor: Any) -> list[Rule]:
 
 
 def _serving(w: Serving, p: Plan) -> list[Rule]:
-    """What every serving engine checks. FP8 experts are taken to be scaled in blocks, as published checkpoints are."""
+    """Return what every serving engine checks. FP8 experts are taken to be scaled in blocks, as published ones are."""
     s, slices = w.model, np.maximum(p["tensor"] * p["attention_data"] // p["expert"], 1)
     block = FP8_BLOCK if w.weights == "fp8" and s.expert_ffn % FP8_BLOCK == 0 else 1
     padded = -(-s.vocab // VOCABULARY_PADDING) * VOCABULARY_PADDING
@@ -62,7 +62,7 @@ def _trtllm(w: Serving, p: Plan) -> list[Rule]:
 
 
 def _megatron(w: Training, p: Plan) -> list[Rule]:
-    """A last stage may be short. With interleaving, the embedding and the loss may each stand for a layer."""
+    """Return Megatron's rules. A last stage may be short, and interleaving may count each end as a layer."""
     s, stages, chunks = w.model, p["pipeline"], p["pipeline"] * p["interleave"]
     interleaved, micro_batches = p["interleave"] > 1, w.global_batch // (p["data"] * p["micro_batch"])
     return [
@@ -95,7 +95,7 @@ class SoftwareEngine:
     kind: str
     rules: Callable[[Any, Plan], list[Rule]]
     vendors: tuple[str, ...] = ()
-    """Whose parts it runs on; empty for all. A part that names no vendor suits every engine."""
+    """It runs on these vendors' parts, or on all if none is listed. A part with no vendor suits every engine."""
 
     def suits(self, vendor: str) -> bool:
         return not (vendor and self.vendors) or vendor in self.vendors
@@ -110,19 +110,19 @@ ENGINES = {
 
 
 def allowed(w: Serving | Training) -> dict[str, SoftwareEngine]:
-    """The workload's own, or else all of its kind."""
+    """Return the workload's own engine, or else all the engines of its kind."""
     return {name: engine for name, engine in ENGINES.items() if engine.kind == w.kind and w.engine in (None, name)}
 
 
 def runs(w: Serving | Training, plan: Plan, vendor: str = "") -> Any:
-    """Whether some allowed engine starts the plan."""
+    """Return whether some allowed engine starts the plan."""
     suited = (engine for engine in allowed(w).values() if engine.suits(vendor))
     each = (~reduce(np.logical_or, (broken for broken, _ in engine.rules(w, plan))) for engine in suited)
     return reduce(np.logical_or, each, np.zeros(np.shape(plan["tensor"]), dtype=bool))
 
 
 def objections(w: Serving | Training, pools: list[tuple[Plan, str]]) -> dict[str, list[str]]:
-    """For each allowed engine, why it does not start a design: its pools' plans, each with its part's vendor."""
+    """Return why each allowed engine does not start a design. `pools` has each pool's plan and its part's vendor."""
     found = {}
     for name, engine in allowed(w).items():
         reasons = [f"it does not run on {vendor}'s parts" for _, vendor in pools if not engine.suits(vendor)]

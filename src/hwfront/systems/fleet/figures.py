@@ -1,4 +1,4 @@
-"""The figures that an evaluation gives of a fleet. One that is unbounded or not known is None."""
+"""An evaluation gives these figures of a fleet. One that is unbounded or not known is None."""
 
 import math
 from collections.abc import Callable
@@ -26,10 +26,10 @@ class PoolFigures:
     used: int
     spare: int
     bought: int
-    """Those used and spare, in whole boards or racks."""
+    """This counts those used and spare, in whole boards or racks."""
     nodes: int
     price_usd: float | None
-    """An estimate for one, on the fleet's basis: to buy, or for an hour."""
+    """This is an estimate for one accelerator, on the fleet's basis: to buy, or for an hour."""
     cost_usd_per_year: float | None
 
 
@@ -39,12 +39,12 @@ class FleetFigures:
     bought: int
     basis: str
     pools: dict[str, PoolFigures]
-    """By slot."""
+    """This maps each slot to its pool."""
     rent_or_buy: RentOrBuy | None
     expected_error: dict[str, float]
-    """The `median` and `p90` errors of the model's speed, against measurements that were left out of its fit."""
+    """These are the `median` and `p90` errors of the model's speed, against measurements left out of its fit."""
     speed_over_measured: float | None
-    """Serving: modelled over measured speed on this accelerator, after its speed factor; None if none was measured."""
+    """This is the modelled over the measured serving speed on this accelerator, or None if none was measured."""
 
 
 @dataclass(frozen=True)
@@ -53,28 +53,28 @@ class ServingFigures:
     first_token_s: float | None
     tokens_per_s: float | None
     tokens_per_s_per_accelerator: float | None
-    """Over those that work, in both pools."""
+    """This is shared among the accelerators that work, in both pools."""
     max_tokens_per_s: float | None
     users_that_fit: int
     kv_bytes_per_token_per_accelerator: float
     usd_per_million_tokens: float | None
     break_even_usd_per_million_tokens: float | None
-    """The price that leaves `economics.profit_margin`."""
+    """This is the price that leaves `economics.profit_margin`."""
     joules_per_token: float | None
     batch: float | None
-    """Requests in flight on the fullest replica."""
+    """This many requests are in flight on the fullest replica."""
     prefix_hit_share: float
     memory_bytes: dict[str, float]
-    """By kind, on the fullest accelerator."""
+    """These are the bytes of each kind on the fullest accelerator."""
     step_parts_s: dict[str, float]
-    """They add up to the time per token."""
+    """These parts add up to the time per token."""
     _capacity: Callable[[], Capacity | None] = field(repr=False, compare=False)
     capacity: Capacity | None = field(  # type: ignore[assignment]
         init=False, repr=False, compare=False, default=cached_property(lambda self: self._capacity())
     )
-    """None under a log. It takes several evaluations, and so is worked out when first read."""
+    """This is None under a log. It takes several evaluations, and so is worked out when it is first read."""
     revenue_usd_per_year: float | None = None
-    """At `economics.list_prices`, as the next three are."""
+    """This and the next three are at `economics.list_prices`."""
     profit_usd_per_year: float | None = None
     margin: float | None = None
     break_even_output_usd_per_million_tokens: float | None = None
@@ -83,7 +83,7 @@ class ServingFigures:
 @dataclass(frozen=True)
 class TrainingFigures:
     goodput: float
-    """The share of the time that failures, checkpoints and restarts leave: 1 where none is counted."""
+    """This is the share of the time that failures, checkpoints and restarts leave: 1 where none is counted."""
     checkpoint_interval_s: float | None
     step_s: float
     tokens_per_s: float
@@ -150,7 +150,7 @@ def part_in(design: Design, slot: str) -> str:
 
 
 def _bias(fleet: Fleet, part: str) -> float | None:
-    """A part that the user calibrated has none left."""
+    """Return a part's modelled over measured speed. A part that the user calibrated has no bias left."""
     is_calibrated = part != CUSTOM and chips.part_of(fleet.scenario, part).serving_speed
     return fleet.constants.get(f"serving_speed_over_measured.{part}", 1.0 if is_calibrated else None)
 
@@ -196,10 +196,8 @@ def components(fleet: Fleet, design: Design) -> dict[str, Component]:
             sizes["scale_out"] = number(fleet.nic_rate), "B/s"
     else:
         assert isinstance(fleet, TrainingFleet)
-        loads, sizes = (
-            {"accelerator": number(fleet.figure("utilisation"))},
-            {"accelerator": (number(fleet.usable), "B")},
-        )
+        loads = {"accelerator": number(fleet.figure("utilisation"))}
+        sizes = {"accelerator": (number(fleet.usable), "B")}
     result = {}
     for slot, load in loads.items():
         pool, part = fleet.pools.get(slot), part_in(design, slot)

@@ -1,4 +1,4 @@
-"""A serving fleet at other loads than its own."""
+"""This module evaluates a serving fleet at other loads than its own."""
 
 import math
 
@@ -16,7 +16,7 @@ def _fits(sample: Sample) -> bool:
 
 
 def by_load(evaluation: Evaluation) -> list[Sample]:
-    """A serving fleet at its own load, and from a hundredth of what fills a part up to that."""
+    """Return a serving fleet's figures at its own load, and from a hundredth of what fills a part up to that."""
     key = numeric_key(evaluation.scenario, evaluation.scenario.load_key, "key")
     if not (evaluation.serving and evaluation.serving.users_that_fit):
         return []

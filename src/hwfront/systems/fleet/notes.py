@@ -1,4 +1,4 @@
-"""What an architect would check about a fleet, beyond pass or fail."""
+"""These notes say what an architect would check about a fleet, beyond pass or fail."""
 
 import math
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from hwfront.systems.fleet.plans import Plan
 from hwfront.systems.fleet.scenario import FleetScenario
 
 NEARLY_FULL = 0.85
-"""Of a training plan's memory. Measured peaks are often a tenth above the model's, and in a pipeline far more."""
+"""A training plan gets a note above this share of memory. Measured peaks are often a tenth above the model's."""
 
 
 def _runs_at(part: Accelerator, weights: str) -> str:
@@ -89,7 +89,7 @@ def _plan(fleet: Fleet, design: Design) -> Iterator[Note]:
 
 
 def pools_of(scenario: FleetScenario, design: Design) -> list[tuple[Plan, str]]:
-    """Each pool's plan, with its part's vendor."""
+    """Return each pool's plan, with its part's vendor."""
     slots = {"accelerator": "parallel"} | ({"prefill": "prefill"} if "prefill" in design else {})
     return [(design[plan], chips.vendor(scenario, part_in(design, slot))) for slot, plan in slots.items()]
 

@@ -1,4 +1,4 @@
-"""What a parallel plan must divide. The tests work on arrays too, so that a search uses the same ones."""
+"""These tests say what a parallel plan must divide. They work on arrays too, so a search uses the same ones."""
 
 import itertools
 import math
@@ -10,7 +10,7 @@ from hwfront.inputs.llm_keys import Serving, Training
 
 Plan = Mapping[str, Any]
 Fault = tuple[tuple[str, ...], Any, str]
-"""The fields concerned, whether the plan is wrong in this way, and the rule."""
+"""A fault has the fields concerned, whether the plan is wrong in this way, and the rule in words."""
 
 
 def _shared(w: Serving | Training, p: Plan) -> list[Fault]:
@@ -27,7 +27,7 @@ def _shared(w: Serving | Training, p: Plan) -> list[Fault]:
 
 
 def faults(w: Serving | Training, p: Plan, undivided: str = "") -> list[Fault]:
-    """`undivided` is a key of the workload that need only be large enough, and not a multiple."""
+    """Return a plan's faults. `undivided` is a key of the workload that need only be large enough, not a multiple."""
     if isinstance(w, Serving):
         spans = p["tensor"] * p["attention_data"] % p["expert"] != 0
         return [*_shared(w, p), (("expert",), spans, "expert must divide tensor × attention_data")]
@@ -64,7 +64,7 @@ def divisors(whole: int, most: float) -> list[int]:
 
 
 def _wholes(w: Serving | Training) -> dict[str, int]:
-    """For each field of a plan, the number that it divides, or at least cannot pass."""
+    """Return, for each field of a plan, the number that it divides or at least cannot pass."""
     s = w.model
     wholes = {"tensor": s.heads, "pipeline": s.layers, "interleave": s.layers, "expert": max(s.experts, 1)}
     own = (
@@ -76,7 +76,7 @@ def _wholes(w: Serving | Training) -> dict[str, int]:
 
 
 def every_value(w: Serving | Training, name: str) -> Sequence[int] | None:
-    """That a field can take in some valid plan; None if nothing bounds it."""
+    """Return the values that a field can take in some valid plan, or None if nothing bounds it."""
     if (whole := _wholes(w).get(name)) is None:
         return range(4) if name == "zero" else None
     return (
@@ -87,12 +87,12 @@ def every_value(w: Serving | Training, name: str) -> Sequence[int] | None:
 
 
 def _around(value: int, whole: int) -> list[int]:
-    """Small numbers and the divisors of `whole`, the nearest to `value` by ratio."""
+    """Return the divisors of `whole` that are nearest to `value` by ratio."""
     return sorted({*divisors(whole, whole), value}, key=lambda v: (abs(math.log(v / value)), v))[:12]
 
 
 def _nearest(w: Serving | Training, plan: Plan, names: list[str]) -> list[str]:
-    """Up to three valid plans that change only these fields, or `expert` with them, as little as can be."""
+    """Return up to three valid plans that change only these fields, or `expert` with them, as little as can be."""
     wholes = _wholes(w)
     names = list(dict.fromkeys([*names, "expert"]))
     options = [[*_around(plan[name], wholes[name])[: 11 if len(names) < 5 else 4], 1] for name in names]

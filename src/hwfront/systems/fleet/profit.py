@@ -1,4 +1,4 @@
-"""What would make a serving fleet earn more. Each fix is evaluated with exactly the overrides that it gives."""
+"""This module finds what would make a serving fleet earn more. Each fix is evaluated with its own overrides."""
 
 from __future__ import annotations
 
@@ -22,14 +22,14 @@ NARROWER = {
     "kv": {"fp16": "fp8", "bf16": "fp8"},
 }
 LOOSER = 1.5
-"""Times a budget."""
+"""A fix loosens a budget by this factor."""
 
 Idea = tuple[str, Data]
-"""A message, and its overrides."""
+"""An idea is a message and its overrides."""
 
 
 def _rounded_up(usd: float) -> float:
-    """To four digits."""
+    """Round a price up to four digits."""
     step = 10.0 ** (math.floor(math.log10(usd)) - 3)
     return float(f"{math.ceil(usd / step) * step:.4g}")
 
@@ -52,7 +52,7 @@ def of_prices(
 
 
 def _changes(e: Evaluation) -> Iterator[Idea]:
-    """To the work, each of which may let a smaller fleet do it."""
+    """Yield changes to the work, each of which may let a smaller fleet do it."""
     scenario = e.scenario
     for key, words in (("weights", "Narrow the weights"), ("kv", "Narrow the cache")):
         if to := NARROWER[key].get(dict(scenario.workload)[key]):
@@ -64,7 +64,7 @@ def _changes(e: Evaluation) -> Iterator[Idea]:
 
 
 def of_designs(e: Evaluation, control: Control) -> Iterator[Idea]:
-    """A change to the work counts only if it does better than a new plan alone."""
+    """Yield cheaper designs. A change to the work counts only if it does better than a new plan alone."""
     scenario, part = e.scenario, e.design["accelerator"]["part"]
     assert isinstance(scenario, ServingScenario)
 

@@ -1,4 +1,6 @@
-"""Reading the scenario of one serving or training workload."""
+"""This module reads the scenario of one serving or training workload."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +10,7 @@ from hwfront.core.design import ACCELERATOR, COOLING, LAYOUT
 from hwfront.core.metrics import SERVING, TRAINING, MetricSpec
 from hwfront.core.slots import Form, Slot, Sockets
 from hwfront.inputs import fields, layers, names
-from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.errors import InputError, Mistake, noting
 from hwfront.inputs.fields import Data, InputTable
 from hwfront.inputs.layers import Layer
 from hwfront.inputs.llm_keys import (
@@ -42,7 +44,7 @@ from hwfront.systems.shared_reading import Draft, Reading
 
 
 def workload_table(stated: Data, stack: tuple[Layer, ...], superseded: Superseded, problems: list[Mistake]) -> Data:
-    """[workload] with its model read, and with one load: a later layer's replaces an earlier one's."""
+    """Return [workload] with its model read and with one load, since a later layer's replaces an earlier one's."""
     table = dict(stated)
     if "model" in table:
         at = layers.top_layer("workload.model", stack)
@@ -78,16 +80,14 @@ def check_workload(w: Serving | Training, table: Data, problems: list[Mistake]) 
 
 
 def economics_table(stated: Data, parts: Mapping[str, Part], problems: list[Mistake]) -> Data:
-    """[economics] with its prices and its counts of owned parts read."""
+    """Return [economics] with its prices and its counts of owned parts read."""
     table = dict(stated)
     for key, kind in (("prices", PRICE), ("owned", fields.whole(1e7, low=0))):
         if key in stated:
             table[key] = {}
             for name, value in fields.table(stated[key], f"economics.{key}", problems).items():
-                try:
+                with noting(problems, f"economics.{key}.{name}", value):
                     table[key][names.find_part(name, parts)] = kind.read(value)
-                except ValueError as error:
-                    problems.append(Mistake(f"economics.{key}.{name}", str(error), value))
     if "list_prices" in stated:
         prices = fields.read_table(ListPrices, stated["list_prices"], "economics.list_prices", problems)
         table["list_prices"] = dict(sorted((name, usd) for name, usd in prices if name in prices.model_fields_set))

@@ -1,4 +1,4 @@
-"""`workload.reuse`: the share of a prompt that was sent before, as a prefix that each conversation keeps."""
+"""`workload.reuse` is the share of a prompt that was sent before. Each conversation keeps it as a prefix."""
 
 import math
 from collections.abc import Mapping
@@ -27,14 +27,14 @@ def read(value: object, key: str, problems: list[Mistake]) -> Reuse | None:
 
 
 def share(reuse: Reuse, constants: Mapping[str, float]) -> float:
-    """Σ a kind's share of the prompt tokens × its reuse"""
+    """The share reused = Σ a kind's share of the prompt tokens × its reuse."""
     if isinstance(reuse, dict):
         return sum(weight * share(kind, constants) for kind, weight in reuse.items())
     return constants[f"reuse_share.{reuse}"] if isinstance(reuse, str) else reuse
 
 
 def conversations(w: Serving, constants: Mapping[str, float]) -> int:
-    """Whose caches must be kept: one for each user, or by Little's law requests a second × the pause between turns."""
+    """Count the caches to keep: one for each user, or by Little's law requests a second × the pause between turns."""
     return w.users or max(math.ceil(w.load * (w.think_time or constants["conversation_pause_s"])), 1)
 
 

@@ -1,4 +1,4 @@
-"""Serving and training scenarios."""
+"""These scenarios serve or train one language model."""
 
 from __future__ import annotations
 
@@ -53,12 +53,12 @@ class FleetScenario(Scenario):
 
     @property
     def has_custom(self) -> bool:
-        """Whether the design, or the search, has an accelerator built from slots."""
+        """This says whether the design, or the search, has an accelerator built from slots."""
         return "compute" in self.design
 
     @property
     def precision(self) -> str:
-        """Of the matrix multiplies."""
+        """This is the precision of the matrix multiplies."""
         return self.workload.weights if isinstance(self.workload, Serving) else self.workload.precision
 
     @property
@@ -100,7 +100,7 @@ class FleetScenario(Scenario):
 
     @property
     def keeps_one_pool(self) -> bool:
-        """Whether a search leaves out prefill pools. Under a log they are too many to replay, unless asked for."""
+        """This says whether a search leaves out prefill pools. Under a log it does, unless they are asked for."""
         return self.log is not None and "prefill" not in (*self.search, *self.design)
 
     def design_problems(self) -> list[Mistake]:
@@ -153,11 +153,6 @@ class ServingScenario(FleetScenario):
     @property
     def load_key(self) -> str:
         return self.workload.load_key
-
-    @property
-    def spell(self) -> tuple[float, float] | None:
-        w = self.workload
-        return (w.spell_multiple, w.spell_duration) if w.spell_multiple > 1 and not self.log else None
 
     @property
     def work(self) -> tuple[str, str]:

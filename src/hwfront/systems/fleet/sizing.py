@@ -1,4 +1,4 @@
-"""The fewest of each accelerator that meet the requirements of a fleet or a mix."""
+"""This module finds the fewest of each accelerator that meet the requirements of a fleet or a mix."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The slots that only a fleet has: its accelerators, its parallel plan, its prefill pool and its spares."""
+"""Only a fleet has these slots: its accelerators, its parallel plan, its prefill pool and its spares."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from hwfront.inputs.fields import Count, Flag, InputTable, Text, Word, whole
 from hwfront.inputs.units import counted
 
 CHIP_SLOTS = ("compute", "sram", "interconnect", "dram", "host_link", "scale_up", "package")
-"""What a custom accelerator is built from."""
+"""A custom accelerator is built from these slots."""
 RECOMPUTE = ("none", "selective", "full")
-"""The names of a plan's `recompute`, in the order of its numbers."""
+"""These are the names of a plan's `recompute`, in the order of its numbers."""
 PREFILL_DEGREES = ("tensor", "attention_data", "expert")
 
 Degree = Annotated[int, whole(4096)]
@@ -65,7 +65,7 @@ class TrainingPlanSlot(InputTable):
 
 
 def describe_plan(plan: Mapping[str, Any]) -> str:
-    """Its degrees and settings, but for those that do nothing."""
+    """Return a plan's degrees and settings in words, but for those that do nothing."""
     words = [counted(plan["replicas"], "replica")] if "replicas" in plan else []
     degrees = (
         "tensor",

@@ -1,4 +1,4 @@
-"""The system that the scenario of one serving or training workload compiles to."""
+"""The scenario of one serving or training workload compiles to this system."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ _DEGREES = ("design.parallel.", "design.prefill.")
 
 
 class FleetSystem(System):
-    """One pool of like replicas, and perhaps a second that prefills for it. A mix is made of such fleets."""
+    """This is one pool of like replicas, and perhaps a second that prefills for it. A mix is made of such fleets."""
 
     scenario: FleetScenario
     count_field = "parallel", "replicas"

@@ -1,1 +1,1 @@
-"""A system of streams and tasks on a graph of components."""
+"""A graph system runs streams and tasks on a graph of components."""

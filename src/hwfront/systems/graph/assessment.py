@@ -1,4 +1,4 @@
-"""One design of a graph through the model: an option matrix with one row a slot."""
+"""This module judges one design of a graph, as an option matrix with one row a slot."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from hwfront.core.design import LAYOUT, PACKAGE, Design
 from hwfront.core.findings import Component, Note, Outline, OutlinePart
 from hwfront.core.formulas import Values
 from hwfront.core.metrics import Figure
-from hwfront.core.slots import Role
+from hwfront.core.slots import ARRANGEMENTS, Role
 from hwfront.core.steps import Ledger, Step, WeakLink
 from hwfront.inputs.fields import Data
 from hwfront.systems.chip_limits import fewest_dies
@@ -44,14 +44,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Stop:
-    """A stage that takes time, on the way of one task."""
+    """A stop is a stage that takes time, on the way of one task."""
 
     task: int
     slot: str
     stage: Stage
     terms: Terms
     beside: tuple[tuple[float, float], ...] = ()
-    """The mean and the CV of each shorter service that overlaps its own."""
+    """These are the mean and the CV of each shorter service that overlaps its own."""
 
     @property
     def name(self) -> str:
@@ -74,11 +74,9 @@ class GraphAssessment(Assessment):
         self.bought = buying.bought(scenario, design)
         self.routing, given = tables.routing, system.inputs(layout)
         self.places = self.routing.places_in(design)
-        """For each task, the index of its placement."""
+        """This has the index of each task's placement."""
         uses = self.routing.uses([[place] for place in self.places])
-        design = Design(
-            {s: v for s, v in design.items() if s in uses or scenario.form.slots[s].role in ("layout", "plan")}
-        )
+        design = Design({s: v for s, v in design.items() if s in uses or scenario.form.slots[s].role in ARRANGEMENTS})
 
         def with_dies(dies: int) -> float:
             self.design = design if self.bought else design | {PACKAGE: {"dies": dies}}
@@ -103,7 +101,7 @@ class GraphAssessment(Assessment):
 
     @once
     def timed(self) -> Columns:
-        """The columns of timing. Under a log they take long, so they wait until they are read."""
+        """These are the columns of timing. Under a log they take long, so they wait until they are read."""
         with np.errstate(all="ignore"):
             return {name: column for case in self.system.cases for name, column in self.timing.columns(case).items()}
 
@@ -116,7 +114,7 @@ class GraphAssessment(Assessment):
         return self.system.scenario
 
     def formula(self, figure: str) -> float:
-        """Without the replay that a log adds."""
+        """Return a figure without the replay that a log adds."""
         if figure in self.values:
             return number(self.values[figure])
         with np.errstate(all="ignore"):
@@ -143,7 +141,7 @@ class GraphAssessment(Assessment):
         return int(np.argmax([self.formula(name) for name in self.system.metrics.contenders(column)]))
 
     def of(self, slot: str, figure: str) -> float:
-        """A column, a figure of the slot's table, or what it must hold. Otherwise the system's figure."""
+        """Return a slot's column, a figure of its table, or what it must hold; or else the system's figure."""
         at = self.index(slot)
         if figure in AT_FULL_LOAD and figure not in self.columns:
             figure = f"{figure} {self.worst_mode(figure)}"
@@ -173,14 +171,14 @@ class GraphAssessment(Assessment):
         )
 
     def copies(self, slot: str) -> int:
-        """How many of this slot the system has."""
+        """Return how many of this slot the system has."""
         return self.layout.nodes if self.routing.nodes[slot].on_host else self.layout.accelerators
 
     def _first_use(self, slot: str) -> int:
         return next(iter(self.loading.usage.uses[slot]), 0)
 
     def table(self, slot: str) -> OptionTable:
-        """As the first task that uses the slot sees it."""
+        """Return a slot's table, as the first task that uses the slot sees it."""
         return self.matrix.tables[slot][self._first_use(slot)]
 
     def site(self, slot: str) -> Site:
@@ -188,7 +186,7 @@ class GraphAssessment(Assessment):
 
     @once
     def loads(self) -> dict[str, float]:
-        """Utilisation at peak of each slot that can fill up, in path order."""
+        """This is the utilisation at peak of each slot that can fill up, in path order."""
         loads = zip(self.matrix.tables.items(), self.columns["load"].tolist(), strict=True)
         return {slot: load for (slot, tables), load in loads if tables[0].channels}
 
@@ -204,11 +202,11 @@ class GraphAssessment(Assessment):
         ]
 
     def busiest(self, slot: str) -> tuple[int, int]:
-        """The mode and the channel in which a slot is fullest."""
+        """Return the mode and the channel in which a slot is fullest."""
         return self._busiest[self.index(slot)]
 
     def loads_by_workload(self, slot: str) -> list[float]:
-        """In the mode and the channel in which the slot is fullest."""
+        """Return each workload's load on a slot, in the mode and the channel in which the slot is fullest."""
         (mode, channel), at, usage = self.busiest(slot), self.index(slot), self.loading.usage
         loads = self.loading.peak_rates[mode, :, at] * usage.load[:, channel, at] / self.copies(slot)
         return [float(load) for load in np.where(usage.needs_it[:, at] > 0, math.inf, loads)]
@@ -221,11 +219,11 @@ class GraphAssessment(Assessment):
 
     @once
     def _peak_rates(self) -> list[list[list[float]]]:
-        """By slot, mode and workload."""
+        """These are the peak rates by slot, mode and workload."""
         return cast(list[list[list[float]]], self.loading.peak_rates.transpose(2, 0, 1).tolist())
 
     def at_peak(self, slot: str) -> Iterator[tuple[Use, OptionTable, float]]:
-        """Each use of a slot with its table, and its peak rate at one copy in the slot's busiest mode."""
+        """Yield each use of a slot with its table, and its peak rate at one copy in the slot's busiest mode."""
         rates, copies = self._peak_rates[self.index(slot)][self.busiest(slot)[0]], self.copies(slot)
         for index in self.loading.usage.uses[slot]:
             use = self.routing.nodes[slot].uses[index]
@@ -233,7 +231,7 @@ class GraphAssessment(Assessment):
 
     @once
     def peak_demands(self) -> dict[str, float]:
-        """On the fullest channel of one copy of each slot, in that channel's unit."""
+        """This is the demand on the fullest channel of one copy of each slot, in that channel's unit."""
         return {
             slot: sum(
                 number(table.channels[self.busiest(slot)[1]].demand) * rate for _, table, rate in self.at_peak(slot)
@@ -242,11 +240,11 @@ class GraphAssessment(Assessment):
         }
 
     def peak_traffic(self, slot: str, *directions: Direction) -> float:
-        """B/s through one copy of the slot."""
+        """Return the B/s through one copy of a slot, at peak."""
         return sum(use.visit.traffic(*directions) * rate for use, _, rate in self.at_peak(slot))
 
     def stops(self, case: Case, tasks: Sequence[int] | None = None) -> list[Stop]:
-        """In the order in which a block meets them: each task's inbound stages, then its outbound ones backwards.
+        """Return the stops in a block's order: each task's inbound stages, and then its outbound ones backwards.
 
         They are of the case's path, or of other `tasks` in its mode.
         """
@@ -280,11 +278,9 @@ class GraphAssessment(Assessment):
     def parts(self) -> dict[str, Component]:
         found = {}
         for slot, load in self.loads.items():
-            channel, demand, part = (
-                self.fullest(slot),
-                self.peak_demands[slot],
-                self.scenario.part_in(slot, self.design[slot]),
-            )
+            channel = self.fullest(slot)
+            demand = self.peak_demands[slot]
+            part = self.scenario.part_in(slot, self.design[slot])
             is_shared = len(self.loading.usage.uses[slot]) > 1 and 0 < load < math.inf  # each use has its own overheads
             capacity = demand / load if is_shared else number(channel.capacity)
             found[slot] = Component(
@@ -299,7 +295,7 @@ class GraphAssessment(Assessment):
         return found
 
     def installed(self) -> list[Installed]:
-        """The slots that can fill up and are on the chip, as their kinds' notes see them."""
+        """Return the slots that can fill up and are on the chip, as their kinds' notes see them."""
         scenario, found, by_role = self.scenario, [], dict[Role, Installed]()
         for slot in (slot for slot in self.loads if not self.matrix.is_absent[self.index(slot)]):
             at = Installed(
@@ -347,7 +343,7 @@ class GraphAssessment(Assessment):
 
     @property
     def leading_latency(self) -> Figure:
-        """The latency of the workload that takes most of its budget. If none has a budget, that of the slowest."""
+        """This is the latency of the workload that takes most of its budget, or of the slowest if none has one."""
         scenario = self.scenario
 
         def strain(workload: Workload) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""A scenario whose accelerator may be bought: its slot, and the figures that a part must have to take part."""
+"""An accelerator may be bought. This module adds its slot, and says which figures a part needs to take part."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -14,16 +14,16 @@ from hwfront.systems.components.device import Devices
 from hwfront.systems.components.kind import Kind
 
 CHIP = (COMPUTE, SRAM, FABRIC, DRAM, PACKAGE, PROCESS)
-"""The slots that a bought part stands in for. A module stands in for those of the `HOST` too."""
+"""A bought part stands in for these slots. A module stands in for those of the `HOST` too."""
 HOST = ("host_link", "host_dram", "host_cpu")
 _PRICED = ("cost", "capital", "unit_cost", "accelerator_price")
 _POWERED = ("power", "full_load", "accelerator_power", "rack_power", "facility_power", "racks", "unit_energy")
 NEEDED_FOR = {"purchase_usd": _PRICED, "tdp_w": (*_POWERED, *_PRICED[:3]), "die_area_mm2": ("area", "die_area")}
-"""The metrics that are unknown without each figure."""
+"""This maps each figure of a part to the metrics that are unknown without it."""
 
 
 def widened(form: Form[Kind], stated: Data) -> Form[Kind]:
-    """With an `accelerator` slot, if [design] or [search] has one. Few parts have a known area, so cost leads."""
+    """Add an `accelerator` slot, if [design] or [search] has one. Few parts have a known area, so cost then leads."""
     is_named = any(layers.get(stated, f"{table}.{ACCELERATOR}") is not MISSING for table in ("design", "search"))
     if not is_named or ACCELERATOR in form.slots or layers.get(stated, f"components.{ACCELERATOR}") is not MISSING:
         return form
@@ -37,19 +37,19 @@ def slots(form: Form[Slot]) -> list[str]:
 
 
 def bought(scenario: Scenario, design: Mapping[str, Entry]) -> Accelerator | None:
-    """The part of a stream's design, unless it is custom."""
+    """Return the bought part of a graph's design, or None if it is custom."""
     part = scenario.part_in(ACCELERATOR, design.get(ACCELERATOR, {})) if slots(scenario.form) else None
     return part if isinstance(part, Accelerator) else None
 
 
 def may_build(scenario: Scenario) -> bool:
-    """Whether the design or the search has a custom accelerator."""
+    """Return whether the design or the search has a custom accelerator."""
     searched = scenario.search.get(ACCELERATOR, {}).get("part", ())
     return CUSTOM in searched or (not bought(scenario, scenario.design) and (scenario.has_design or not searched))
 
 
 def is_compared(scenario: Scenario) -> bool:
-    """Whether the search chooses between bought parts and a custom chip."""
+    """Return whether the search chooses between bought parts and a custom chip."""
     searched = scenario.search.get(ACCELERATOR, {}).get("part", ()) if slots(scenario.form) else ()
     return isinstance(searched, tuple) and CUSTOM in searched and len(searched) > 1
 
@@ -59,7 +59,7 @@ def is_unknown(part: Accelerator, metric: str) -> bool:
 
 
 def lacking(part: Accelerator, metrics: Collection[str]) -> Iterator[str]:
-    """The figures that a search for these metrics needs. Power and price also break ties, so it always needs those."""
+    """Yield the figures that a search needs and a part lacks. Power and price break ties, so it always needs those."""
     for figure, names in NEEDED_FOR.items():
         if not part.figure(figure) and (figure != "die_area_mm2" or set(names) & set(metrics)):
             yield figure

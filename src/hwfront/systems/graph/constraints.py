@@ -1,4 +1,6 @@
-"""The constraints of a system that is a graph of components: one function each, listed in CONSTRAINTS."""
+"""Each constraint of a graph is one function here, which is listed in CONSTRAINTS."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,6 +11,7 @@ from hwfront.core.constraints import LONGEST_BUDGET, SHARED, Constraint, Judged,
 from hwfront.core.design import LAYOUT
 from hwfront.core.metrics import METRICS
 from hwfront.core.scenario import percentile_in_words
+from hwfront.core.slots import WITHOUT_LOAD
 from hwfront.inputs.units import counted, show
 from hwfront.systems.chip_limits import array, rack_cooling, reticle
 from hwfront.systems.components.kind import Kind
@@ -18,8 +21,7 @@ from hwfront.systems.graph.scenario import GraphScenario
 
 def _parts(scenario: GraphScenario) -> dict[str, Kind]:
     kinds = {slot: scenario.form.slots[slot] for slot in scenario.design}
-    idle = ("layout", "plan", "package", "cooling", "process")
-    return {slot: kind for slot, kind in kinds.items() if kind.role not in idle}
+    return {slot: kind for slot, kind in kinds.items() if kind.role not in WITHOUT_LOAD}
 
 
 def _too_full(slot: str, a: Judged, load: str, most: str) -> str:
@@ -29,7 +31,7 @@ def _too_full(slot: str, a: Judged, load: str, most: str) -> str:
 
 
 def ceiling(scenario: GraphScenario) -> Iterator[Constraint]:
-    """Σ over workloads of average demand × peak factor / capacity ≤ ceiling, for every part in every mode"""
+    """Require Σ over workloads of average demand × peak factor / capacity ≤ ceiling, for every part in every mode."""
     for slot in _parts(scenario):
         most = scenario.requirements.ceiling_of(slot)
         constraint = ceiling_on(scenario, slot, most, f"{slot} is at {{}} of its capacity")
@@ -40,7 +42,7 @@ def ceiling(scenario: GraphScenario) -> Iterator[Constraint]:
 
 
 def confidence(scenario: GraphScenario) -> Iterator[Constraint]:
-    """Π P(a part stays under the ceiling) ≥ confidence"""
+    """Require Π P(a part stays under the ceiling) ≥ confidence."""
     if least := scenario.requirements.confidence:
         yield Constraint(
             "requirements.confidence",
@@ -55,7 +57,7 @@ def confidence(scenario: GraphScenario) -> Iterator[Constraint]:
 
 
 def latency_budgets(scenario: GraphScenario) -> Iterator[Constraint]:
-    """Each workload's latency at its percentile ≤ its budget"""
+    """Require each workload's latency at its percentile ≤ its budget."""
     for workload in scenario.workloads:
         if (most := workload.requirements.latency) is not None:
             metric, spec = latency.name_for(scenario, workload), METRICS["latency"]
@@ -74,7 +76,7 @@ def latency_budgets(scenario: GraphScenario) -> Iterator[Constraint]:
 
 
 def memory_capacity(scenario: GraphScenario) -> Iterator[Constraint]:
-    """resident + sharded / copies ≤ what a memory holds, in every mode"""
+    """Require resident + sharded / copies ≤ what a memory holds, in every mode."""
     is_sharded = any(each.stream.sharded for each in scenario.workloads)
     keys = {"memory": "sharded" if is_sharded else "resident", "host memory": "host_resident"}
     if any(each.stream.resident and each.stream.resident_in == "sram" for each in scenario.workloads):
@@ -89,7 +91,7 @@ def memory_capacity(scenario: GraphScenario) -> Iterator[Constraint]:
 
 
 def peers(scenario: GraphScenario) -> Iterator[Constraint]:
-    """The accelerators form whole peer groups, and peer group ≤ domain ≤ the fabric's largest"""
+    """Require the accelerators to form whole peer groups, and peer group ≤ domain ≤ the fabric's largest."""
     if not (slot := scenario.slot_with("peer fabric")):
         return
     group = scenario.workload.peer_group
@@ -111,7 +113,7 @@ def rack(scenario: GraphScenario) -> Iterator[Constraint]:
 
 
 def host_rules(scenario: GraphScenario) -> Iterator[Constraint]:
-    """accelerators in a node × the share of a host that each takes ≤ 1, or as much as in the given design"""
+    """Require accelerators in a node × the share of a host that each takes ≤ 1, or as in the given design."""
     for slot, kind in _parts(scenario).items():
         if not (rule := kind.host_rule) or not scenario.limits.switches.practical:
             continue

@@ -1,4 +1,4 @@
-"""The derivation of each figure of a graph's design, as steps. Every number is a term that the model worked out."""
+"""This module derives each figure of a graph's design in steps. Every number is a term that the model worked out."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def _entry(a: GraphAssessment, slot: str) -> str:
 
 
 def _load_of_tasks(a: GraphAssessment, slot: str) -> Iterator[Step]:
-    """Σ over tasks of work for an item × items a second at peak / capacity, in the slot's fullest mode"""
+    """Load = Σ over tasks of work for an item × items a second at peak / capacity, in the slot's fullest mode."""
     mode, index = a.busiest(slot)
     for use, table, rate in a.at_peak(slot):
         channel, task = table.channels[index], a.routing.tasks[use.task]
@@ -76,7 +76,7 @@ def max_rate(a: GraphAssessment) -> Iterator[Step]:
 
 
 def latency(a: GraphAssessment, workload: int | None = None) -> Iterator[Step]:
-    """Of a workload, or of the slowest, on its slowest path in its worst mode."""
+    """Derive the latency of a workload, or of the slowest, on its slowest path in its worst mode."""
 
     def time(value: float) -> str:
         return show(value, "seconds")
@@ -144,7 +144,7 @@ def power(a: GraphAssessment) -> Iterator[Step]:
 
 
 def full_load(a: GraphAssessment) -> Iterator[Step]:
-    """Each part's power in the mode in which the system draws most."""
+    """Add up each part's power in the mode in which the system draws most."""
     mode = a.worst_mode("full_w")
 
     def working(slot: str) -> str:
@@ -245,7 +245,7 @@ def weakest_links(a: GraphAssessment) -> list[WeakLink]:
 
 
 def ledgers(a: GraphAssessment, slot: str) -> list[Ledger]:
-    """Of each direction that has overheads of its own."""
+    """Return a ledger for each direction that has overheads of its own."""
     found: list[Ledger] = []
     for name, channel in zip(a.routing.nodes[slot].kind.ledgers, a.table(slot).channels, strict=False):
         raw, usable = number(channel.raw), number(channel.capacity)
@@ -256,7 +256,7 @@ def ledgers(a: GraphAssessment, slot: str) -> list[Ledger]:
 
 
 def slowest_stage(a: GraphAssessment, workload: int | None) -> str:
-    """Where the time goes in a design, with each stage at its own percentile. `metric` may name one workload's."""
+    """Say where the time goes in a design or in one workload, with each stage at its own percentile."""
     case = a.slowest_case(workload)
     stops = a.stops(case)
     if len(a.scenario.workloads) > 1:

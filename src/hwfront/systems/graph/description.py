@@ -1,4 +1,4 @@
-"""The words for one design of a graph."""
+"""This module puts one design of a graph into words."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What each workload and each mode takes of one design."""
+"""These figures say what each workload and each mode takes of one design."""
 
 from __future__ import annotations
 
@@ -19,14 +19,14 @@ if TYPE_CHECKING:
 class WorkloadFigures:
     items_per_s: float
     max_items_per_s: float | None
-    """At which some part is full, with all workloads scaled together."""
+    """At this rate some part is full, with all workloads scaled together."""
     latency_s: float | None
-    """At its percentile, on its slowest path and in its slowest mode."""
+    """This is at its percentile, on its slowest path and in its slowest mode."""
     mean_latency_s: float | None
     budget_s: float | None
     slowest_mode: str
     loads: dict[str, float]
-    """By slot: its share of the slot's load, in the mode in which the slot is fullest."""
+    """This is its share of each slot's load, in the mode in which the slot is fullest."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What an architect would check about a whole design, beyond pass or fail. Each kind of component adds its own."""
+"""These notes say what an architect would check about a whole design. Each kind of component adds its own."""
 
 from __future__ import annotations
 

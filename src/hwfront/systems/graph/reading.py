@@ -1,11 +1,13 @@
-"""Reading the scenario of a graph: streams, tasks and the components that they run on."""
+"""This module reads the scenario of a graph: streams, tasks and the components that they run on."""
+
+from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from hwfront.core import metrics
 from hwfront.core.design import COOLING, DRAM, LAYOUT, PACKAGE, PLACEMENT
-from hwfront.core.slots import Form, Sockets
+from hwfront.core.slots import WITHOUT_LOAD, Form, Sockets
 from hwfront.inputs import fields, layers
 from hwfront.inputs.errors import InputError, Mistake, suggest
 from hwfront.inputs.fields import Data
@@ -24,11 +26,9 @@ from hwfront.systems.shared_reading import Reading
 
 
 def _misfits(read: Data, kinds: Mapping[str, Kind], has_log: bool) -> Iterator[Mistake]:
-    """Keys of a stream's physics that cannot apply."""
+    """Yield a problem for each key of a stream's physics that cannot apply."""
     needs = read["requirements"]
-    slots = [
-        slot for slot, kind in kinds.items() if kind.role not in ("layout", "plan", "package", "cooling", "process")
-    ]
+    slots = [slot for slot, kind in kinds.items() if kind.role not in WITHOUT_LOAD]
     for slot, most in (needs.ceilings or {}).items():
         if slot not in slots:
             yield Mistake(f"requirements.ceilings.{slot}", f"is not a slot that fills up; {suggest(slot, slots)}", most)
@@ -100,10 +100,8 @@ def read(reading: Reading) -> GraphScenario:
     used = [LAYOUT, PACKAGE, COOLING, *reading.setting.slots, *graph.slots, *graph.components, *buying.slots(form)]
     placed = {}
     if PLACEMENT in form.slots:
-        placed[PLACEMENT], parts[PLACEMENT] = (
-            workload_tables.placement_of(written.pop(PLACEMENT, {}), graph, problems),
-            {},
-        )
+        placed[PLACEMENT] = workload_tables.placement_of(written.pop(PLACEMENT, {}), graph, problems)
+        parts[PLACEMENT] = {}
     sockets = Sockets(form.slots, parts)
     design = reading.design(written, used, sockets, stream, placed)
     problems += _misfits(sections, form.slots, reading.log is not None)

@@ -1,8 +1,11 @@
-"""From what a task does to what it asks of each component: its flows, routed over the graph."""
+"""This module routes a task's flows over the graph, to find what it asks of each component."""
+
+from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import networkx as nx
 
@@ -16,13 +19,13 @@ _TWO_WAY = ("link", "host link", "port")
 
 @dataclass(frozen=True, eq=False)
 class Wiring:
-    graph: "nx.Graph[str]"
+    graph: nx.Graph[str]
     roles: Mapping[str, str]
     hub: str
     """Flows towards this component are inbound."""
 
     def _shortest(self, start: str, end: str, prefer: Sequence[str] = ()) -> list[str]:
-        """The one shortest route; of several, the one that passes most of `prefer`."""
+        """Return the one shortest route, or of several the one that passes most of `prefer`."""
 
         def weight(_: str, node: str, __: object) -> int:
             return len(self.graph) if self.roles[node] in ENDPOINTS else 1
@@ -39,12 +42,15 @@ class Wiring:
             raise ValueError(f'there are two shortest routes, {both}; choose one, as with via = ["{own}"]')
         return first
 
+    @cached_property
+    def _hops_to_hub(self) -> Mapping[str, int]:
+        return nx.single_source_shortest_path_length(self.graph, self.hub) if self.hub in self.graph else {}
+
     def _rank(self, node: str) -> tuple[int, str]:
-        is_joined = nx.has_path(self.graph, node, self.hub)
-        return int(nx.shortest_path_length(self.graph, node, self.hub)) if is_joined else 0, node
+        return self._hops_to_hub.get(node, 0), node
 
     def _at(self, node: str, flow: Flow) -> Flow:
-        """The flow as one component on its route sees it."""
+        """Return the flow as one component on its route sees it."""
         route, at = flow.route, flow.route.index(node)
         direction: Direction = flow.direction
         if self.roles[node] == "memory" and at in (0, len(route) - 1):
@@ -59,7 +65,7 @@ class Wiring:
         return {node: Visit(tuple(self._at(node, flow) for flow in flows if node in flow.route)) for node in nodes}
 
     def transfer(self, name: str, start: str, end: str, amount: float, via: Sequence[str]) -> Placement:
-        """Bytes that go from one component to another, through each of `via` in turn."""
+        """Route bytes from one component to another, through each of `via` in turn."""
         route = [start]
         for leg in itertools.pairwise([start, *via, end]):
             route += self._shortest(*leg)[1:]
@@ -76,7 +82,7 @@ class Wiring:
         data: tuple[float, float, float],
         via: Sequence[str],
     ) -> Placement:
-        """Operations on an engine. `data` are the bytes that it reads from the memory, writes, and keeps there."""
+        """Place operations on an engine. `data` are the bytes that it reads from, writes to and keeps in the memory."""
         if memory is None:
             return Placement({"on": engine}, {engine: Visit((), operations)})
         (reads, writes, resident), route = data, tuple(self._shortest(memory, engine, via))

@@ -1,4 +1,4 @@
-"""A streaming scenario."""
+"""The scenario of a graph has streams or tasks, and the components that they run on."""
 
 from __future__ import annotations
 
@@ -36,19 +36,19 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False)
 class GraphScenario(Scenario):
     workload: Stream = field(repr=False)
-    """The first stream, which sets the ports and the peers; if there is none, an item of the first workload."""
+    """This is the first stream, which sets the ports and the peers, or else an item of the first workload."""
     requirements: Requirements = field(repr=False)
     form: Form[Kind] = field(repr=False)
     components: dict[str, OwnComponent] = field(default_factory=dict, repr=False)
     listed: tuple[Workload, ...] = field(default=(), repr=False)
-    """Those of [workloads]."""
+    """These are the workloads of [workloads]."""
     modes: tuple[Mode, ...] = field(default=(Mode("always", 1.0, {"workload": 1.0}),), repr=False)
     wires: tuple[Wire, ...] = field(default=(), repr=False)
-    """Those that tasks may use."""
+    """Tasks may use these wires."""
     scale: float = field(default=1.0, repr=False)
-    """Every rate includes it."""
+    """Every rate already includes this factor."""
     runs: Runs = field(default_factory=dict, repr=False)
-    """The networks of its streams and tasks."""
+    """These are the networks of its streams and tasks."""
 
     def is_built_in(self, placement: Placement) -> bool:
         """Return whether a task there runs on `compute` out of `dram`, over the wires that a stream takes."""
@@ -57,7 +57,7 @@ class GraphScenario(Scenario):
 
     @cached_property
     def networks_on_accelerator(self) -> dict[str, Stream]:
-        """Each network that may run on the built-in accelerator, as a stream, by the key of its stream or its task."""
+        """This has each network that may run on the built-in accelerator as a stream, by its stream's or task's key."""
         found = {w.key: w.stream for w in self.workloads if inference.run_of(w.stream)}
         for w in self.workloads:
             is_fed = w.stream.source == "host" and all(task.placements[0].place for task in w.tasks)
@@ -70,7 +70,7 @@ class GraphScenario(Scenario):
         return found
 
     def misfit(self, part: Accelerator) -> str:
-        """Why a bought part cannot do this work; empty if it can."""
+        """Return why a bought part cannot do this work, or an empty string if it can."""
         precisions = [run.precision for run in self.runs.values()]
         on_compute = (each.place.get("on") for w in self.workloads for t in w.tasks for each in t.placements)
         if COMPUTE in on_compute or any(w.stream.ops_per_byte or w.stream.ops_per_block for w in self.workloads):
@@ -97,7 +97,7 @@ class GraphScenario(Scenario):
 
     @property
     def has_workloads(self) -> bool:
-        """Whether it is written with [workloads]."""
+        """This says whether it is written with [workloads]."""
         return bool(self.listed)
 
     @cached_property
@@ -106,7 +106,7 @@ class GraphScenario(Scenario):
 
     @cached_property
     def accelerator_resident(self) -> float:
-        """The bytes that stay on one accelerator in the mode that needs most, wherever the tasks are placed."""
+        """This many bytes stay on one accelerator in the mode that needs most, wherever the tasks are placed."""
 
         def on_accelerator(placement: Placement) -> float:
             return sum(visit.resident for slot, visit in placement.visits.items() if not self.is_on_host(slot))
@@ -122,7 +122,7 @@ class GraphScenario(Scenario):
         return "scale" if self.has_workloads else "workload.rate"
 
     def is_one_chip(self, slot: str, name: str) -> bool:
-        """Whether a field keeps its given value because tasks describe one chip, unless [search] asks for more."""
+        """Return whether a field keeps its value because tasks describe one chip, unless [search] asks for more."""
         return self.has_tasks and slot in (LAYOUT, PACKAGE) and name not in self.search.get(slot, {})
 
     def is_kept(self, slot: str, name: str) -> bool:
@@ -139,11 +139,6 @@ class GraphScenario(Scenario):
     @property
     def own_slots(self) -> Collection[str]:
         return self.components.keys()
-
-    @property
-    def spell(self) -> tuple[float, float] | None:
-        w = self.workload
-        return (w.spell_multiple, w.spell_duration) if w.spell_multiple > 1 and not self.log else None
 
     @property
     def compares_buying(self) -> bool:
@@ -237,7 +232,7 @@ class GraphScenario(Scenario):
         return document | ({"scale": self.scale} if self.has_workloads or self.scale != 1 else {})
 
     def is_on_host(self, slot: str) -> bool:
-        """Whether a slot is filled once a node, and not once an accelerator."""
+        """Return whether a slot is filled once a node, and not once an accelerator."""
         own = self.components.get(slot)
         return own.per == "node" if own else template.on_host(slot, self.workload)
 

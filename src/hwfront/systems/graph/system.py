@@ -1,4 +1,4 @@
-"""The system that the scenario of a graph compiles to."""
+"""The scenario of a graph compiles to this system."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ _BURDENS = {
 
 
 class GraphSystem(System):
-    """Workloads on a graph of components, each of which has a choice of options."""
+    """This runs workloads on a graph of components, each of which has a choice of options."""
 
     scenario: GraphScenario
     count_field = LAYOUT, "nodes"
@@ -68,7 +68,7 @@ class GraphSystem(System):
         self.rates: Array = np.array(
             [[w.rate * mode.workloads.get(w.name, 0.0) for w in scenario.workloads] for mode in modes]
         )
-        """The units of work a second, with the shape (modes, workloads)."""
+        """These are the units of work a second, with the shape (modes, workloads)."""
         metrics = LOADS.overlaid(
             (largest(name, "W", (f"{name} {m}" for m in range(len(modes)))) for name in AT_FULL_LOAD if len(modes) > 1),
             SILICON.values(),
@@ -102,7 +102,7 @@ class GraphSystem(System):
         return GraphDescription(evaluation)
 
     def tables(self, variant: Variant) -> TableCache:
-        """The routing of a variant, with the tables built for it so far."""
+        """Return the routing of a variant, with the tables built for it so far."""
         if variant not in self._caches:
             self._caches[variant] = TableCache(Routing(self.scenario, variant))
         return self._caches[variant]
@@ -126,7 +126,7 @@ class GraphSystem(System):
         }
 
     def inputs(self, layout: Layout) -> dict[str, object]:
-        """What the metrics read besides the totals of the columns."""
+        """Return what the metrics read besides the totals of the columns."""
         counts = {"accelerators": layout.accelerators, "nodes": layout.nodes, "nodes_together": layout.nodes_together}
         return self._inputs | counts | {"per_node": layout.per_node, "domain": layout.domain}
 

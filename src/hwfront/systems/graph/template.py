@@ -1,4 +1,4 @@
-"""The built-in system: its slots, how a stream wires them, and the stream's flows over those wires.
+"""This module holds the built-in system: its slots, how a stream wires them, and its flows over those wires.
 
 This is the template that a scenario's [workload] fills in. Other modules go by a slot's kind or role, not by its name.
 """
@@ -54,22 +54,22 @@ _CAUSES = {DRAM: _MEMORY, "scale_up": _PEERS, "scale_out": _PEERS}
 
 @dataclass(frozen=True)
 class Variant:
-    """The few things about a design that change a stream's flows. Designs that agree in them share a graph."""
+    """A variant is the few things about a design that change its flows. Designs that agree in them share a graph."""
 
     reach: Literal["alone", "domains", "one domain"] = "domains"
-    """Whether the accelerators have no fabric, form several domains, or are all in one."""
+    """This says whether the accelerators have no fabric, form several domains, or are all in one."""
     array_bits: int | None = None
     in_sram: bool = False
-    """Whether the SRAM holds the resident data that may be in either memory."""
+    """This says whether the SRAM holds the resident data that may be in either memory."""
 
     inside: tuple[str, ...] = ()
-    """The slots that a bought part stands in for."""
+    """A bought part stands in for these slots."""
 
     traffic: tuple[tuple[str, DramTraffic], ...] = ()
-    """What each network moves to and from a custom chip's DRAM, by the key of its stream or its task."""
+    """This is what each network moves to and from a custom chip's DRAM, by the key of its stream or its task."""
 
     refetched: tuple[tuple[str, DramTraffic], ...] = ()
-    """The DRAM traffic that an array's tiling adds for each byte processed, by the key of the stream."""
+    """This is the DRAM traffic that an array's tiling adds for each byte processed, by the key of the stream."""
 
 
 def has_host(workload: Stream) -> bool:
@@ -77,12 +77,12 @@ def has_host(workload: Stream) -> bool:
 
 
 def _host_memory(w: Stream, is_staged: bool) -> str:
-    """Where the host's data is. With unified memory, staged data crosses the fabric on its way to or from DRAM."""
+    """Return where the host's data is. With unified memory, staged data crosses the fabric to or from DRAM."""
     return "host_dram" if not w.unified_memory else FABRIC if is_staged else DRAM
 
 
 def exit_slot(workload: Stream) -> str:
-    """Where the output ends. Ethernet ports that bring the input also take it away."""
+    """Return where the output ends. Ethernet ports that bring the input also take it away."""
     if workload.sink != "network":
         return _host_memory(workload, workload.stage_out)
     return "ingress" if workload.source.startswith(("network", "on-card")) else "egress"
@@ -95,13 +95,13 @@ def _needs_dram(w: Stream, in_sram: bool) -> bool:
 
 
 def holds_resident(streams: Sequence[Stream], sram_bytes: float) -> bool:
-    """Whether some resident data may be in either memory, and the SRAM holds it beside what must be there."""
+    """Return whether some resident data may be in either memory, and the SRAM holds it beside what must be there."""
     is_free = any(w.resident and w.resident_in == "either" for w in streams)
     return is_free and not exceeds(sum(w.resident for w in streams if w.resident_in != "dram"), sram_bytes)
 
 
 def wires(workload: Stream, in_sram: bool = False) -> list[Wire]:
-    """The connections that data can take. They form a tree, so each flow has one route."""
+    """Return the connections that data can take. They form a tree, so each flow has one route."""
     w = workload
     result = [("interconnect", "sram"), ("sram", "compute")]
     if has_host(w) and not w.unified_memory:
@@ -121,7 +121,7 @@ def wires(workload: Stream, in_sram: bool = False) -> list[Wire]:
 
 
 def every_wire(streams: Sequence[Stream], has_tasks: bool) -> list[Wire]:
-    """Those of some streams. Tasks may use the host, the DRAM and ports on the card as well."""
+    """Return the wires of some streams. Tasks may use the host, the DRAM and ports on the card as well."""
     found = [wire for each in streams for wire in wires(each)]
     if has_tasks:
         found += [(FABRIC, SRAM), (SRAM, COMPUTE), (FABRIC, DRAM), ("host_dram", "host_link"), ("host_link", FABRIC)]
@@ -130,7 +130,7 @@ def every_wire(streams: Sequence[Stream], has_tasks: bool) -> list[Wire]:
 
 
 def clash(first: Stream, other: Stream) -> str:
-    """Why two streams cannot share one system; empty if they can. The first one sets its ports and its peers."""
+    """Return why two streams cannot share one system, if so. The first one sets its ports and its peers."""
     if other.source not in ("host", first.source):
         fix = f'list first the stream whose source is "{other.source}", and let the rest match it or use "host"'
         return f"a system has one ingress, so {fix}"
@@ -140,19 +140,19 @@ def clash(first: Stream, other: Stream) -> str:
 
 
 def on_host(slot: str, workload: Stream) -> bool:
-    """Whether a built-in slot is filled once a node, not once an accelerator."""
+    """Return whether a built-in slot is filled once a node, not once an accelerator."""
     if workload.unified_memory:
         return slot == "host_cpu"
     return slot in ("host_dram", "host_cpu", "egress") or (slot == "ingress" and workload.source != "on-card")
 
 
 def slots_of(workload: Stream) -> set[str]:
-    """Those that a stream needs."""
+    """Return the slots that a stream needs."""
     return {*(slot for wire in wires(workload) for slot in wire), *(["host_cpu"] if has_host(workload) else [])}
 
 
 def spliced(present: Sequence[Wire], splices: Mapping[str, Wire]) -> list[Wire]:
-    """The wiring with each component put into the wire between two others, where there is such a wire."""
+    """Return the wiring with each component put into the wire between two others, where there is such a wire."""
     result = list(present)
     for name, (first, second) in splices.items():
         rest = [wire for wire in result if set(wire) != {first, second}]
@@ -198,7 +198,7 @@ def placement(
 
 
 def _in_order(flows: Sequence[Flow], slots: Sequence[str]) -> list[str]:
-    """The host's side of the inbound routes, the rest of them, the chip, then whatever only outbound routes meet."""
+    """Order slots: the host's side of the inbound routes, the rest of those, the chip, and then the outbound."""
     inbound = [slot for flow in flows if flow.direction == "in" for slot in flow.route if slot not in _ON_CHIP]
     if "host_cpu" in slots:
         at = inbound.index("host_link") if "host_link" in inbound else 0
@@ -207,7 +207,7 @@ def _in_order(flows: Sequence[Flow], slots: Sequence[str]) -> list[str]:
 
 
 def unused_slots(design: Collection[str]) -> Iterator[tuple[list[str], str, tuple[str, ...]]]:
-    """Keys that have no effect for want of a slot, the reason, and the keys that make it so."""
+    """Yield the keys that have no effect for want of a slot, with the reason and the keys that make it so."""
     if DRAM not in design:
         yield ["technology.memory_controller"], "the accelerator has no DRAM", _MEMORY
     for slot in (slot for slot in BUILT_IN if slot not in (*design, PROCESS)):
@@ -220,7 +220,7 @@ def unused_slots(design: Collection[str]) -> Iterator[tuple[list[str], str, tupl
 
 
 def unused_keys(w: Stream, key: str) -> Iterator[tuple[list[str], str, tuple[str, ...]]]:
-    """Likewise for the keys of a stream, whose table is at `key`."""
+    """Yield the keys of the stream at `key` that have no effect, with the reason and the keys that make it so."""
     path = (f"{key}.source", f"{key}.sink")
     if not w.source.startswith(("network", "on-card")) and w.sink != "network":
         yield [f"{key}.mtu", f"{key}.framing"], "no data passes an Ethernet port", path

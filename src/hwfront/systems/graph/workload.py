@@ -1,4 +1,4 @@
-"""One workload of a graph: a stream, or a set of tasks."""
+"""A workload of a graph is a stream, or a set of tasks."""
 
 from dataclasses import dataclass
 
@@ -11,20 +11,20 @@ from hwfront.systems.work.flows import Task
 class Workload:
     name: str
     key: str
-    """Of its table in the scenario."""
+    """This is the key of its table in the scenario."""
     rate: float
-    """Units of work a second: a stream's bytes, or items."""
+    """This is in units of work a second, which are a stream's bytes or else items."""
     stream: Stream
-    """How its data moves."""
+    """This says how its data moves."""
     requirements: Requirements
     latency_key: str
-    """Where its budget is stated."""
+    """Its budget is stated at this key."""
     tasks: tuple[Task, ...] = ()
-    """Empty for a stream, whose one task the template gives."""
+    """This is empty for a stream, whose one task the template gives."""
 
     @property
     def unit(self) -> Dimension:
-        """Of its rate."""
+        """This is the unit of its rate."""
         return "items" if self.tasks else "rate"
 
     @property

@@ -69,9 +69,7 @@ def key(run: Run) -> str:
 
 
 def measured_factor(run: Run, part: Accelerator) -> float | None:
-    """Return the measured over the modelled speed of this network on this part, at this precision and the nearest
-    batch.
-    """
+    """Return a network's measured over modelled speed on this part, at this precision and the nearest batch."""
     stem = key(replace(run, batch=0)).removesuffix("0")
     batches = {name.removeprefix(stem): f for name, f in (part.network_speeds or {}).items() if name.startswith(stem)}
     near = [

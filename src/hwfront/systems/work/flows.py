@@ -1,7 +1,10 @@
 """A workload is tasks, the places where each may run, and the flows that each place causes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 import networkx as nx
@@ -16,8 +19,7 @@ class Flow:
     amount: float
     """This is in bytes for each unit of the workload's rate: each byte that a stream processes, or each item."""
     route: tuple[str, ...] = field(compare=False)
-    """These are the components that it passes, with both ends. To one of them, flows that differ only here are alike.
-    """
+    """These are the components that it passes, with both ends. Flows that differ only in this count as alike."""
     direction: Direction
 
 
@@ -60,7 +62,7 @@ class Task:
     placements: tuple[Placement, ...]
 
 
-def order(after: Mapping[str, Iterable[str]]) -> "nx.DiGraph[str]":
+def order(after: Mapping[str, Iterable[str]]) -> nx.DiGraph[str]:
     """Return a graph with an edge from each task to those that follow it."""
     graph: nx.DiGraph[str] = nx.DiGraph()
     graph.add_nodes_from(after)
@@ -68,15 +70,24 @@ def order(after: Mapping[str, Iterable[str]]) -> "nx.DiGraph[str]":
     return graph
 
 
+@lru_cache(maxsize=256)
+def _reach(after: tuple[tuple[str, tuple[str, ...]], ...]) -> tuple[dict[str, list[str]], dict[str, set[str]]]:
+    """Return, for each task, those that follow it directly, and all those that come before or after it."""
+    whole = order(dict(after))
+    direct = nx.transitive_reduction(whole)
+    return {n: list(direct[n]) for n in whole}, {n: nx.ancestors(whole, n) | nx.descendants(whole, n) for n in whole}
+
+
 def paths(tasks: Sequence[Task], first: int = 0) -> Iterator[tuple[tuple[int, ...], dict[int, frozenset[int]]]]:
     """Yield each chain from a first task to a last, and for each other task those of the chain that it may run beside.
 
     Tasks are given by their index, counted from `first`.
     """
-    whole, index = order({task.name: task.after for task in tasks}), {t.name: first + i for i, t in enumerate(tasks)}
-    direct = nx.transitive_reduction(whole)
-    in_line = {name: nx.ancestors(whole, name) | nx.descendants(whole, name) for name in whole}
-    waiting = [[name] for name in reversed(index) if not whole.in_degree(name)]
+    direct, in_line = _reach(tuple((task.name, task.after) for task in tasks))
+    index, waiting = (
+        {t.name: first + i for i, t in enumerate(tasks)},
+        [[t.name] for t in reversed(tasks) if not t.after],
+    )
     while waiting:
         path = waiting.pop()
         if following := sorted(direct[path[-1]], key=index.__getitem__, reverse=True):

@@ -24,8 +24,7 @@ LEAST_TILE = 16
 
 @dataclass(frozen=True, eq=False)
 class ArrayMapping:
-    """Each figure has one entry a candidate. Utilisation = M·K·N / (cycles × cores × rows × columns), before control.
-    """
+    """Each figure has one entry a candidate. Utilisation = M·K·N / (cycles × cores × rows × columns)."""
 
     spatial: Array
     """This is the share of a core's elements that the mean tile covers."""

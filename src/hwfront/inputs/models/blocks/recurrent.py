@@ -45,10 +45,8 @@ def delta_net(c: Config, s: Data) -> Data:
 def kimi_linear(c: Config, s: Data) -> Data:
     """Read Kimi's delta attention beside latent attention. Kimi K3 adds gates, and attends over the residual stream."""
     old, layers, d = c.table("linear_attn_config"), s["layers"], s["hidden"]
-    heads, dim = (
-        old.number("num_heads") or c.count("linear_num_heads"),
-        old.number("head_dim") or c.count("linear_head_dim"),
-    )
+    heads = old.number("num_heads") or c.count("linear_num_heads")
+    dim = old.number("head_dim") or c.count("linear_head_dim")
     kernel, inner = old.number("short_conv_kernel_size") or c.count("linear_conv_kernel_dim"), heads * dim
     listed, numbered = c.each_layer("layer_types", layers, (LINEAR, FULL)), old.get("kda_layers", list, None)
     linear = sum(i + 1 in numbered if numbered is not None else i == 0 or i % 4 > 0 for i in range(layers))

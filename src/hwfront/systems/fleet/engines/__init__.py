@@ -1,1 +1,1 @@
-"""The software that runs a fleet: what each engine can start, and its command lines."""
+"""This package writes the command lines of the software that runs a fleet."""

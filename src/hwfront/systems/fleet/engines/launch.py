@@ -1,4 +1,4 @@
-"""A design as the command lines that start it."""
+"""This module turns a design into the command lines that start it."""
 
 from __future__ import annotations
 
@@ -39,9 +39,9 @@ class Command:
     pool: str
     """It is `accelerator` or `prefill`, or the name of a pool of a mix."""
     replicas: int
-    """How many times to start it."""
+    """This says how many times to start it."""
     nodes: int
-    """That one replica spans."""
+    """One replica spans this many nodes."""
     line: str
     _engine: str = ""
 
@@ -50,11 +50,11 @@ class Command:
 class Launch(Judgement):
     engine: str
     command: str
-    """The first of `commands`."""
+    """This is the first of `commands`."""
     commands: list[Command] = field(repr=False)
     design: Data = field(repr=False)
     remarks: list[str] = field(repr=False)
-    """What the commands leave to the operator."""
+    """These say what the commands leave to the operator."""
 
     def compose(self, page: Document) -> None:
         """Everything but the commands is a shell's comment, so that the whole text can be pasted."""
@@ -73,24 +73,24 @@ class Launch(Judgement):
 
 
 def _line(program: str, flags: Flags) -> str:
-    """A flag that is None or False is left out, and one that is True stands alone. Values are quoted already."""
+    """Join quoted values into a command. A flag that is None or False is left out, and a True one stands alone."""
     given = {name: value for name, value in flags.items() if value is not None and value is not False}
     return " ".join([program, *(name if value is True else f"{name} {value}" for name, value in given.items())])
 
 
 @dataclass(frozen=True)
 class _Replica:
-    """One replica of a pool, in whole numbers."""
+    """This is one replica of a pool, in whole numbers."""
 
     replica: Replica
     model: str
     role: str
-    """`prefill` or `decode`; empty in a fleet of one pool."""
+    """This is `prefill` or `decode`, or empty in a fleet of one pool."""
     nodes: int
     length: int
-    """Of the longest request."""
+    """This is the length of the longest request."""
     batch: int
-    """Of one attention group, at the scenario's load."""
+    """This is the batch of one attention group, at the scenario's load."""
 
     def __getitem__(self, degree: str) -> int:
         return int(number(getattr(self.replica, degree)))
@@ -106,14 +106,14 @@ class _Replica:
 
     @property
     def seats(self) -> int:
-        """Of one attention group. The sampler is sized for them, so they are those that the memory model counts."""
+        """These are the seats of one attention group. The sampler is sized for them, as the memory model counts."""
         w, c = self.replica.workload, self.replica.constants
         usual = min(number(self.replica.device.memory) / 2**30 * c["engine_seats_per_gib"], c["engine_seats"])
         return int(min(max(usual, self.batch), w.max_batch, self.step_tokens))
 
     @property
     def block(self) -> int | None:
-        """None for the default, which the engine suits to its attention kernel."""
+        """This is None for the default size, which the engine suits to its attention kernel."""
         return None if self.replica.workload.cache_block == 16 else self.replica.workload.cache_block
 
 
@@ -141,7 +141,7 @@ def _vllm(s: _Replica) -> str:
 
 
 def _sglang(s: _Replica) -> str:
-    """Its tensor size is a whole stage, and it divides the chunk and the seats among the attention groups."""
+    """Write SGLang's command. Its tensor size is a whole stage, and it divides the chunk and seats among the groups."""
     w, groups, replica = s.replica.workload, s["attention_data"], s.replica
     flags = {
         "--model-path": s.model,
@@ -168,7 +168,7 @@ def _sglang(s: _Replica) -> str:
 
 
 def _trtllm(s: _Replica) -> str:
-    """Settings without a flag go in a file, whose JSON is valid YAML."""
+    """Write TensorRT-LLM's command. Settings without a flag go in a file, whose JSON is valid YAML."""
     w, name = s.replica.workload, f"{s.role or 'trtllm'}-options.yaml"
     options: dict[str, object] = {"enable_chunked_prefill": True, "enable_attention_dp": s["attention_data"] > 1}
     cache = {"dtype": "fp8" if w.kv == "fp8" else "auto", "free_gpu_memory_fraction": w.memory_share}
@@ -199,14 +199,14 @@ _ACROSS_NODES = {
 
 
 def _model(fleet: ServingFleet) -> str:
-    """A hub id, or else a variable: a shipped name or a config.json is not a checkpoint."""
+    """Return a hub id, or else a variable, since a shipped name or a config.json is not a checkpoint."""
     stated = layers.get(fleet.scenario.stated, "workload.model")
     is_id = isinstance(stated, str) and _HUB_ID.fullmatch(stated) and not stated.endswith((".json", ".toml"))
     return shlex.quote(stated) if is_id else '"$MODEL"'
 
 
 def _length(fleet: ServingFleet) -> int:
-    """A log's longest request; or twice the mean, as far as the model and the memory allow."""
+    """Return a log's longest request, or else twice the mean as far as the model and the memory allow."""
     w, replica = fleet.scenario.workload, fleet.fast.replica
     if isinstance(fleet, BoundedFleet):
         return math.ceil(fleet.replayer.longest)
@@ -247,7 +247,7 @@ def _remarks(fleet: ServingFleet, engine: str, commands: list[Command]) -> Itera
 
 
 def _engine(a: FleetAssessment) -> str:
-    """The first allowed engine that starts the plan."""
+    """Return the first allowed engine that starts the plan."""
     found = engine_rules.objections(a.scenario.workload, notes.pools_of(a.scenario, a.design))
     for name, reasons in found.items():
         if not reasons:

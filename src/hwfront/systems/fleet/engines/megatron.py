@@ -1,4 +1,4 @@
-"""A training plan as the flags of Megatron-LM's pretrain_gpt.py."""
+"""This module turns a training plan into the flags of Megatron-LM's pretrain_gpt.py."""
 
 import math
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from hwfront.inputs.models.shape import Shape
 from hwfront.systems.fleet.plans import Plan
 
 Flags = dict[str, object]
-"""One that is False is left out, and one that is True stands alone."""
+"""A flag that is False is left out, and one that is True stands alone."""
 
 
 def _shape(s: Shape) -> Flags:

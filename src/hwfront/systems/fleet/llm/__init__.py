@@ -1,1 +1,1 @@
-"""What a language model asks of accelerators in each step."""
+"""This package says what a language model asks of accelerators in each step."""

@@ -1,4 +1,4 @@
-"""Attention of every kind: its weights, and the spans of cache that its layers keep and read.
+"""This module counts attention of every kind: its weights, and the spans of cache that its layers keep and read.
 
 Full, windowed, latent, sparse and compressed attention differ only in their spans, so memory, traffic and FLOPs are
 each one sum over them.
@@ -15,68 +15,68 @@ from hwfront.inputs.models.shape import Shape
 
 @dataclass(frozen=True)
 class AttentionSpan:
-    """Cached entries of one kind. An entry stands for `compression` tokens, and all lengths are in tokens."""
+    """A span is the cached entries of one kind. An entry stands for `compression` tokens. Lengths are in tokens."""
 
     layers: int
-    """That attend to them."""
+    """This many layers attend to the entries."""
     stored: int
-    """Layers that keep entries of their own."""
+    """This many layers keep entries of their own."""
     heads: int
     kv_heads: int
     width: int
-    """Values in an entry, for one KV head."""
+    """An entry has this many values for one KV head."""
     prefill_flops: float
-    """For a query and a token in its view, in one layer; `decode_flops` likewise."""
+    """This and `decode_flops` are for a query and a token in its view, in one layer."""
     decode_flops: float
     compression: int = 1
     reach: int = 0
-    """The most tokens that a query attends to; 0 for all."""
+    """A query attends to at most this many tokens, or to all if it is 0."""
     windowed: bool = False
-    """Whether those are the latest, so that the rest may be dropped."""
+    """This says whether those are the latest, so that the rest may be dropped."""
     always_dropped: bool = False
     chunked: bool = False
     replicated: bool = False
-    """Whether every accelerator of a tensor group does all the work."""
+    """This says whether every accelerator of a tensor group does all the work."""
 
     def values(self, tensor: Column) -> Column:
-        """For a token in one layer, on one of `tensor` accelerators. A KV head does not split."""
+        """Return the values for a token in one layer, on one of `tensor` accelerators. A KV head does not split."""
         return np.ceil(self.kv_heads / tensor) * (self.width / self.compression)
 
     def seen(self, context: Column) -> Column:
-        """Tokens in view. A chunk counts as full."""
+        """Return the tokens in view. A chunk counts as full."""
         return np.minimum(context, self.reach) if self.reach else context
 
     def kept(self, context: Column, window_saving: bool) -> Column:
         return self.seen(context) if self.always_dropped or (self.windowed and window_saving) else context
 
     def pairs(self, length: Column) -> Column:
-        """(query, token) pairs in a causal sequence: L²/2, or r(L − r/2) with a reach of r."""
+        """Return the (query, token) pairs in a causal sequence: L²/2, or r(L − r/2) with a reach of r."""
         reach = self.seen(length)
         if self.chunked:
             return (length // self.reach * self.reach**2 + (length % self.reach) ** 2) / 2
         return reach * (length - reach / 2)
 
     def repeats(self, tensor: Column) -> Column:
-        """How often a tensor group does one layer's work on these entries."""
+        """Return how often a tensor group does one layer's work on these entries."""
         return self.layers * tensor if self.replicated else self.layers
 
 
 def pair_flops(s: Shape, from_cache: bool = False) -> int:
-    """For one pair in one layer: the score and the weighted sum. Latent attention decodes in its wider latent space."""
+    """Return the FLOPs of one pair's score and weighted sum in one layer. Latent attention decodes in a wider space."""
     if s.kv_rank and from_cache:
         return 2 * s.heads * (2 * s.kv_rank + s.rope_dim)
     return 2 * s.heads * (s.head_dim + s.value_dim)
 
 
 def _global(s: Shape) -> Shape:
-    """With the heads of the layers that have no window."""
+    """Return the shape with the heads of the layers that have no window."""
     heads = {"heads": s.global_heads or s.heads, "kv_heads": s.global_kv_heads or s.kv_heads}
     dims = {"head_dim": s.global_head_dim or s.head_dim, "value_dim": s.global_head_dim or s.value_dim}
     return s.model_copy(update=heads | dims)
 
 
 def _span(s: Shape, layers: int, reusing: int = 0, compression: int = 1) -> AttentionSpan:
-    """Over all earlier tokens. A latent cache is shared by all heads."""
+    """Return a span over all earlier tokens. A latent cache is shared by all heads."""
     per_head = s.head_dim if s.tied_kv else s.head_dim + s.value_dim
     kv_heads, width = (1, s.kv_rank + s.rope_dim) if s.kv_rank else (s.kv_heads, per_head)
     prefill, decode = pair_flops(s) / compression, pair_flops(s, from_cache=True) / compression
@@ -106,7 +106,7 @@ def spans(s: Shape) -> tuple[AttentionSpan, ...]:
 
 
 def _projections(s: Shape, layers: int, reusing: int, one_for_kv: bool) -> int:
-    """Of the queries, keys, values and output, in so many layers."""
+    """Count the weights of the queries, keys, values and output, in so many layers."""
     d, queries, values = s.hidden, s.heads * s.head_dim, s.heads * s.value_dim
     query = ((d + queries) * s.q_rank if s.q_rank else d * queries) + s.attention_gate * d * values
     output = (values + s.output_groups * d) * s.output_rank if s.output_rank else values * d
@@ -118,7 +118,7 @@ def _projections(s: Shape, layers: int, reusing: int, one_for_kv: bool) -> int:
 
 
 def matrices(s: Shape) -> int:
-    """Weights, over all layers.
+    """Count attention's weights over all layers.
 
     A compressor projects a token to an entry and to its gate; twice over in sparse layers, whose entries overlap.
     """
@@ -132,7 +132,7 @@ def matrices(s: Shape) -> int:
 
 
 def vectors(s: Shape) -> int:
-    """Biases, norms and sinks, over all layers."""
+    """Count attention's biases, norms and sinks over all layers."""
     qkv = s.heads * s.head_dim + s.kv_heads * (s.head_dim + s.value_dim)
     biases = {"none": 0, "qkv": qkv, "all": qkv + s.hidden}[s.attention_bias]
     return (s.attention_layers + s.cross_layers) * (biases + s.attention_extra + s.kv_rank + s.q_rank)

@@ -1,4 +1,4 @@
-"""A bought accelerator as a language model's engine runs on it."""
+"""This module describes a bought accelerator as a language model's engine runs on it."""
 
 from collections.abc import Mapping
 
@@ -11,13 +11,13 @@ FOUR_BITS = ("fp4", "mxfp4", "int4")
 
 
 def arithmetic(part: Accelerator, weights: str) -> str:
-    """The precision of the multiplies. AWQ and GPTQ weights are widened to 16 bits, as is FP4 without units for it."""
+    """Return the precision of the multiplies. AWQ, GPTQ, and FP4 without units for it are widened to 16 bits."""
     is_widened = weights == "int4" or (weights in FOUR_BITS and not part.fp4_tflops)
     return "bf16" if is_widened else weights
 
 
 def speed(part: Accelerator, kind: str, constants: Mapping[str, float]) -> float:
-    """Its measured factor. The constants come from NVIDIA's software, so another vendor's unmeasured part is slower."""
+    """Return a part's measured factor. The fit is to NVIDIA's software, so others' unmeasured parts are slower."""
     measured = part.serving_speed if kind == "serving" else part.training_speed
     return measured or (constants["unmeasured_vendor_share"] if part.vendor not in ("", "NVIDIA") else 1.0)
 

@@ -1,4 +1,4 @@
-"""What failures, checkpoints and restarts leave of a training run's time.
+"""This module says what failures, checkpoints and restarts leave of a training run's time.
 
 Failures come at random, M = mtbf / accelerators apart. To get through τ seconds of work and a checkpoint of C, with a
 restart of R after each failure, takes M·e^(R/M)·(e^((τ + C)/M) − 1) seconds on average (Daly, "A higher order estimate
@@ -14,7 +14,7 @@ _NEWTON_STEPS = 8
 
 
 def _best_exponent(cost: Column) -> Column:
-    """y = (τ + C)/M at the best τ, where cost = C/M: the root of y − 1 + e^(−y) = cost."""
+    """Return y = (τ + C)/M at the best τ, which is the root of y − 1 + e^(−y) = cost, where cost = C/M."""
     y = np.sqrt(2 * cost) + cost
     for _ in range(_NEWTON_STEPS):
         y = y - (y + np.expm1(-y) - cost) / np.maximum(-np.expm1(-y), 1e-300)
@@ -22,13 +22,13 @@ def _best_exponent(cost: Column) -> Column:
 
 
 def checkpoint_interval(w: Training, accelerators: Column) -> Column:
-    """Seconds of work between checkpoints, at best: τ = M(1 − e^(−y)), which is near √(2CM) while C ≪ M."""
+    """Return the best seconds of work between checkpoints: τ = M(1 − e^(−y)), which is near √(2CM) while C ≪ M."""
     between = (w.mtbf or np.nan) / accelerators
     return -between * np.expm1(-_best_exponent(w.checkpoint_time / between))
 
 
 def goodput(w: Training, accelerators: Column) -> Column:
-    """The share of the time that is useful work, at the best interval: e^(−y − R/M). It is 1 with no `mtbf`."""
+    """Return the share of the time that is useful work at the best interval, e^(−y − R/M), or 1 with no `mtbf`."""
     if not w.mtbf:
         return 1.0
     between = w.mtbf / accelerators

@@ -1,21 +1,19 @@
-"""A model's counts: parameters, FLOPs, and memory for serving and for training. No hardware is involved."""
+"""This module counts a model's parameters, FLOPs, and memory for serving and training, with no hardware."""
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import Annotated
 
 from hwfront.core.documents.blocks import Document
-from hwfront.core.results import Listing, Row, as_json
+from hwfront.core.results import ModelListing
 from hwfront.inputs import fields
 from hwfront.inputs.catalog import shipped
 from hwfront.inputs.errors import InputError, Mistake, listing
 from hwfront.inputs.fields import Data, Flag, InputTable, Number, Word, whole
-from hwfront.inputs.layers import flat
 from hwfront.inputs.models.shape import Shape, cautions
-from hwfront.inputs.units import BYTES, show
+from hwfront.inputs.units import BYTES, in_digits, show
 from hwfront.systems.fleet.llm import flops, training_memory, transformer
 from hwfront.systems.fleet.llm import training_step as training
 from hwfront.systems.fleet.llm.flops import OPTIMAL_TOKENS
@@ -25,7 +23,6 @@ from hwfront.systems.fleet.slots import RECOMPUTE
 from hwfront.systems.precision import OPTIMIZERS
 
 DEFAULT_SEQUENCE = 2048
-_POWERS = {"M": 6, "B": 9, "T": 12}
 _TRAINABLE = ("bf16", "fp16", "fp8")
 
 
@@ -48,29 +45,29 @@ class _Settings(InputTable):
 
 @dataclass(frozen=True)
 class TokenFlops:
-    """For the mean token of a row. All are of the forward pass, up to `training`."""
+    """These are for the mean token of a row. All up to `training` are of the forward pass."""
 
     dense: float
     attention: float
-    """What the causal mask, windows and the documents' ends leave."""
+    """This is what the causal mask, windows and the documents' ends leave."""
     attention_in_blocks: float
     attention_unmasked: float
     output: float
     elementwise: float
-    """In none of the totals."""
+    """This is in none of the totals."""
     forward: float
     forward_unmasked: float
     rule_2n: float
     training: float
-    """Forward and backward, as MFU counts them."""
+    """This is forward and backward, as MFU counts them."""
     training_executed: dict[str, float]
-    """By the kind of recomputation."""
+    """This maps each kind of recomputation to the FLOPs executed."""
     rule_6n: float
 
 
 @dataclass(frozen=True)
 class Packing:
-    """Tokens in view of the mean token, in a layer without a window."""
+    """These count the tokens in view of the mean token, in a layer without a window."""
 
     in_view: float
     in_view_in_blocks: float
@@ -80,20 +77,20 @@ class Packing:
 @dataclass(frozen=True)
 class ServingMemory:
     weight_bytes: dict[str, float]
-    """By precision."""
+    """This maps each precision to the bytes of the weights."""
     cache_precision: str
     cache_bytes: float
-    """For the whole batch, with every token kept."""
+    """This is for the whole batch, with every token kept."""
     cache_bytes_per_accelerator: float
-    """The same, on one of a tensor group."""
+    """This is the share of `cache_bytes` on one accelerator of a tensor group."""
     cache_bytes_windowed: float
-    """If the engine drops what has left a window."""
+    """This is the cache if the engine drops what has left a window."""
     recurrent_state_values: int
-    """For one sequence."""
+    """This is for one sequence."""
     recurrent_state_bytes: float
-    """For the whole batch, at 16 bits unless the model asks for 32."""
+    """This is for the whole batch, at 16 bits unless the model asks for 32."""
     experts_read: float
-    """In one layer, when each sequence of the batch decodes a token."""
+    """One layer reads this many experts when each sequence of the batch decodes a token."""
 
 
 @dataclass(frozen=True)
@@ -106,21 +103,21 @@ class Activations:
 
 @dataclass(frozen=True)
 class TrainingMemory:
-    """Bytes by kind, with their `total`."""
+    """Each of these holds the bytes by kind, with their `total`."""
 
     precision: str
     unsharded: dict[str, float]
     sharded: dict[str, float]
-    """On the fullest accelerator, with the pipeline full."""
+    """This is on the fullest accelerator, with the pipeline full."""
     by_zero: list[dict[str, float]]
-    """The same at each ZeRO stage."""
+    """This is `sharded` at each ZeRO stage."""
     activations: list[Activations]
 
 
 @dataclass(frozen=True)
 class TrainingBudget:
     tokens: float
-    """As given, or else the compute-optimal number."""
+    """This is the number given, or else the compute-optimal one."""
     optimal_tokens: float
     tokens_per_parameter: float
     times_optimal: float
@@ -128,23 +125,22 @@ class TrainingBudget:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class ModelCounts(Listing):
-    name: str
+class ModelCounts(ModelListing):
     estimate: bool
-    """Whether the shape was made up to match a few coarse figures."""
+    """This says whether the shape was made up to match a few coarse figures."""
     shape: Data
     settings: Data
     parameters: int
     active_parameters: int
     kv_bytes_per_token: int
-    """At 16 bits, before any window."""
+    """This is at 16 bits, before any window."""
     head_dim: int
     categories: dict[str, int]
     active_categories: dict[str, int]
     shares: dict[str, float]
-    """Of all parameters. `mlp` includes the experts and their routers."""
+    """These are shares of all parameters. `mlp` includes the experts and their routers."""
     crossover_tokens: dict[str, float | None]
-    """The sequence at which attention equals the dense work, before any window; None without attention."""
+    """Attention equals the dense work at this sequence, before any window. It is None without attention."""
     flops_per_token: TokenFlops
     packing: Packing | None
     serving: ServingMemory
@@ -155,11 +151,6 @@ class ModelCounts(Listing):
     def compose(self, page: Document) -> None:
         compose_counts(page, self)
 
-    def to_rows(self) -> list[Row]:
-        """Return one row for each figure, under its dotted JSON key."""
-        figures = flat(as_json(self), into_lists=True)
-        return [{"model": self.name, "figure": key, "value": value} for key, value in figures.items()]
-
 
 def _read(shape: Shape, given: Data) -> _Settings:
     problems: list[Mistake] = []
@@ -167,8 +158,8 @@ def _read(shape: Shape, given: Data) -> _Settings:
     given = {name: value for name, value in given.items() if value is not None or name not in optional}
     if given["sequence"] is None:
         given["sequence"] = min(DEFAULT_SEQUENCE, shape.positions or DEFAULT_SEQUENCE)
-    if short := re.fullmatch(r"([\d.]+) ?([MBT])", str(given.get("tokens"))):
-        given["tokens"] = f"{short[1]}e{_POWERS[short[2]]}"
+    if "tokens" in given:
+        given["tokens"] = in_digits(given["tokens"])
     settings = fields.read_table(_Settings, given, "", problems)
     if problems:
         raise InputError(*(replace(problem, key=problem.key.lstrip(".")) for problem in problems))
@@ -206,7 +197,7 @@ def _token_flops(job: TrainingJob) -> TokenFlops:
 
 
 def _crossover(s: Shape) -> dict[str, float | None]:
-    """dense / (unmasked attention for each token in the sequence), which is 6d for a GPT. A causal mask doubles it.
+    """Return dense / (unmasked attention for each token in the sequence), which is 6d for a GPT. A mask doubles it.
 
     Sparse attention is not linear in the sequence, so its causal crossover is found by bisection.
     """
@@ -228,7 +219,7 @@ def _packing(job: TrainingJob) -> Packing | None:
 
 
 def _serving(s: Shape, at: _Settings) -> ServingMemory:
-    """Weights of fewer than 8 bits have an 8-bit cache."""
+    """Return the memory for serving. Weights of fewer than 8 bits have an 8-bit cache."""
     cached = at.precision if BYTES[at.precision] >= 1 else "fp8"
 
     def cache(tensor: int, windowed: bool) -> float:
@@ -279,7 +270,7 @@ def _budget(job: TrainingJob, given: float) -> TrainingBudget:
 
 
 def _notes(s: Shape, at: _Settings) -> list[str]:
-    """What the figures alone would hide."""
+    """Return what the figures alone would hide."""
     stored = show(transformer.weight_bytes(s, s.precision).total, "bytes")
     covered = transformer.quantised(s, at.precision)
     narrow = "experts" if covered == "experts" else "MLPs and experts"
@@ -298,7 +289,7 @@ def _notes(s: Shape, at: _Settings) -> list[str]:
 
 
 def describe(shape: Shape, given: Data) -> ModelCounts:
-    """`given` has the arguments of `hwfront.describe_model`. Raises InputError."""
+    """Count a model. `given` has the arguments of `hwfront.describe_model`. Raises InputError."""
     at = _read(shape, given)
     job = TrainingJob(
         shape,

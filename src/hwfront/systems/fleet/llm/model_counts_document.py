@@ -1,4 +1,4 @@
-"""The document of a language model's counts."""
+"""This module composes the document of a language model's counts."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def _label(key: str) -> str:
 
 
 def _many(count: float) -> str:
-    """In millions, billions or trillions."""
+    """Show a count in millions, billions or trillions."""
     return scaled(count, "", "MGT").replace("G", "B").replace(" ", "")
 
 

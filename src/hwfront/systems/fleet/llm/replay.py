@@ -1,4 +1,4 @@
-"""A log of requests replayed over the replicas of a served model. docs/guide/bursts.md states the rules.
+"""This module replays a log of requests over the replicas of a served model. docs/guide/bursts.md states the rules.
 
 Requests are dealt round robin. A replica admits them in order while their whole length fits its cache and the batch
 has room. Each step decodes every running request and prefills up to a chunk of the waiting prompts in each lane. The
@@ -23,12 +23,12 @@ from hwfront.systems.fleet.llm.step_times import Steps
 @dataclass(frozen=True, eq=False)
 class Requests:
     times: Array
-    """Seconds, ascending."""
+    """These are in seconds, ascending."""
     prompt: Array
-    """Whole tokens, as is `reply`. Either counts as at least 1."""
+    """This and `reply` are in whole tokens. Either counts as at least 1."""
     reply: Array
     cached: float = 0.0
-    """Leading tokens of each prompt that need no prefill. A prompt's last token always does."""
+    """This many leading tokens of each prompt need no prefill. A prompt's last token always does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +36,12 @@ class PrefillPool:
     replica: Replica
     replicas: int
     transfer_s_per_token: float = 0.0
-    """To move a prompt's cache to the replica that decodes. It counts in the first token's time."""
+    """This moves a prompt's cache to the replica that decodes. It counts in the first token's time."""
 
 
 @dataclass(frozen=True)
 class Budgets:
-    """Seconds, each to be met at the percentile."""
+    """These are in seconds, and each is to be met at the percentile."""
 
     first_token: float = math.inf
     time_per_token: float = math.inf
@@ -50,29 +50,29 @@ class Budgets:
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """Seconds for each request, in the log's order. Both are infinite for a request that can never fit."""
+    """These are each request's seconds, in the log's order. Both are infinite for a request that can never fit."""
 
     first_token: Array
     time_per_token: Array
-    """From the first token to the last, over the tokens after the first; 0 if there are none."""
+    """This is the time from the first token to the last, over the tokens after the first, or 0 if there are none."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Jobs:
-    """The requests as one pool sees them."""
+    """These are the requests as one pool sees them."""
 
     arrival: Array
     start: Array
-    """The prompt token at which prefill starts. At `prompt`, another pool has done it all."""
+    """Prefill starts at this token of the prompt. At `prompt`, another pool has done it all."""
     prompt: Array
     reply: Array
     reserved: Array
-    """Whole bytes of the cache; infinite for a request that is not to be served."""
+    """These are whole bytes of the cache, and are infinite for a request that is not to be served."""
 
 
 @dataclass
 class _Misses:
-    """How many more requests may miss each budget."""
+    """This says how many more requests may miss each budget."""
 
     budgets: Budgets
     first_token: int
@@ -87,14 +87,14 @@ _steps = lru_cache(maxsize=32)(Steps)
 
 
 def _reserved(replica: Replica, tokens: Array) -> Array:
-    """Attention groups share one pool here, so a request takes its share of a group that is full of its like."""
+    """Return the bytes that a request reserves. Attention groups share one pool here, each as if full of its like."""
     need, free = np.ceil(np.maximum(replica.cache(tokens), 1.0)), math.floor(replica.free)
     share = np.floor(free / np.maximum(free // need, 1)) if replica.attention_data > 1 else need
     return np.where(need <= free, share, math.inf)
 
 
 def _jobs(requests: Requests, replica: Replica, pool: PrefillPool | None) -> tuple[_Jobs, _Jobs]:
-    """For the replicas that prefill, and for those that decode. Without a pool they are the same."""
+    """Return the jobs of the replicas that prefill, and of those that decode. Without a pool they are the same."""
     prompt, reply = np.maximum(requests.prompt, 1.0), np.maximum(requests.reply, 1.0)
     start = np.minimum(math.floor(requests.cached), prompt - 1)
     whole = _Jobs(requests.times, start, prompt, reply, _reserved(replica, prompt + reply))
@@ -107,7 +107,7 @@ def _jobs(requests: Requests, replica: Replica, pool: PrefillPool | None) -> tup
 
 
 def _serve(steps: Steps, jobs: _Jobs, misses: _Misses) -> tuple[list[float], list[float]] | None:
-    """One replica: when each request has its first token and its last. None once too many have missed a budget."""
+    """Return when each request on one replica has its first token and its last, or None once too many are late."""
     replica = steps.replica
     lanes, chunk, base, drafting, per_pair = steps.lanes, steps.chunk, steps.base, steps.drafting, steps.per_pair
     arrival, start, prompt, reply = (v.tolist() for v in (jobs.arrival, jobs.start, jobs.prompt, jobs.reply))
@@ -199,7 +199,7 @@ def _deal(replica: Replica, replicas: int, jobs: _Jobs, misses: _Misses) -> tupl
 def replay_within(
     requests: Requests, replica: Replica, replicas: int, budgets: Budgets, pool: PrefillPool | None = None
 ) -> Replay | None:
-    """The replay if it meets both budgets by `single_queue.at_percentile`; otherwise None, as soon as that is certain.
+    """Return the replay if it meets both budgets at the percentile, or else None as soon as that is certain.
 
     The replica's figures are scalars. Its step times are kept, so pass the same object when trying several counts.
     """
@@ -226,14 +226,14 @@ def replay_within(
 
 
 def replay(requests: Requests, replica: Replica, replicas: int, pool: PrefillPool | None = None) -> Replay:
-    """Every request's times, however long they are."""
+    """Return every request's times, however long they are."""
     result = replay_within(requests, replica, replicas, Budgets(), pool)
     assert result is not None  # no time exceeds an infinite budget
     return result
 
 
 def least_first_token(requests: Requests, replica: Replica, replicas: int, pool: PrefillPool | None = None) -> Array:
-    """Seconds that each request's first token takes at least: never more than in `replay`, and far cheaper.
+    """Return the least seconds that each first token takes. That is never more than in `replay`, and far cheaper.
 
     A prompt's work is w = its tokens × the least time for one + its pairs × per_pair. A step lasts at least the work
     in any one of its L lanes, so a request takes at least its own w, and a replica clears work no faster than one
@@ -250,7 +250,7 @@ def least_first_token(requests: Requests, replica: Replica, replicas: int, pool:
 
 
 def least_in_line(arrivals: Array, work: Array, replicas: int, lanes: int) -> Array:
-    """The bound of `least_first_token`, for prompts that take at least this work."""
+    """Return the bound of `least_first_token`, for prompts that take at least this work."""
     count, replicas = len(arrivals), min(replicas, len(arrivals))
     arrival, share = (np.pad(v, (0, -count % replicas)).reshape(-1, replicas) for v in (arrivals, work / lanes))
     in_server = single_queue.waits(arrival, share) + share

@@ -1,21 +1,24 @@
-"""One replica of a served model under continuous batching: its memory, and the time of its steps.
+"""This module gives the memory and the step times of one replica of a served model, under continuous batching.
 
 No time here rises when a figure of the device does, and none falls when the batch or the prompt grows. The search
 bounds whole ranges of designs by that.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from hwfront.core.arrays import Column
+from hwfront.core.arrays import Array, Column, Mask, once
+from hwfront.core.bisection import first_enough
 from hwfront.inputs.llm_keys import Serving
 from hwfront.inputs.units import BYTES
 from hwfront.systems.fleet.llm import transformer
-from hwfront.systems.fleet.llm.flops import blocks
+from hwfront.systems.fleet.llm.flops import blocks, mlp_width
 from hwfront.systems.fleet.llm.hardware import Device, DeviceGroup
 
 ACTIVATION_BYTES = 2
@@ -26,48 +29,58 @@ MXFP4_TILE = (256, 128)
 
 
 def overlapped(memory_s: Column, compute_s: Column) -> Column:
-    """√(memory² + compute²): a roofline with a rounded ridge, as a kernel never overlaps the two perfectly."""
+    """Return √(memory² + compute²), a roofline with a rounded ridge, as a kernel never overlaps the two perfectly."""
     return np.hypot(memory_s, compute_s)
 
 
 @dataclass(frozen=True, eq=False)
 class Pass:
-    """One pass through the whole model."""
+    """This is one pass through the whole model."""
 
     parts: dict[str, Column]
-    """Seconds."""
+    """These are the seconds that each part takes."""
     bytes: Column
     """Read from memory, by one accelerator of each stage; `flops` likewise, in units of the device's `flops`."""
     flops: Column
 
-    @cached_property
+    @once
     def seconds(self) -> Column:
         return sum(self.parts.values(), 0.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Pace:
-    """What the users of one replica see."""
+    """This says what the users of one replica see."""
 
     parts: dict[str, Column]
-    """Of the time per token, in seconds."""
+    """These are the parts of the time per token, in seconds."""
     time_per_token: Column
     first_token: Column
-    """Of users who ask again at once, and so arrive in bunches."""
+    """This is for users who ask again at once, and so arrive in bunches."""
     backlog: Column
-    """Seconds more that a prompt waits where a chunk a step cannot keep up with the prompts."""
+    """A prompt waits these seconds more where a chunk a step cannot keep up with the prompts."""
     step: Column
-    """Seconds of a step without prefill."""
+    """A step without prefill takes these seconds."""
     request: Column
-    """Seconds from a request to the end of its reply."""
+    """These are the seconds from a request to the end of its reply."""
     bytes_per_token: Column
     """Read by the whole replica for one output token; `flops_per_token` likewise, prefill apart."""
     flops_per_token: Column
 
 
+class _PassRates(NamedTuple):
+    """These are one accelerator's FLOPs for each token of a pass, and the cache that it reads for each sequence."""
+
+    layer_flops: Column
+    head_flops: Column
+    decode_flops: Column
+    prefill_flops: Column
+    cache_bytes: Column
+
+
 @dataclass(frozen=True, eq=False)
 class Replica:
-    """tensor × pipeline × attention_data accelerators. Its experts lie on `expert` sets, each sliced over the rest."""
+    """A replica is tensor × pipeline × attention_data accelerators. Its experts lie on `expert` sets of them."""
 
     workload: Serving
     constants: Mapping[str, float]
@@ -77,52 +90,52 @@ class Replica:
     attention_data: Column = 1.0
     expert: Column = 1.0
     own_chunk: Column = 0.0
-    """0 for the workload's."""
+    """A chunk of 0 stands for the workload's."""
 
-    @cached_property
+    @once
     def chunk(self) -> Column:
-        """The most prompt tokens in one step of an attention group."""
+        """This is the most prompt tokens in one step of an attention group."""
         return self.own_chunk + (self.own_chunk == 0) * self.workload.chunk
 
     # ---- Memory, in bytes on the fullest accelerator ----
 
-    @cached_property
+    @once
     def _stage(self) -> Column:
-        """The share of the layers on the fullest stage."""
+        """This is the share of the layers on the fullest stage."""
         return np.ceil(self.workload.model.layers / self.pipeline) / self.workload.model.layers
 
-    @cached_property
+    @once
     def _width(self) -> Column:
-        """Accelerators in one stage."""
+        """One stage has this many accelerators."""
         return self.tensor * self.attention_data
 
-    @cached_property
+    @once
     def _bytes(self) -> transformer.WeightBytes:
         return transformer.weight_bytes(self.workload.model, self.workload.weights)
 
-    @cached_property
+    @once
     def _expert_weights(self) -> Column:
         """Every expert stays resident. Where they do not divide evenly, the fullest set counts."""
         experts = max(self.workload.model.experts, 1)
         return self._bytes.experts * np.ceil(experts / self.expert) / experts * self.expert * self._stage / self._width
 
-    @cached_property
+    @once
     def weights(self) -> Column:
         """Each attention group has its own copy of all but the routed experts."""
         b = self._bytes
         ends = np.where(self.pipeline > 1, b.embedding, b.embedding + b.output)
         return (b.layers * self._stage + ends) / self.tensor + self._expert_weights
 
-    @cached_property
+    @once
     def activations(self) -> Column:
-        """One layer's live tensors for a full chunk: four of the hidden size, and the MLP's inner ones."""
+        """These are one layer's live tensors for a full chunk: four of the hidden size, and the MLP's inner ones."""
         s = self.workload.model
         inner = max(s.ffn * bool(s.dense_layers), s.expert_ffn * s.experts_per_token + s.shared_ffn) * (1 + s.gated)
         return self.chunk * ACTIVATION_BYTES * (4 * s.hidden + inner / self.tensor)
 
-    @cached_property
+    @once
     def engine(self) -> Column:
-        """The engine's own: its runtime, the padding of MXFP4 experts, and the sampler's peak beyond the activations'.
+        """The engine keeps its runtime, the padding of MXFP4 experts, and the sampler's peak beyond the activations'.
 
         The sampler keeps several 32-bit copies of the logits of as many sequences as it has seats. Engines take more
         seats on a larger accelerator, and the copies never take more than a tenth of what is usable.
@@ -138,43 +151,43 @@ class Replica:
             padding = (padded - 1) * self._expert_weights
         return np.asarray(c["engine_runtime_gb"] * 1e9 + padding + np.maximum(sampler - self.activations, 0))
 
-    @cached_property
+    @once
     def fixed(self) -> Column:
-        """All but the cache."""
+        """This is all the memory but the cache."""
         return self.weights + self.activations + self.engine
 
-    @cached_property
+    @once
     def _state_bytes(self) -> Column:
         return transformer.state_bytes(self.workload.model) / self.tensor
 
     @property
     def kv_bytes_per_token(self) -> Column:
-        """Before any window."""
+        """This is the cache of one token, before any window."""
         return transformer.cache_per_token(self.workload.model, self.tensor) * BYTES[self.workload.kv] * self._stage
 
     def cache(self, tokens: Column) -> Column:
-        """Of one sequence, in whole blocks, with its recurrent state."""
+        """Return the cache of one sequence, in whole blocks, with its recurrent state."""
         whole = np.ceil(tokens / self.workload.cache_block) * self.workload.cache_block
         held = transformer.cache_held(self.workload.model, whole, self.tensor, self.workload.window_saving)
         return (held * BYTES[self.workload.kv] + self._state_bytes) * self._stage
 
-    @cached_property
+    @once
     def usable(self) -> Column:
         return self.device.memory * self.workload.memory_share
 
-    @cached_property
+    @once
     def free(self) -> Column:
-        """For the cache."""
+        """This much is left for the cache."""
         return self.usable - self.fixed
 
-    @cached_property
+    @once
     def request_bytes(self) -> Column:
         """A request reserves its whole length, so that none is ever evicted."""
         return self.cache(self.workload.prompt + self.workload.reply)
 
-    @cached_property
+    @once
     def own_bytes(self) -> Column:
-        """Of a request, beyond the whole blocks of its prefix, which it shares. A replayed log shares none."""
+        """This is a request's cache beyond the whole blocks of its shared prefix. A replayed log shares none."""
         w = self.workload
         if not w.prefix or w.trace:
             return self.request_bytes
@@ -182,13 +195,13 @@ class Replica:
         return np.maximum(self.request_bytes - self.cache(shared), self.cache(w.prompt + w.reply - shared))
 
     def batch_bytes(self, requests: Column) -> Column:
-        """Of so many in one attention group: each one's own, and each different prefix once."""
+        """Return the cache of so many requests in one attention group: each one's own, and each prefix once."""
         shared = np.minimum(requests, self.workload.prefixes) * (self.request_bytes - self.own_bytes)
         return requests * self.own_bytes + shared
 
-    @cached_property
+    @once
     def users_that_fit(self) -> Column:
-        """The inverse of `batch_bytes`, up to the engine's largest batch."""
+        """This is the inverse of `batch_bytes`, up to the engine's largest batch."""
         free, every_prefix = np.maximum(self.free, 0), self.workload.prefixes * (self.request_bytes - self.own_bytes)
         apart = free / np.maximum(self.request_bytes, 1)
         fit = np.floor(np.maximum(apart, (free - every_prefix) / np.maximum(self.own_bytes, 1)))
@@ -201,19 +214,19 @@ class Replica:
         hops = c["serving_fabric_hop_us"] * 1e-6, c["serving_network_hop_us"] * 1e-6
         return DeviceGroup(self.device, size, stride, c["serving_link_share"], *hops)
 
-    @cached_property
+    @once
     def _expert_copies(self) -> Column:
-        """Accelerators that a token's vector must reach: the distinct sets among its k experts, times their slices."""
+        """A token must reach this many accelerators: the distinct sets among its k experts, times their slices."""
         sets = self.expert * (1 - (1 - 1 / self.expert) ** self.workload.model.experts_per_token)
         return np.where(self.attention_data > 1, sets * self._width / self.expert, 0.0)
 
-    @cached_property
+    @once
     def _groups(self) -> tuple[DeviceGroup, DeviceGroup, DeviceGroup]:
-        """Those of tensor, expert and pipeline parallelism."""
+        """These are the groups of tensor, expert and pipeline parallelism."""
         return self._group(self.tensor, 1), self._group(self._width, 1), self._group(self.pipeline, self._width)
 
     def _traffic(self, tokens: Column, all_tokens: Column, work: Column) -> Column:
-        """Two all-reduces a layer in the tensor group, two all-to-alls an expert layer, and a hop between stages.
+        """Return the time of two all-reduces a layer, two all-to-alls an expert layer, and a hop between stages.
 
         Tokens go to narrow experts in 8 bits, and come back in 16. One half of the batch travels while the other is
         computed, which hides overlap × min(traffic, `work`) seconds.
@@ -229,17 +242,19 @@ class Replica:
             spread = 2 * s.expert_layers * experts.to_experts(each, self._expert_copies, reached)
             hidden = self.constants["serving_overlap_share"] * np.minimum(spread, work)
             seconds = seconds + (spread - hidden) * (self.attention_data > 1)
-        return seconds + (self.pipeline - 1) * stages.pass_on(tokens * vector / self.tensor)
+        if np.any(self.pipeline > 1):
+            seconds = seconds + (self.pipeline - 1) * stages.pass_on(tokens * vector / self.tensor)
+        return seconds
 
     @property
     def link_bytes_per_token(self) -> Column:
-        """Sent by the whole replica for each token processed."""
+        """The whole replica sends this much for each token processed."""
         s = self.workload.model
         vectors = 4 * s.layers * (self.tensor - 1) + 2 * s.expert_layers * self._expert_copies + self.pipeline - 1
         return vectors * s.hidden * ACTIVATION_BYTES
 
     def _experts(self, all_tokens: Column) -> tuple[Column, Column, Column]:
-        """(bytes, FLOPs, seconds at its matrix rate) on the busiest accelerator.
+        """Return the experts' bytes, FLOPs, and seconds at the matrix rate, on the busiest accelerator.
 
         Routers favour some experts, so that n tokens touch as many as n^spread would at random.
         With m experts read in a mean set, it reads m + √(m·ln sets).
@@ -257,8 +272,21 @@ class Replica:
             flops * self.device.padded(each) / each / self.device.flops,
         )
 
+    @once
+    def _each(self) -> _PassRates:
+        w, d, s = self.workload, self.device, self.workload.model
+        at_16_bits, context = d.flops / d.flops16, w.prompt + w.reply / 2
+        is_wide = BYTES[transformer.dense_precision(s, w.weights)] == 2
+        return _PassRates(
+            layer_flops=2 * transformer.parameters(s).every_token / self.tensor * (at_16_bits if is_wide else 1),
+            head_flops=2 * s.outputs * s.hidden / self.tensor * at_16_bits,
+            decode_flops=transformer.decode_flops(s, context, self.tensor) / self.tensor * at_16_bits,
+            prefill_flops=transformer.prefill_flops(s, w.prompt, self.tensor) / w.prompt / self.tensor * at_16_bits,
+            cache_bytes=transformer.cache_read(s, context, self.tensor) * BYTES[w.kv] + 2 * self._state_bytes,
+        )
+
     def one_pass(self, sequences: Column, prefill: Column = 0.0, all_prefill: Column = 0.0) -> Pass:
-        """With so many sequences decoding, and prompt tokens prefilled, in the busiest attention group.
+        """Return a pass with so many sequences decoding, and prompt tokens prefilled, in the busiest attention group.
 
         A step with prefill is launched kernel by kernel, not as one recorded graph, and so takes longer in each layer.
         A slice of an expert that is n columns wide runs at n / (n + serving_slice_columns) of the full rate.
@@ -267,29 +295,20 @@ class Replica:
         bandwidth = d.bandwidth * c["serving_memory_share"]
         decoded = sequences * (1 + w.draft_tokens * bool(w.acceptance))
         tokens, all_tokens = decoded + prefill, decoded * self.attention_data + all_prefill
-        at_16_bits = d.flops / d.flops16
 
-        is_wide = BYTES[transformer.dense_precision(s, w.weights)] == 2
-        layers = 2 * transformer.parameters(s).every_token / self.tensor * (at_16_bits if is_wide else 1)
-        head = 2 * s.outputs * s.hidden / self.tensor * at_16_bits
-        dense_bytes = (self._bytes.layers + self._bytes.head) / self.tensor
-        dense_flops = layers * tokens + head * decoded
-        dense_s = (layers * d.padded(tokens) + head * d.padded(decoded)) / d.flops
+        each, dense_bytes = self._each, (self._bytes.layers + self._bytes.head) / self.tensor
+        dense_flops = each.layer_flops * tokens + each.head_flops * decoded
+        dense_s = (each.layer_flops * d.padded(tokens) + each.head_flops * d.padded(decoded)) / d.flops
         expert_bytes, expert_flops, expert_s = self._experts(all_tokens) if s.experts else (0.0, 0.0, 0.0)
 
-        context = w.prompt + w.reply / 2
-        cache_bytes = sequences * (
-            transformer.cache_read(s, context, self.tensor) * BYTES[w.kv] + 2 * self._state_bytes
-        )
-        decode_flops = decoded * transformer.decode_flops(s, context, self.tensor)
-        prefill_flops = prefill * transformer.prefill_flops(s, w.prompt, self.tensor) / w.prompt
-        attention_flops = (decode_flops + prefill_flops) / self.tensor * at_16_bits
-        attention = cache_bytes / (d.bandwidth * c["serving_cache_share"]) + attention_flops / (
-            d.flops * c["serving_attention_share"]
-        )
+        cache_bytes = sequences * each.cache_bytes
+        attention_flops = decoded * each.decode_flops + prefill * each.prefill_flops
+        attention = cache_bytes / (d.bandwidth * c["serving_cache_share"])
+        attention = attention + attention_flops / (d.flops * c["serving_attention_share"])
 
-        inner = s.dense_width + s.expert_layers * (s.expert_ffn * s.experts_per_token + s.shared_ffn)
-        values = c["serving_vector_passes"] * tokens * (s.layers * s.hidden + (2 + s.gated) * inner / self.tensor)
+        values = (
+            c["serving_vector_passes"] * tokens * (s.layers * s.hidden + (2 + s.gated) * mlp_width(s) / self.tensor)
+        )
         routed = ROUTING_PASSES * all_tokens * s.expert_layers * s.experts_per_token * s.expert_hidden / self.expert
         vector_bytes = (values + routed) * ACTIVATION_BYTES
 
@@ -312,23 +331,27 @@ class Replica:
         moved = dense_bytes + expert_bytes + cache_bytes + vector_bytes
         return Pass(parts, moved, dense_flops + expert_flops + attention_flops)
 
-    @cached_property
+    @once
     def full_chunk(self) -> Pass:
-        """Prefill alone, in every attention group."""
+        """This is a pass of prefill alone, in every attention group."""
         return self.one_pass(0.0, 1.0 * self.chunk, self.chunk * self.attention_data)
 
-    def prompt_alone(self, fresh: Column) -> Column:
-        """Seconds to prefill one prompt on an idle replica."""
+    def prompt_alone(self, fresh: Column | None) -> Column:
+        """Return the seconds to prefill one prompt on an idle replica."""
+        if fresh is None:
+            return 0.0
         chunk = np.minimum(fresh, self.chunk)
         return fresh / chunk * self.one_pass(0.0, chunk, chunk).seconds
 
-    def pace(self, batch: Column, fresh: Column | None) -> Pace:
-        """With `batch` requests in flight, each with `fresh` prompt tokens to prefill here; None if another pool does.
+    def pace(self, batch: Column, fresh: Column | None, alone: Column | None = None) -> Pace:
+        """Return the pace with `batch` requests in flight. Each has `fresh` tokens to prefill, or None if a pool does
+        it.
 
         While a request lives, each of the batch − 1 others is prefilled once. About ln(batch) of them are ahead of it
         in the queue. The rest ride in its decode steps, a prompt or a chunk at a time in every attention group,
         and lengthen those. In a pipeline such a step holds up all the micro-batches behind it.
         Speculation with acceptance a and k drafts yields (1 − a^(k+1))/(1 − a) tokens a step.
+        `alone` is `prompt_alone(fresh)`, where the caller has it already.
         """
         w = self.workload
         gained = (1 - w.acceptance ** (w.draft_tokens + 1)) / (1 - w.acceptance)
@@ -347,7 +370,7 @@ class Replica:
             parts["others' prefill"] = np.minimum(riding / chunk, 1.0) * (mixed.seconds - plain.seconds) / gained
             behind = np.maximum(1 - self.chunk / lump, 0)
             in_line = 1 + ahead / (self.attention_data * self.pipeline)
-            first_token = in_line * self.prompt_alone(fresh) + plain.seconds * (batch > 1)
+            first_token = in_line * (self.prompt_alone(fresh) if alone is None else alone) + plain.seconds * (batch > 1)
         time_per_token = sum(parts.values(), 0.0)
         per_token = self.tensor / (sequences * gained)
         return Pace(
@@ -362,20 +385,31 @@ class Replica:
         )
 
     def prefill_load(self, requests_per_s: Column, fresh: Column) -> Column:
-        """The share of its time that prompts alone would take, in full chunks in every micro-batch and group."""
+        """Return the share of its time that prompts alone would take, in full chunks in every micro-batch and group."""
         lanes = self.pipeline * self.attention_data
         return requests_per_s * fresh * self.full_chunk.seconds / (self.chunk * lanes)
 
     def batch_for(self, requests_per_s: Column, fresh: Column | None) -> Column:
-        """The batch that keeps up, by Little's law, where one fewer does not; infinite if it does not fit.
+        """Return the batch that keeps up by Little's law, where one fewer does not. It is infinite if it does not fit.
 
-        The batch doubles from 1 and is then bisected. Every replica is asked about the same batches in the same order,
-        so a faster one never gets a larger batch, even where throughput dips a little as the batch grows.
+        A faster replica never gets a larger batch, even where throughput dips a little as the batch grows.
         """
-        fit = self.users_that_fit + 0 * requests_per_s
-        low, high = 0 * fit, fit + math.inf
-        while np.any(is_open := (high - low > 1) & (low < fit)):
-            middle = np.maximum(np.where(np.isinf(high), 2 * low, np.floor((low + high) / 2)), 1)
-            keeps_up = middle >= requests_per_s * self.pace(middle, fresh).request
-            low, high = np.where(is_open & ~keeps_up, middle, low), np.where(is_open & keeps_up, middle, high)
-        return np.where(high > fit, math.inf, high)
+        fit, alone = np.asarray(self.users_that_fit + 0 * requests_per_s), self.prompt_alone(fresh)
+        batch = first_enough(lambda batch: batch >= requests_per_s * self.pace(batch, fresh, alone).request, fit)
+        return np.where(batch > fit, math.inf, batch)
+
+    def in_flight(self, users: Column, fresh: Column | None) -> Column:
+        """Return how many of its users wait for a reply: the least b with b + think time × X(b) ≥ users.
+
+        X(b) is requests a second at a batch of b, so the second term is, by Little's law, the users who are thinking.
+        Requests beyond the batch that fits queue, and add nothing to X.
+        """
+        if not (think_time := self.workload.think_time):
+            return users
+        fit, alone = np.maximum(self.users_that_fit, 1) + 0 * users, self.prompt_alone(fresh)
+
+        def is_enough(waiting: Array) -> Mask:
+            batch = np.minimum(waiting, fit)
+            return ~(waiting + think_time * batch / self.pace(batch, fresh, alone).request < users)
+
+        return first_enough(is_enough, fit + math.inf)

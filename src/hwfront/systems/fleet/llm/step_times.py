@@ -1,4 +1,4 @@
-"""The serving model's step times, in the form that a replay looks up. Every figure is read off `Replica`."""
+"""This module tabulates step times for a replay to look up. Every figure is read off `Replica`."""
 
 import math
 from bisect import bisect_right
@@ -17,7 +17,7 @@ ROWS_AT_ONCE = 16
 
 
 class Steps:
-    """step = base(sequences, prompt tokens) + each sequence's cache_s + per_pair × prompt pairs, in seconds.
+    """A step's seconds = base(sequences, prompt tokens) + each sequence's cache_s + per_pair × prompt pairs.
 
     A pass's attention is linear in the cached tokens that its sequences read and in the (query, key) pairs of its
     prompts, so those two terms follow each request's own length. The rest is tabulated.
@@ -26,7 +26,7 @@ class Steps:
     def __init__(self, replica: Replica) -> None:
         self.replica, self.chunk = replica, int(replica.chunk)
         self.lanes = int(replica.pipeline * replica.attention_data)
-        """Micro-batches and attention groups. They step together, at the pace of the fullest."""
+        """Lanes are micro-batches and attention groups. They step together, at the pace of the fullest."""
         count = math.ceil(math.log(max(self.chunk / EXACT_TOKENS, 1)) / math.log(KNOT_RATIO))
         knots = np.concatenate(
             [np.arange(EXACT_TOKENS), EXACT_TOKENS * KNOT_RATIO ** np.arange(count + 1), [self.chunk]]
@@ -37,26 +37,26 @@ class Steps:
 
         long = 4096.0
         self._per_sequence = float(2 * self._attention(1.0, 1.0, 0.0) - self._attention(2.0, 1.0, 0.0))
-        """What is left at no context: a recurrent state."""
+        """This is what a sequence takes with no context, which is its recurrent state."""
         self.per_pair = float(self._attention(long, 0.0, long) / (self.pairs(long) or 1))
 
         plain, pace = float(replica.one_pass(1.0).seconds), replica.pace(1.0, None)
         drafting = float(pace.parts.get("drafting", 0.0))
         self.gained = plain / (float(pace.time_per_token) - drafting)
-        """Tokens that a sequence gains in a step."""
+        """A sequence gains this many tokens in a step."""
         self.drafting = drafting * self.gained / plain
-        """What speculation adds to a step, as a share of its time without prefill."""
+        """This is what speculation adds to a step, as a share of its time without prefill."""
 
     def _attention(self, context: Column, sequences: float, prefill: float) -> Column:
         workload = self.replica.workload.model_copy(update={"prompt": context, "reply": 0.0})
         return replace(self.replica, workload=workload).one_pass(sequences, prefill).parts["attention"]
 
     def cache_s(self, context: Column) -> Column:
-        """What a decoding sequence adds to a step by attending to its context."""
+        """Return what a decoding sequence adds to a step by attending to its context."""
         return self._attention(context, 1.0, 0.0) - self._per_sequence
 
     def pairs(self, length: transformer.Length) -> transformer.Length:
-        """(query, key) pairs in a prompt, over all layers."""
+        """Return the (query, key) pairs in a prompt, over all layers."""
         return transformer.causal_pairs(self.replica.workload.model, length, self.replica.tensor)
 
     def _row(self, sequences: int) -> Array:
@@ -69,7 +69,7 @@ class Steps:
         return self._rows[sequences]
 
     def base(self, sequences: int, tokens: int) -> float:
-        """With so many sequences decoding and prompt tokens prefilled in the fullest lane."""
+        """Return a step's base seconds, with so many sequences decoding and tokens prefilled in the fullest lane."""
         row, knots = self._row(sequences), self._knot_list
         at = bisect_right(knots, tokens) - 1
         low: float = row.item(at)
@@ -79,5 +79,5 @@ class Steps:
 
     @property
     def least_per_token(self) -> float:
-        """The least of base / prompt tokens. Decoding only adds to a step, and between knots the ratio is monotone."""
+        """This is the least of base / prompt tokens. Decoding only adds, and between knots the ratio is monotone."""
         return float((self._row(0)[1:] / self._knots[1:]).min())

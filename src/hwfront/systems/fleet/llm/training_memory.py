@@ -1,4 +1,4 @@
-"""A training job, a plan for it, and what the plan has each accelerator hold.
+"""This module holds a training job, a plan for it, and what the plan has each accelerator hold.
 
 Layers are taken to be alike: each is the mean of the stack. Activations follow Korthikanti et al., "Reducing activation
 recomputation in large transformer models" (2022), widened to other shapes.
@@ -18,32 +18,32 @@ from hwfront.systems.fleet.llm import flops, lora, transformer
 from hwfront.systems.precision import OPTIMIZERS, TrainingState
 
 _SHARDED_FROM = {"optimizer": 1, "gradients": 2, "weights": 3, "weight_copy": 3}
-"""The first ZeRO stage that shards each kind."""
+"""This is the first ZeRO stage that shards each kind."""
 
 
 @dataclass(frozen=True)
 class TrainingJob:
     shape: Shape
     precision: str
-    """Of the layers' matrix multiplies: bf16, fp16 or fp8. All else runs at 16 bits."""
+    """This is the precision of the layers' multiplies: bf16, fp16 or fp8. All else runs at 16 bits."""
     sequence: int
     global_batch: int
-    """Sequences in a step."""
+    """A step has this many sequences."""
     optimizer: str = "mixed"
     fused_attention: bool = True
     document_mean: float = 0
-    """Tokens; 0 if rows are not packed."""
+    """This is in tokens, and is 0 if rows are not packed."""
     document_spread: float = 0
     lora_rank: int = 0
     frozen_precision: str = "bf16"
     logit_bytes: float = 4.0
-    """At the loss's peak: by default one 32-bit copy."""
+    """These are a logit's bytes at the loss's peak. By default there is one 32-bit copy."""
     allocator_share: float = 0.0
-    """Held beyond the tensors, as a share of them."""
+    """The allocator holds this much beyond the tensors, as a share of them."""
 
     @property
     def sheds_mlp(self) -> bool:
-        """Whether selective recomputation reaches beyond attention's scores, as today's trainers do for gated MLPs."""
+        """This says whether selective recomputation reaches beyond attention's scores, as it does for gated MLPs."""
         return self.fused_attention and self.shape.gated
 
     @cached_property
@@ -56,7 +56,7 @@ class TrainingJob:
 
     @property
     def trained_state(self) -> TrainingState:
-        """For each parameter of the model; `state` adds the frozen weights."""
+        """This is for each parameter of the model. `state` adds the frozen weights."""
         return TrainingState(*(size * self.trained_share for size in OPTIMIZERS[self.optimizer]))
 
     @property
@@ -65,7 +65,7 @@ class TrainingJob:
 
     @property
     def matrix_passes(self) -> float:
-        """Forward, and two gradients. A frozen matrix skips its own gradient, and its adapter adds all three."""
+        """There is a forward pass and two gradients. A frozen matrix skips its own, and its adapter adds all three."""
         return 2 + 3 * self.trained_share if self.lora_rank else 3.0
 
     @property
@@ -79,29 +79,29 @@ class TrainingJob:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """How a job is spread over tensor × context × data × pipeline accelerators, placed in that order."""
+    """A plan spreads a job over tensor × context × data × pipeline accelerators, placed in that order."""
 
     tensor: Column = 1.0
     pipeline: Column = 1.0
     data: Column = 1.0
     context: Column = 1.0
     expert: Column = 1.0
-    """Divides `data`."""
+    """This divides `data`."""
     interleave: Column = 1.0
     micro_batch: Column = 1.0
     zero: Column = 0.0
     recompute: Column = 0.0
-    """An index of RECOMPUTE."""
+    """This is an index of RECOMPUTE."""
     sequence_parallel: Column = 0.0
 
     @property
     def copies(self) -> Column:
-        """Accelerators that hold the same weights, and over which ZeRO shards."""
+        """This many accelerators hold the same weights, and ZeRO shards over them."""
         return self.data * self.context
 
     @property
     def sequence_split(self) -> Column:
-        """Over how many accelerators the norms and residuals of a token are divided."""
+        """This says over how many accelerators the norms and residuals of a token are divided."""
         return 1 + self.sequence_parallel * (self.tensor - 1)
 
 
@@ -110,25 +110,25 @@ def micro_batches(job: TrainingJob, plan: Plan) -> Column:
 
 
 def micro_tokens(job: TrainingJob, plan: Plan) -> Column:
-    """Of one micro-batch, on one accelerator."""
+    """Return the tokens of one micro-batch on one accelerator."""
     return plan.micro_batch * job.sequence / plan.context
 
 
 def stage_layers(s: Shape, pipeline: Column) -> tuple[Column, Column]:
-    """(on the fullest stage, on the last). The last, which also has the output layer, takes as few as it can."""
+    """Return the layers on the fullest stage and on the last, which has the output layer and takes as few as it can."""
     most = np.ceil(s.layers / pipeline)
     return most, np.maximum(s.layers - (pipeline - 1) * most, 0)
 
 
 def layer_parameters(s: Shape, plan: Plan) -> tuple[Column, Column]:
-    """(all but the routed experts, the routed experts) of one layer, as tensor parallelism alone divides them."""
+    """Return one layer's parameters outside and inside the routed experts, as tensor parallelism divides them."""
     counts = transformer.parameters(s)
     each = s.layers * plan.tensor
     return (counts.every_token + counts.small) / each, counts.experts / each
 
 
 def layer_activations(job: TrainingJob, plan: Plan) -> tuple[Column, Column]:
-    """Bytes for one token in one layer: (kept for the backward pass, made again during it).
+    """Return one token's bytes in one layer: those kept for the backward pass, and those made again during it.
 
     For a GPT layer of width h, with a heads, sequence s and tensor degree t, all that is kept is
     10h + 24h/t + 5as/t. Sequence parallelism divides the 10h by t too. Selective recomputation drops the scores,
@@ -157,7 +157,7 @@ def layer_activations(job: TrainingJob, plan: Plan) -> tuple[Column, Column]:
 def _stage(
     job: TrainingJob, plan: Plan, layers: Column, ends: Column, in_flight: Column, logits: Column
 ) -> dict[str, Column]:
-    """Bytes by kind on a stage that also holds `ends` parameters of the embedding or the output layer."""
+    """Return the bytes by kind on a stage that also holds `ends` parameters of the embedding or the output layer."""
     s, state = job.shape, job.state
     shared, experts = layer_parameters(s, plan)
     layer = shared + experts / plan.expert
@@ -178,7 +178,7 @@ def _stage(
 
 
 def memory(job: TrainingJob, plan: Plan) -> dict[str, Column]:
-    """Peak bytes by kind on the fullest accelerator, which is on the first stage or the last.
+    """Return the peak bytes by kind on the fullest accelerator, which is on the first stage or the last.
 
     Of p stages the first has p micro-batches in flight, or p + (p − 1)/v with v chunks interleaved; the last has
     (p(v − 1) + 1)/v. The workspace is what ZeRO has whole at one time (a layer's gradients, two layers' weights), and
@@ -194,6 +194,6 @@ def memory(job: TrainingJob, plan: Plan) -> dict[str, Column]:
 
 
 def least_memory(job: TrainingJob, tensor: Column, pipeline: Column, data: Column, context: Column) -> Column:
-    """A lower bound on the sum of `memory` over all plans with these degrees: that of the thriftiest settings."""
+    """Return a lower bound on the sum of `memory` over all plans with these degrees: that of the thriftiest."""
     plan = Plan(tensor, pipeline, data, context, expert=data, zero=3.0, recompute=2.0, sequence_parallel=1.0)
     return sum(memory(job, plan).values())

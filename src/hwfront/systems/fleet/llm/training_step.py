@@ -1,4 +1,4 @@
-"""The time of one training step.
+"""This module gives the time of one training step.
 
 A step is m micro-batches at the pace of the slowest stage, the pipeline's filling and draining, the exchange of
 gradients and weights, and the optimizer's update. Traffic hides behind work only as `_exposed` allows, and no work
@@ -24,19 +24,19 @@ from hwfront.systems.fleet.llm.training_memory import (
 
 Constants = Mapping[str, float]
 _ROUNDING = 1 - 1e-12
-"""Keeps a bound that is exact from rising above the step by the order of its sums."""
+"""This keeps a bound that is exact from rising above the step by the order of its sums."""
 
 
 @dataclass(frozen=True, eq=False)
 class StepTime:
-    """A step, or a piece of one, as the mean accelerator sees it."""
+    """This is a step, or a piece of one, as the mean accelerator sees it."""
 
     parts: dict[str, Column]
-    """Seconds. Traffic counts only as far as it is not hidden."""
+    """These are seconds. Traffic counts only as far as it is not hidden."""
     flops: Column
-    """Executed, with 16-bit work weighted so that flops / device.flops is the time at full rate."""
+    """These are executed, with 16-bit work weighted so that flops / device.flops is the time at full rate."""
     bytes: Column
-    """To and from its memory."""
+    """These move to and from its memory."""
 
     @property
     def seconds(self) -> Column:
@@ -44,13 +44,13 @@ class StepTime:
 
 
 def model_flops(job: TrainingJob) -> float:
-    """For one token, as MFU counts them: 3 × the forward pass, with attention as far as the mask leaves it."""
+    """Return a token's FLOPs as MFU counts them: 3 × the forward pass, with attention as far as the mask leaves it."""
     s = job.shape
     return job.matrix_passes * (flops.dense(s) + flops.output(s)) + 3 * flops.attention(s, job.sequence, job.documents)
 
 
 def _layer_flops(job: TrainingJob, recompute: Column) -> tuple[Column, Column]:
-    """(of matrices, of attention) that all the layers execute for one token, forward and backward.
+    """Return the FLOPs of matrices and of attention that all the layers execute for one token, forward and backward.
 
     The backward pass is twice the forward one. A fused kernel skips masked tiles, and computes its scores again, half a
     pass more. Any recomputation repeats attention's forward pass, and full recomputation the matrices' too.
@@ -65,13 +65,13 @@ def _layer_flops(job: TrainingJob, recompute: Column) -> tuple[Column, Column]:
 
 
 def executed_flops(job: TrainingJob, recompute: Column) -> Column:
-    """For one token, with all that is computed twice."""
+    """Return a token's FLOPs, with all that is computed twice."""
     return sum(_layer_flops(job, recompute)) + job.matrix_passes * flops.output(job.shape)
 
 
 @dataclass(frozen=True, eq=False)
 class _Model:
-    """The terms of a step for one job, device and plan."""
+    """These are the terms of a step for one job, device and plan."""
 
     job: TrainingJob
     device: Device
@@ -84,22 +84,22 @@ class _Model:
         return DeviceGroup(self.device, size, stride, c["training_link_share"], *hops)
 
     def _exposed(self, traffic: Column, work: Column) -> Column:
-        """Seconds that traffic adds to work that runs beside it: traffic − overlap × min(traffic, work)."""
+        """Return the seconds that traffic adds to work that runs beside it: traffic − overlap × min(traffic, work)."""
         return traffic - self.constants["training_overlap_share"] * np.minimum(traffic, work)
 
     def _matrix_time(self, work: Column, rate: Column, operands: Column) -> Column:
-        """FLOPs / (share × rate) + operand bytes / bandwidth: the thinner a multiply, the less efficient it is."""
+        """Time = FLOPs / (share × rate) + operand bytes / bandwidth, so a thinner multiply is less efficient."""
         return work / (self.constants["training_matmul_share"] * rate) + operands / self.device.bandwidth
 
     def _attention_time(self, work: Column) -> Column:
-        """A multiply at 16 bits and a fixed intensity, which stands for its tiles' traffic and their softmax."""
+        """Time attention as a 16-bit multiply of fixed intensity, which stands for its tiles' traffic and softmax."""
         return self._matrix_time(work, self.device.flops16, work / self.constants["training_attention_flops_per_byte"])
 
     def _streaming_time(self, moved: Column) -> Column:
         return moved / (self.constants["training_streaming_share"] * self.device.bandwidth)
 
     def _operand_bytes(self) -> Column:
-        """Of one pass over a layer's matrices: mk + kn + mn values each. Only the side that is not `hidden` splits."""
+        """Return the bytes of one pass over a layer's matrices: mk + kn + mn values each. `hidden` does not split."""
         s, plan = self.job.shape, self.plan
         shared, experts = layer_parameters(s, plan)
         whole = 2 * s.hidden * (flops.blocks(s) + s.expert_layers * (s.experts_per_token - (not s.shared_ffn)))
@@ -107,7 +107,7 @@ class _Model:
         return self.job.operand_bytes * (micro_tokens(self.job, plan) * widths + shared + experts / plan.expert)
 
     def _elementwise_bytes(self) -> Column:
-        """For one token in one layer. The backward pass moves twice what the forward one does.
+        """Return the bytes for one token in one layer. The backward pass moves twice what the forward one does.
 
         Forward, in 16-bit values: 2h for a norm and 3h for a residual; an activation's inputs and output; queries and
         keys in and out, for their positions; 4h for each expert, to sort tokens and back; and unfused, 6.5 for a score.
@@ -125,7 +125,7 @@ class _Model:
         return 2 * values / s.layers
 
     def _accumulation_bytes(self) -> Column:
-        """For one micro-batch in one layer: the running sum of each gradient is read and written."""
+        """Return the bytes for one micro-batch in one layer, where each gradient's running sum is read and written."""
         shared, experts = layer_parameters(self.job.shape, self.plan)
         unpacked = (2 + (self.plan.recompute == 2)) * lora.unpacking_bytes(
             self.job.lora_rank, self.job.frozen_precision
@@ -133,7 +133,7 @@ class _Model:
         return (2 * self.job.trained_state.gradients + unpacked) * (shared + experts / self.plan.expert)
 
     def _expert_exchange(self) -> Column:
-        """Seconds to send a micro-batch's tokens to their experts, and to fetch the results at 16 bits.
+        """Return the seconds to send a micro-batch's tokens to their experts, and to fetch the results at 16 bits.
 
         A token crosses the network once for each of the D(1 − (1 − 1/D)^k) domains that hold its k experts, and the
         fabric once for each accelerator that does.
@@ -149,7 +149,7 @@ class _Model:
         return 2 * (across + self._group(group.inside, plan.tensor).all_to_all(reached(plan.expert)))
 
     def layer(self, route: bool = True) -> StepTime:
-        """One micro-batch through one layer, forward and backward. `route` counts the traffic to the experts.
+        """Time one micro-batch through one layer, forward and backward. `route` counts the traffic to the experts.
 
         Each block takes one all-reduce in each pass, which hides behind the matrices only with sequence parallelism.
         Keys and values go round the context group behind attention: once forward, and twice with their gradients.
@@ -179,7 +179,7 @@ class _Model:
         return StepTime(parts, dense + attention * device.flops / device.flops16, operands + moved)
 
     def head(self) -> StepTime:
-        """One micro-batch through the output layer, at 16 bits, and the loss, which moves 12 bytes a logit."""
+        """Time one micro-batch through the output layer, at 16 bits, and the loss, which moves 12 bytes a logit."""
         s, device = self.job.shape, self.device
         tokens, vocab = micro_tokens(self.job, self.plan), s.vocab / self.plan.tensor
         work = self.job.matrix_passes * tokens * flops.output(s) / self.plan.tensor
@@ -191,24 +191,24 @@ class _Model:
         return StepTime(parts, work * device.flops / device.flops16, operands + moved)
 
     def slowest(self, layer: Column, head: Column) -> Column:
-        """Seconds for a micro-batch on the slowest stage."""
+        """Return the seconds for a micro-batch on the slowest stage."""
         most, fewest = stage_layers(self.job.shape, self.plan.pipeline)
         return np.maximum(most * layer, fewest * layer + head)
 
     def hand_over(self) -> Column:
-        """Seconds to pass a micro-batch to the next stage and its gradient back; each tensor rank sends its share."""
+        """Return the seconds to pass a micro-batch on and its gradient back. Each tensor rank sends its share."""
         plan = self.plan
         each = 2 * micro_tokens(self.job, plan) * self.job.shape.hidden / plan.tensor
         return 2 * self._group(plan.pipeline, plan.tensor * plan.copies).pass_on(each)
 
     def bubble(self, layer: Column) -> Column:
-        """Seconds to fill and drain p stages of n layers in v chunks: (p − 1)(⌈n/v⌉ layers + a hand-over)."""
+        """Return the time to fill and drain p stages of n layers in v chunks: (p − 1)(⌈n/v⌉ layers + a hand-over)."""
         plan = self.plan
         chunk = np.ceil(stage_layers(self.job.shape, plan.pipeline)[0] / plan.interleave)
         return (plan.pipeline - 1) * (chunk * layer + self.hand_over())
 
     def _stage_parameters(self) -> tuple[Column, Column, Column]:
-        """(layers, parameters outside the routed experts, parameters in them) of a tensor rank of the first stage."""
+        """Return the first stage's layers, and a tensor rank's parameters outside and inside the routed experts."""
         s, plan = self.job.shape, self.plan
         counts, layers = transformer.parameters(s), stage_layers(s, plan.pipeline)[0]
         shared, experts = layer_parameters(s, plan)
@@ -216,7 +216,7 @@ class _Model:
         return layers, layers * shared + ends, layers * experts
 
     def sweep(self, size: Column, with_experts: bool = True) -> Column:
-        """Seconds to gather or reduce-scatter `size` bytes a parameter among those that hold it, a layer at a time."""
+        """Return the seconds to gather or scatter `size` bytes a parameter among its holders, a layer at a time."""
         plan = self.plan
         layers, shared, experts = self._stage_parameters()
         seconds = self._group(plan.copies, plan.tensor).gather(size * shared / layers)
@@ -226,7 +226,7 @@ class _Model:
         return layers * seconds
 
     def data_traffic(self, stage: Column, with_experts: bool = True) -> Column:
-        """Seconds in a step, each micro-batch hiding its own share behind its `stage` seconds.
+        """Return the seconds of data traffic in a step. Each micro-batch hides its share behind its `stage` seconds.
 
         ZeRO 0 and 1 scatter the gradients and gather the result once a step. ZeRO 2 scatters for every micro-batch, and
         ZeRO 3 also gathers the weights for each of its two passes.
@@ -247,7 +247,7 @@ class _Model:
         return StepTime({"optimizer": self._streaming_time(moved)}, 0.0, moved)
 
     def paced(self, stage: Column, overlapped: Column) -> Column:
-        """Seconds that the hand-overs of a micro-batch's v chunks add to a stage."""
+        """Return the seconds that the hand-overs of a micro-batch's v chunks add to a stage."""
         return self._exposed(self.plan.interleave * self.hand_over(), stage * overlapped)
 
 
@@ -280,7 +280,7 @@ def least_step(
     context: Column,
     constants: Constants,
 ) -> Column:
-    """A lower bound on `step(...).seconds` over all plans with these degrees.
+    """Return a lower bound on `step(...).seconds` over all plans with these degrees.
 
     Each term takes the settings that suit it best. The work is that of one micro-batch as large as can be, since fixed
     costs are then paid once; the bubble is that of the smallest, a layer to a chunk; and the experts cost no traffic.

@@ -1,4 +1,4 @@
-"""Counting a transformer: parameters, cache and attention work. Serving and training both build on this."""
+"""This module counts a transformer's parameters, cache and attention work, for both serving and training."""
 
 from __future__ import annotations
 
@@ -17,21 +17,21 @@ Length = TypeVar("Length", float, Column)
 
 @dataclass(frozen=True)
 class Parameters:
-    """By category, over all layers. Only `experts` holds its own biases; `small` has all the others."""
+    """These are by category, over all layers. Only `experts` holds its own biases, and `small` has all the others."""
 
     embedding: int
-    """Tokens and learned positions."""
+    """This covers tokens and learned positions."""
     output: int
-    """0 if tied to the embedding."""
+    """This is 0 if the output layer is tied to the embedding."""
     attention: int
     recurrent: int
     mlp: int
     shared_experts: int
     experts: int
     routers: int
-    """With the gates of the residual stream."""
+    """This includes the gates of the residual stream."""
     small: int
-    """Norms, biases and sinks."""
+    """These are norms, biases and sinks."""
 
     @property
     def total(self) -> int:
@@ -39,7 +39,7 @@ class Parameters:
 
     @property
     def every_token(self) -> int:
-        """The layers' matrix weights that every token passes: all but the routed experts."""
+        """These are the layers' matrix weights that every token passes: all but the routed experts."""
         return self.attention + self.recurrent + self.mlp + self.shared_experts + self.routers
 
 
@@ -64,16 +64,16 @@ def parameters(s: Shape) -> Parameters:
 
 @dataclass(frozen=True)
 class WeightBytes:
-    """Of the stored weights, over all layers."""
+    """These are the bytes of the stored weights, over all layers."""
 
     embedding: float
     output: float
-    """0 if tied to the embedding."""
+    """This is 0 if the output layer is tied to the embedding."""
     layers: float
-    """All of the layers but their routed experts."""
+    """This is all of the layers but their routed experts."""
     experts: float
     head: float
-    """What a step reads for the output layer, tied or not. It is no further part of the total."""
+    """A step reads this much for the output layer, tied or not. It is no further part of the total."""
 
     @property
     def total(self) -> float:
@@ -81,12 +81,12 @@ class WeightBytes:
 
 
 def quantised(s: Shape, precision: str) -> str:
-    """Which of the layers' matrices are in this precision: all, mlp (with the experts), or experts."""
+    """Return which of the layers' matrices are in this precision: all, mlp (with the experts), or experts."""
     return s.quantised if BYTES[precision] < 1 or precision == s.precision != "bf16" else "all"
 
 
 def dense_precision(s: Shape, precision: str) -> str:
-    """Of most of the layers' matrices outside the routed experts."""
+    """Return the precision of most of the layers' matrices outside the routed experts."""
     p, covered = parameters(s), quantised(s, precision)
     mostly = covered == "all" or (covered == "mlp" and p.mlp + p.shared_experts > p.attention + p.recurrent)
     return precision if mostly else s.rest_precision
@@ -109,63 +109,58 @@ def weight_bytes(s: Shape, precision: str) -> WeightBytes:
 
 
 def active_expert_parameters(s: Shape) -> int:
-    """Of the routed experts, for one token."""
+    """Count the parameters of the routed experts that one token passes."""
     return parameters(s).experts * s.experts_per_token // s.experts if s.experts else 0
 
 
 def active_parameters(s: Shape) -> int:
-    """All but the experts that a token is not routed to. Both embeddings count."""
+    """Count all parameters but the experts that a token is not routed to. Both embeddings count."""
     return parameters(s).total - parameters(s).experts + active_expert_parameters(s)
 
 
 def experts_read(s: Shape, tokens: Column) -> Column:
-    """Distinct experts that so many tokens reach in one layer, routed at random: E(1 − (1 − k/E)^tokens)."""
+    """Return the distinct experts that so many tokens reach in one layer at random: E(1 − (1 − k/E)^tokens)."""
     return s.experts * (1 - (1 - s.experts_per_token / s.experts) ** tokens) if s.experts else 0.0
 
 
 def state_bytes(s: Shape) -> float:
-    """Of one sequence's recurrent state, over all layers."""
+    """Return the bytes of one sequence's recurrent state, over all layers."""
     return s.recurrent_layers * s.recurrent_state * BYTES["fp32" if s.recurrent_fp32 else "bf16"]
 
 
 def cache_per_token(s: Shape, tensor: Column = 1) -> Column:
-    """Values that a further token adds to the cache, over all layers, before any window that an engine may keep."""
+    """Return the values that a further token adds to the cache, over all layers, before an engine's window."""
     return sum((span.stored * span.values(tensor) for span in spans(s) if not span.always_dropped), 0.0 * tensor)
 
 
 def cache_held(s: Shape, context: Column, tensor: Column = 1, windowed: bool = True) -> Column:
-    """Values that one sequence keeps at a context, over all layers, on one of `tensor` accelerators."""
+    """Return the values that one sequence keeps at a context, over all layers, on one of `tensor` accelerators."""
     held = (span.stored * span.values(tensor) * span.kept(context, windowed) for span in spans(s))
     return sum(held, 0.0 * context)
 
 
 def cache_read(s: Shape, context: Column, tensor: Column = 1) -> Column:
-    """Values of those that a decoding step reads."""
+    """Return the cached values that a decoding step reads."""
     return sum((span.layers * span.values(tensor) * span.seen(context) for span in spans(s)), 0.0 * context)
 
 
 def decode_flops(s: Shape, context: Column, tensor: Column = 1) -> Column:
-    """Of attention, to decode one token at a context, over all layers and a whole tensor group."""
+    """Return attention's FLOPs to decode one token at a context, over all layers and a whole tensor group."""
     work = (span.repeats(tensor) * span.decode_flops * span.seen(context) for span in spans(s))
     return sum(work, 0.0 * context)
 
 
 def prefill_flops(s: Shape, length: Column, tensor: Column = 1) -> Column:
-    """Of attention, for a whole prompt, over all layers and a whole tensor group."""
+    """Return attention's FLOPs for a whole prompt, over all layers and a whole tensor group."""
     return sum((span.repeats(tensor) * span.prefill_flops * span.pairs(length) for span in spans(s)), 0.0 * length)
 
 
 def cached_values(s: Shape, tensor: Column = 1) -> Column:
-    """Values cached for one token in the mean attention layer, on one of `tensor` accelerators."""
+    """Return the values cached for one token in the mean attention layer, on one of `tensor` accelerators."""
     return cache_per_token(s, tensor) / max(s.attention_layers, 1)
 
 
-def pair_flops(s: Shape, from_cache: bool = False) -> int:
-    """For one (query, key) pair in one layer of the main kind: the score and the weighted sum."""
-    return attention.pair_flops(s, from_cache)
-
-
 def causal_pairs(s: Shape, length: Length, tensor: Column = 1) -> Length:
-    """(query, key) pairs in one causal sequence, summed over the layers: `prefill_flops`, in units of `pair_flops`."""
-    pairs: object = prefill_flops(s, length, tensor) / pair_flops(s)
+    """Return the (query, key) pairs in one causal sequence over all layers: `prefill_flops` / `pair_flops`."""
+    pairs: object = prefill_flops(s, length, tensor) / attention.pair_flops(s)
     return cast(Length, pairs)

@@ -1,4 +1,4 @@
-"""Choosing pools for several workloads with CP-SAT, so that each kind of hardware is rounded to boards once.
+"""This module chooses pools for several workloads with CP-SAT, rounding each kind of hardware to boards once.
 
 Each workload's slices are all served, and for each kind of hardware in every mode
 
@@ -26,12 +26,12 @@ _STEPS = 1e9
 
 @dataclass(frozen=True)
 class Hardware:
-    """One kind of accelerator. Each amount is one number, or an array with one for each metric."""
+    """This is one kind of accelerator. Each amount is one number, or an array with one for each metric."""
 
     board_size: int
     board: Column
     held: Column = 0.0
-    """The amount for each accelerator that the fleet holds. `added` is for each of those that is not already owned."""
+    """This is the amount for each accelerator held, and `added` that for each one that is not already owned."""
     added: Column = 0.0
     owned: int = 0
     in_a_rack: float = math.inf
@@ -39,18 +39,18 @@ class Hardware:
 
 @dataclass(frozen=True, eq=False)
 class Demand:
-    """What one candidate pool serves, and what it takes."""
+    """This says what one candidate pool serves, and what it takes."""
 
     slices: Mapping[str, int]
-    """The slices of each workload that it serves."""
+    """These are the slices of each workload that it serves."""
     places: Mapping[Hashable, Array]
-    """Its places on boards, by hardware and then by mode. `accelerators` is laid out in the same way."""
+    """This and `accelerators` give its places on boards, by hardware and then by mode."""
     accelerators: Mapping[Hashable, Array]
     own: Column = 0.0
 
 
 class Allocation:
-    """The model of one choice among pools."""
+    """This is the model of one choice among pools."""
 
     def __init__(self, demands: Sequence[Demand], hardware: Mapping[Hashable, Hardware], slices: int) -> None:
         self.model = model = Model(Budget(math.inf))
@@ -73,7 +73,7 @@ class Allocation:
                 amounts += [kind.board, kind.held, kind.added]
         self.variables = np.array(variables)
         self.amounts: Array = np.array(np.broadcast_arrays(*map(np.atleast_1d, amounts))).T
-        """The amount of each metric for each variable, with the shape (metrics, variables)."""
+        """This is the amount of each metric for each variable, with the shape (metrics, variables)."""
 
     def _hold(self, users: Indices, places: Array, counts: Array, kind: Hardware) -> list[int]:
         model, size = self.model, kind.board_size * _PARTS_OF_A_PLACE

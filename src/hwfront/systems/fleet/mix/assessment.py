@@ -1,4 +1,4 @@
-"""One design of a mix: each pool in each mode as a single fleet, and then their hardware together."""
+"""This module judges one design of a mix: each pool in each mode as a fleet, and then their hardware together."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class MixAssessment(Assessment):
 
     @cached_property
     def _totals(self) -> dict[str, float]:
-        """Each metric. `max_rate` is the first workload's load, with all of them scaled together."""
+        """This has each metric. `max_rate` is the first workload's load, with all of them scaled together."""
         mix, wholes = self.mix, self.pools.values()
         with np.errstate(all="ignore"):
             found = {name: sum(number(pool[name]) for pool in wholes) for name in ADDED}
@@ -169,10 +169,8 @@ class MixAssessment(Assessment):
     # ---- The figures of an evaluation ----
 
     def member(self, name: str) -> MemberFigures:
-        w, (each_token, first_token, whole) = (
-            self.mix.loaded(name, 1.0).workload,
-            (finite(self._time(name, time)) for time in TIMES),
-        )
+        w = self.mix.loaded(name, 1.0).workload
+        (each_token, first_token, whole) = (finite(self._time(name, time)) for time in TIMES)
         return MemberFigures(
             each_token,
             first_token,
@@ -206,10 +204,8 @@ class MixAssessment(Assessment):
                     finite(usd),
                 )
             )
-        errors, economics = (
-            [shift.assessment.figures.expected_error for shift in self.fullest.values()],
-            self.mix.first.economics,
-        )
+        errors = [shift.assessment.figures.expected_error for shift in self.fullest.values()]
+        economics = self.mix.first.economics
         return MixFigures(
             used=sum(part.used for part in parts),
             bought=sum(part.bought for part in parts),

@@ -1,4 +1,4 @@
-"""The pools that a search of a mix chooses among: some workloads on one part with one plan.
+"""A search of a mix chooses among these pools, each of which is some workloads on one part with one plan.
 
 A pool's replicas are at first known only at its peak, with lower bounds for the other modes. They are worked out
 exactly only for the pools that the solver chooses.
@@ -45,13 +45,13 @@ FEW_PLANS = 12
 MOST_GROWTH = 4
 """A pool gets at most this many times the replicas that its plan has at the peak, and a few more."""
 ADDITIVE = ("cost", "power", "full_load", "facility_power", "capital", "area", "accelerators")
-"""The metrics that the allocation bounds with linear sums."""
+"""The allocation bounds these metrics with linear sums."""
 CAPPED = (*OF_EACH_POOL, "max_rate")
-"""The metrics that each pool must meet by itself in every mode. `max_rate` is held as its inverse."""
+"""Each pool must meet these metrics by itself in every mode. `max_rate` is held as its inverse."""
 
 
 def _unrounded(scenario: ServingScenario) -> ServingScenario:
-    """Where accelerators are paid for one by one, none is owned, and prefill has no pool unless [search] asks."""
+    """Return the scenario with accelerators paid for singly, none owned, and no prefill pool unless [search] asks."""
     catalog, economics = scenario.catalog, scenario.economics.model_copy(update={"owned": None})
     if economics.basis != ON_DEMAND:
         parts = {name: part.model_copy(update={"sold_in": 1}) for name, part in catalog.parts["accelerator"].items()}
@@ -61,7 +61,7 @@ def _unrounded(scenario: ServingScenario) -> ServingScenario:
 
 
 def sharers(mix: MixScenario) -> list[list[str]]:
-    """The workloads, in sets whose members could share replicas."""
+    """Return the workloads, in sets whose members could share replicas."""
     sets: list[list[str]] = []
     for name, member in mix.members.items():
         alike = next((each for each in sets if not difference(mix.members[each[0]].workload, member.workload)), None)
@@ -79,7 +79,7 @@ def _groups(mix: MixScenario) -> Iterator[tuple[str, ...]]:
 
 
 def peak_mode(mix: MixScenario, group: Sequence[str]) -> int:
-    """That with the most tokens, in and out."""
+    """Return the mode with the most tokens, in and out."""
     tokens = {n: (w := mix.members[n].workload).load * (w.prompt + w.reply) for n in group}
     return int(np.argmax([sum(mode.workloads.get(n, 0) * each for n, each in tokens.items()) for mode in mix.modes]))
 
@@ -90,12 +90,12 @@ def _amounts(pool: Values) -> Array:
 
 
 class Stocks(dict[Hashable, Hardware]):
-    """Each kind of hardware that some candidate uses, with its amounts read off the pool's own formulas."""
+    """This holds each kind of hardware that some candidate uses, with its amounts from the pool's own formulas."""
 
     def __init__(self, mix: MixScenario) -> None:
         self.mix = mix
         self.follows_the_mode = np.isin(ADDITIVE, ("cost", "power") if mix.first.economics.basis == ON_DEMAND else ())
-        """Which amounts do not depend on the hardware held, since what a mode does not use is given back."""
+        """This says which amounts do not depend on the hardware held, since what a mode does not use is given back."""
 
     def _hardware(self, use: PoolUse) -> Hardware:
         first, size = self.mix.first, int(number(use.sample["chip"].sold_in))
@@ -133,7 +133,7 @@ class Stocks(dict[Hashable, Hardware]):
 
 
 class Candidate:
-    """A share of some workloads on one plan. Its replicas in each mode are the fewest that meet the caps in force."""
+    """A candidate is a share of some workloads on one plan, with the fewest replicas that meet the caps in force."""
 
     def __init__(
         self, stocks: Stocks, pool: Pool, counts: Sequence[int], samples: Sequence[PoolUse], sampled: int
@@ -142,7 +142,7 @@ class Candidate:
         self.stocks, self.mix, self.least, self.counts = stocks, stocks.mix, pool, counts
         self.samples, self.sampled = samples, sampled
         self._known: list[dict[int, Array | None]] = [{} for _ in pool.replicas]
-        """For each mode and each count that has been tried there, the CAPPED metrics, or None if the pool fails."""
+        """This has the CAPPED metrics for each mode and each count tried there, or None where the pool fails."""
         self._demands: dict[tuple[tuple[int, ...], bool], Demand] = {}
 
     def _passes(self, mode: int, count: int, caps: Array) -> bool:

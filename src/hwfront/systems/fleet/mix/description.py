@@ -1,4 +1,4 @@
-"""The words for one design of a mix."""
+"""This module puts one design of a mix into words."""
 
 from __future__ import annotations
 

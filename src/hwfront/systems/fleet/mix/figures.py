@@ -1,42 +1,42 @@
-"""The figures that an evaluation gives of a mix."""
+"""An evaluation gives these figures of a mix."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class MemberFigures:
-    """The worst over its pools and modes."""
+    """These are one workload's worst figures over its pools and modes."""
 
     time_per_token_s: float | None
     first_token_s: float | None
     latency_s: float | None
     max_items_per_s: float | None
-    """Requests a second, with all the workloads scaled together until a pool is full."""
+    """This is in requests a second, with all the workloads scaled together until a pool is full."""
     tokens_per_s: float
-    """Output tokens, on average over the modes."""
+    """This counts output tokens, on average over the modes."""
 
 
 @dataclass(frozen=True)
 class MixModeFigures:
     share: float
     accelerators: int
-    """At work."""
+    """This many accelerators are at work."""
     power_w: float | None
     utilisation: float | None
     bottleneck: str
-    """The fullest pool; empty where nothing runs."""
+    """This is the fullest pool, or empty where nothing runs."""
 
 
 @dataclass(frozen=True)
 class StockFigures:
     part: str
     used: int
-    """At the peak."""
+    """This many are used at the peak."""
     owned: int
     bought: int
     usd_per_year: float | None
     committed: int
-    """In the cheapest split between committed and on-demand capacity, which the next two describe."""
+    """This and the next two describe the cheapest split between committed and on-demand capacity."""
     on_demand_hours_per_year: float
     split_usd_per_year: float | None
 
@@ -47,10 +47,10 @@ class MixFigures:
     bought: int
     basis: str
     accelerator_hours_per_year: float
-    """At work."""
+    """This counts the hours at work."""
     parts: list[StockFigures]
     expected_error: dict[str, float]
-    """The largest of its pools'."""
+    """These are the largest errors of any of its pools."""
 
 
 @dataclass(frozen=True)

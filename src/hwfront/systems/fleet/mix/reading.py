@@ -1,4 +1,4 @@
-"""Reading [workloads] whose kind is serving or training."""
+"""This module reads [workloads] whose kind is serving or training."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from dataclasses import replace
 from hwfront.core.choices import Limits, Span, read_limits
 from hwfront.core.metrics import SERVING
 from hwfront.core.scenario import Mode, Scenario
-from hwfront.inputs import fields, layers, names
+from hwfront.inputs import fields, layers
 from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.errors import InputError, Mistake
 from hwfront.inputs.fields import Data
@@ -21,7 +21,7 @@ from hwfront.systems.fleet.mix import scenario
 from hwfront.systems.fleet.mix.scenario import OF_EACH_POOL, MixScenario, Pool
 from hwfront.systems.fleet.mix.system import MixSystem
 from hwfront.systems.fleet.scenario import ServingScenario
-from hwfront.systems.modes import SCALE, read_modes
+from hwfront.systems.modes import SCALE, read_modes, read_workloads
 from hwfront.systems.shared_reading import Resolve
 
 MOST = {"workloads": 32, "modes": 168}
@@ -34,7 +34,7 @@ def _kind(table: object) -> str:
 
 
 def _as_one(layer: Layer, name: str) -> Layer:
-    """With one entry of [workloads] as [workload], and its own budgets where a single workload has them."""
+    """Return a layer with one entry of [workloads] as [workload], and its budgets where a single workload has them."""
     document = {key: value for key, value in layer.document.items() if key != "workloads"}
     own = layers.get(layer.document, f"workloads.{name}")
     for key, value in own.items() if isinstance(own, dict) else ():
@@ -64,7 +64,7 @@ def _member(stack: tuple[Layer, ...], name: str, catalog: Catalog, resolve: Reso
 
 
 def _without(stack: tuple[Layer, ...], keys: list[str]) -> tuple[Layer, ...]:
-    """As if the layers had never stated these keys, of one or two parts."""
+    """Return the layers as if they had never stated these keys, which have one or two parts."""
 
     def kept(document: Data, prefix: str = "") -> Data:
         left = {key: value for key, value in document.items() if prefix + key not in keys}
@@ -92,18 +92,8 @@ def _misfits(stated: Data) -> list[Mistake]:
 
 
 def _shares(stated: object, members: dict[str, ServingScenario], key: str, problems: list[Mistake]) -> dict[str, float]:
-    listed = (
-        stated.items()
-        if isinstance(stated, dict)
-        else [(n, 1) for n in (stated if isinstance(stated, list) else [stated])]
-    )
-    shares = {}
-    for name, share in listed:
-        try:
-            shares[names.find(name, members, "workload")] = fields.SHARE.read(share)
-        except ValueError as error:
-            problems.append(Mistake(key, str(error), name))
-    if not listed:
+    shares = read_workloads(stated, members, fields.SHARE, key, problems)
+    if stated in ([], {}):
         problems.append(Mistake(key, "is empty; name the workloads that this pool serves"))
     for name in list(shares)[1:]:
         if differing := scenario.difference(members[first := next(iter(shares))].workload, members[name].workload):

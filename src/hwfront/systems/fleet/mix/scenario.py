@@ -1,4 +1,4 @@
-"""Several serving workloads on one fleet, through the modes of a day. Each is an ordinary serving scenario."""
+"""A mix has several serving workloads on one fleet, through the modes of a day. Each is a serving scenario."""
 
 from __future__ import annotations
 
@@ -25,24 +25,24 @@ if TYPE_CHECKING:
 
 
 _TRAFFIC = {"requests_per_s", "prompt", "reply", "think_time", "reuse", "prefix", "prefixes"}
-"""What workloads given as rates may differ in, and still share replicas."""
+"""Workloads that are given as rates may differ in these keys, and still share replicas."""
 
 
 TIMES = ("time_per_token", "first_token", "latency")
 OF_EACH_POOL = (*TIMES, "utilisation", "accelerator_power", "die_area", "rack_power")
-"""The metrics of a mix that are those of its worst pool in its worst mode."""
+"""For a mix, these metrics are those of its worst pool in its worst mode."""
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Replicas of one plan."""
+    """A pool is replicas of one plan."""
 
     shares: Mapping[str, float]
-    """Of each workload's load."""
+    """It serves these shares of each workload's load."""
     design: Design
-    """As for one workload."""
+    """This is shaped as the design of one workload is."""
     replicas: tuple[int, ...]
-    """In each mode."""
+    """It has this many replicas in each mode."""
 
     def in_mode(self, index: int) -> Design:
         return self.design.changed("parallel", replicas=self.replicas[index])
@@ -53,13 +53,13 @@ class Pool:
 
 
 def difference(a: Serving, b: Serving) -> str | None:
-    """The first key that keeps two workloads from sharing replicas. How users' requests mix depends on the speed."""
+    """Return the first key that keeps two workloads from sharing replicas. How users' requests mix depends on speed."""
     free = {"users", "prefixes"} if a.users and b.users else _TRAFFIC
     return next((name for name, value in a if name not in free and value != dict(b)[name]), None)
 
 
 def slower_start(w: Serving, blend: Serving) -> float:
-    """A workload's first token over that of a blend that it is in: as its prompt is longer, and at least 1."""
+    """Return a workload's first token over that of a blend that it is in, by its longer prompt, and at least 1."""
     return max(1.0, w.prompt / blend.prompt, max(w.prompt - w.prefix, 1) / max(blend.prompt - blend.prefix, 1))
 
 
@@ -99,7 +99,7 @@ class MixScenario(Scenario):
     modes: tuple[Mode, ...] = field(repr=False)
     scale: float = field(repr=False)
     pools: tuple[Pool, ...] = field(repr=False)
-    """The given design."""
+    """These are the pools of the given design."""
 
     @property
     def load_key(self) -> str:
@@ -123,7 +123,7 @@ class MixScenario(Scenario):
 
     @property
     def first_load(self) -> float:
-        """The load of the first workload, in whose units the maximum load is given."""
+        """This is the load of the first workload, in whose units the maximum load is given."""
         return self.loaded(next(iter(self.members)), 1.0).workload.load
 
     @property
@@ -191,7 +191,7 @@ class MixScenario(Scenario):
         yield from ()
 
     def loaded(self, name: str, multiple: float) -> ServingScenario:
-        """A member at a multiple of its load."""
+        """Return a member at a multiple of its load."""
         member = self.members[name]
         w, load = member.workload, member.workload.load * multiple * self.scale
         w = w.model_copy(update={"users": math.ceil(load - 1e-9) or 1} if w.users else {"requests_per_s": load})
@@ -206,7 +206,7 @@ class MixScenario(Scenario):
     def traffic(
         self, shares: Mapping[str, float], mode: Mode
     ) -> tuple[ServingScenario, dict[str, ServingScenario]] | None:
-        """What a pool serves in a mode, as one workload and by member; None if nothing. Equal loads give one object."""
+        """Return what a pool serves in a mode, as one workload and by member, or None. Equal loads give one object."""
         loads = tuple((name, share * mode.workloads[name]) for name, share in shares.items() if name in mode.workloads)
         if loads and loads not in self._traffic:
             each = {name: self.loaded(name, multiple) for name, multiple in loads}
@@ -214,7 +214,7 @@ class MixScenario(Scenario):
         return self._traffic.get(loads)
 
     def own_key(self, name: str, key: str) -> str:
-        """A member's key, as this scenario spells it."""
+        """Return a member's key, as this scenario spells it."""
         table, _, rest = key.partition(".")
         own = f"workloads.{name}.{rest}".rstrip(".")
         return own if table == "workload" or (table == "requirements" and self.states(own)) else key
@@ -253,7 +253,7 @@ class MixScenario(Scenario):
 
 
 OWN = {**dict.fromkeys(ServingRequirements.model_fields, "requirements"), "list_prices": "economics"}
-"""The keys of other tables that a serving workload may state for itself."""
+"""A serving workload may state these keys of other tables for itself."""
 
 
 def pool_names(pools: Sequence[Pool]) -> list[str]:

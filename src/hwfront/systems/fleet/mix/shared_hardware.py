@@ -1,4 +1,4 @@
-"""The hardware under several pools. It passes between them from mode to mode, and is rounded to boards once."""
+"""The hardware under several pools passes between them from mode to mode, and is rounded to boards once."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from hwfront.systems.fleet.scenario import FleetScenario
 
 
 class Stock(NamedTuple):
-    """Accelerators that can stand in for one another."""
+    """A stock is accelerators that can stand in for one another."""
 
     part: str
     cooling: str
@@ -28,15 +28,15 @@ class Stock(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class PoolUse:
-    """What the decoding or the prefilling replicas of one pool take. Arrays are by mode."""
+    """This says what the decoding or the prefilling replicas of one pool take. Arrays are by mode."""
 
     stock: Stock
     sample: Values
-    """The pool's own terms in one mode."""
+    """These are the pool's own terms in one mode."""
     accelerators: Array
     busy_w: Array
     hourly_usd: Array
-    """Its cost for a year of that mode by itself, which is what on-demand instances charge."""
+    """This is its cost for a year of that mode by itself, which is what on-demand instances charge."""
 
     @property
     def width(self) -> float:
@@ -51,19 +51,19 @@ class PoolUse:
         return self.accelerators * (domain / (domain // self.width) / self.width if is_on_boards else 1.0)
 
     def at_peak(self, each: str) -> float:
-        """Of what stays with the pool in every mode."""
+        """Return the total of a figure that stays with the pool in every mode."""
         return float(self.accelerators.max()) * number(self.sample[each])
 
     @property
     def fittings_usd(self) -> float:
-        """Its NICs where hardware is bought, and its cache tiers."""
+        """This is the price of its NICs where hardware is bought, and of its cache tiers."""
         nodes = math.ceil(self.accelerators.max() / number(self.sample["chip"].per_node))
         nics = self.at_peak("nic_usd") * (self.sample["economics"].basis == "purchase")
         return float(nics + nodes * number(self.sample["cache_usd"]))
 
 
 def uses_of(design: Design, by_mode: Sequence[Fleet | None]) -> list[PoolUse]:
-    """`by_mode` has None where the pool has no work, and is let go."""
+    """Return what a pool takes of each stock. `by_mode` has None where the pool has no work, and is let go."""
     sample = next(fleet for fleet in by_mode if fleet)
 
     def column(slot: str, name: str) -> Array:
@@ -79,13 +79,13 @@ def uses_of(design: Design, by_mode: Sequence[Fleet | None]) -> list[PoolUse]:
 
 
 def owned(scenario: FleetScenario, stock: Stock) -> int:
-    """They have the cooling that the scenario states, or else their part's own."""
+    """Count a stock's owned accelerators. They have the cooling that the scenario states, or else their part's own."""
     is_theirs = stock.cooling == chips.part_of(scenario, stock.part).cooling or "cooling" in scenario.search
     return (scenario.economics.owned or {}).get(stock.part, 0) * is_theirs
 
 
 def as_one_pool(scenario: FleetScenario, use: PoolUse, held: float, places: float, **terms: float) -> Values:
-    """So many accelerators of a use's stock, at rest and without fittings but for the `terms`."""
+    """Return a pool of so many accelerators of a use's stock, at rest and without fittings but for the `terms`."""
     price = np.array([chips.price(scenario, use.stock.part) or math.nan])
     pool = repriced(use.sample, scenario, price)
     given = {"busy_w": 0.0, "nic_w": 0.0, "nic_usd": 0.0, "tiers_usd": 0.0, "owned": owned(scenario, use.stock)}
@@ -98,12 +98,12 @@ def as_one_pool(scenario: FleetScenario, use: PoolUse, held: float, places: floa
 
 @dataclass(frozen=True, eq=False)
 class Holding:
-    """All the uses of one stock."""
+    """A holding is all the uses of one stock."""
 
     scenario: FleetScenario
     uses: Sequence[PoolUse]
     shares: Array
-    """Of the time, by mode."""
+    """These are the modes' shares of the time."""
 
     @property
     def at_work(self) -> Array:
@@ -119,7 +119,7 @@ class Holding:
 
     @property
     def is_elastic(self) -> bool:
-        """Whether what a mode does not use is given back."""
+        """This says whether what a mode does not use is given back."""
         return self.scenario.economics.basis == ON_DEMAND
 
     def pool(self, held: float, places: float, busy_w: float, scenario: FleetScenario | None = None) -> Values:
@@ -136,7 +136,7 @@ class Holding:
 
     @property
     def whole(self) -> Values:
-        """The peak fleet, at its mean load. What a mode does not use stays on, at rest."""
+        """This is the peak fleet, at its mean load. What a mode does not use stays on, at rest."""
         return self.pool(self.at_work.max(), self.places.max(), float(self.shares @ self.busy_w))
 
     @property
@@ -146,13 +146,14 @@ class Holding:
 
     @property
     def cost(self) -> float:
-        """A year. On demand, each pool rents instances of its own."""
+        """This is the cost of a year. On demand, each pool rents instances of its own."""
         if self.is_elastic:
             return float(sum(self.shares @ use.hourly_usd for use in self.uses))
         return number(self.whole["cost"])
 
     def cheapest_split(self) -> tuple[int, float, float]:
-        """(accelerators to commit to, on-demand accelerator-hours a year, dollars a year for both).
+        """Return the accelerators to commit to, the on-demand accelerator-hours a year, and the dollars a year for
+        both.
 
         The committed ones are paid for as the scenario says, or bought if that is on demand, and take the work first.
         The rest of each mode rents whole instances. NaN dollars if no way of paying has a price.

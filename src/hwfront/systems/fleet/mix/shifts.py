@@ -20,11 +20,11 @@ from hwfront.systems.fleet.scenario import ServingScenario
 
 @dataclass(frozen=True, eq=False)
 class Shift:
-    """One pool in one mode."""
+    """A shift is one pool in one mode."""
 
     assessment: FleetAssessment
     members: dict[str, ServingScenario]
-    """At the loads that it gets."""
+    """These are its workloads, at the loads that it gets."""
 
     @property
     def fleet(self) -> ServingFleet:
@@ -33,7 +33,7 @@ class Shift:
 
     @cached_property
     def violations(self) -> list[Violation]:
-        """Those of the blend; and the longest of its members' requests must fit too."""
+        """These are the blend's violations, and one for each member whose own request does not fit."""
         replica = self.fleet.fast.replica
         found = [
             each for each in self.assessment.violations() if each.limit.removeprefix("limits.") not in OF_EACH_POOL
@@ -58,7 +58,7 @@ class Shift:
 
     @property
     def headroom(self) -> float:
-        """The multiple of its load at which the pool is full."""
+        """This is the multiple of its load at which the pool is full."""
         return self.assessment["max_rate"] / self.fleet.scenario.workload.load
 
     def worst(self, metric: str) -> float:

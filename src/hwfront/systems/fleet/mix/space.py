@@ -1,4 +1,4 @@
-"""The search space of a mix. The fleet's own search proposes pools, and the proof loop chooses among them."""
+"""This is the search space of a mix. The fleet's own search proposes pools, and the proof loop chooses among them."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def _vector(a: MixAssessment, criteria: Sequence[Criterion]) -> Array:
 
 
 class _PoolsModel(RelaxedModel):
-    """The choice among candidate pools. It is built anew for each solve, since the pools' replicas follow the box."""
+    """This is the choice among candidate pools. It is built anew for each solve, since replicas follow the box."""
 
     def __init__(
         self, space: MixSpace, boxes: OpenBoxes, candidates: list[Candidate], usual: MixAssessment, control: Control
@@ -129,7 +129,7 @@ class MixSpace(Space):
 
     def __init__(self, scenario: MixScenario, metrics: Iterable[str], sizes: set[int] | None = None) -> None:
         self._sizes = sizes or {1}
-        """The numbers of candidates that this space, and those changed from it, have proposed."""
+        """These are the numbers of candidates that this space, and those changed from it, have proposed."""
         self.scenario, self.metrics, self.stocks = scenario, tuple(metrics), Stocks(scenario)
         self.alone = {
             name: at_peak(scenario, [name]).system.space(["cost", *self.metrics]) for name in scenario.members
@@ -204,7 +204,7 @@ class MixSpace(Space):
 
     @property
     def size(self) -> int:
-        """The number of candidate pools, which is known only after a search."""
+        """This is the number of candidate pools, which is known only after a search."""
         return max(self._sizes)
 
     @property

@@ -1,4 +1,4 @@
-"""The system that the scenario of a mix compiles to."""
+"""The scenario of a mix compiles to this system."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def _of_members(mix: MixScenario) -> Iterator[Constraint]:
 
 
 class MixSystem(System):
-    """Pools of replicas that serve several workloads through the modes of a day, on hardware that they share."""
+    """This is pools of replicas that serve several workloads through the modes of a day, on shared hardware."""
 
     scenario: MixScenario
     count_field = "parallel", "replicas"

@@ -1,4 +1,4 @@
-"""Serving fleets judged in a busiest spell, or by replaying a log. docs/guide/bursts.md states the rules."""
+"""These serving fleets are judged in a busiest spell, or by replaying a log. docs/guide/bursts.md states the rules."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -18,18 +18,18 @@ SAFELY = 0.99
 
 
 def _prompt_token_s(replica: Replica) -> Array:
-    """The least time that a prompt token takes in its lane, without attention: in a full chunk, with no padding."""
+    """Return the least time of a prompt token in its lane, without attention: in a full chunk, with no padding."""
     unpadded = Device(*(getattr(replica.device, field.name) for field in fields(Device)))
     chunk = replace(replica, device=unpadded).full_chunk
     return np.asarray((chunk.seconds - chunk.parts["attention"]) / replica.chunk)
 
 
 class SpellFleet(ServingFleet):
-    """Its times are those at the end of the spell, as a fluid."""
+    """This fleet's times are those at the end of the spell, taken as a fluid."""
 
     @once
     def _batch(self) -> Array:
-        """What keeps up with the spell's rate; or, if that is less, the usual batch plus all the extra arrivals."""
+        """This batch keeps up with the spell's rate or, if that is less, is the usual one plus the extra arrivals."""
         w, fast = self.scenario.workload, self.fast
         each = self.load / fast.replicas
         extra = np.ceil((w.spell_multiple - 1) * each * w.spell_duration)
@@ -65,7 +65,7 @@ class SpellFleet(ServingFleet):
 
 
 class BoundedFleet(ServingFleet):
-    """Boxes under a log. Their times are lower bounds even where they hold one design, which only a replay can pass."""
+    """These are boxes under a log. Their times are lower bounds even for one design, which only a replay can pass."""
 
     FIGURES: ClassVar[Mapping[str, Callable[[Any], Column]]] = {
         **ServingFleet.FIGURES,
@@ -88,7 +88,7 @@ class BoundedFleet(ServingFleet):
 
     @once
     def least_times(self) -> dict[str, Array]:
-        """The prompt at the percentile on an idle replica, and the shortest request's token."""
+        """These are the times of the percentile's prompt on an idle replica, and of the shortest request's token."""
         w, tokens = self.scenario.workload, self.replayer.long_prompt
         prefiller = replace(self._prefiller, workload=w.model_copy(update={"prompt": tokens}))
         decoder = replace(self.fast.replica, workload=w.model_copy(update={"prompt": 1.0, "reply": 1.0}))
@@ -114,7 +114,7 @@ class BoundedFleet(ServingFleet):
         return self.most_requests
 
     def falls_behind(self, among: Mask) -> Mask:
-        """Of some boxes, those with one number of prefilling replicas that is proven too few for the log's bursts."""
+        """Return which of some boxes have one number of prefilling replicas that is proven too few for the bursts."""
         slot, replica = "prefill" if self.prefill else "parallel", self._prefiller
         replicas, budget = self.boxes[f"{slot}.replicas"], self.budget("first_token")
         asked = among & (replicas == self.boxes[f"{slot}.replicas.max"]) & (budget < math.inf)
@@ -126,7 +126,7 @@ class BoundedFleet(ServingFleet):
 
 
 class ReplayedFleet(BoundedFleet):
-    """One design under a log. Its times are the replay's, at the percentile."""
+    """This is one design under a log. Its times are the replay's, at the percentile."""
 
     @once
     def _fetch(self) -> float:
@@ -142,7 +142,7 @@ class ReplayedFleet(BoundedFleet):
         return Trial(main, setup(self.prefill.replica, number(self.prefill.most)), cached, moving)
 
     def may_meet_budgets(self) -> bool:
-        """Far quicker than its figures, where it does not."""
+        """Return whether it meets its budgets. Where it does not, this is far quicker than its figures."""
         first_token = self.budget("first_token") - self._fetch
         return self.replayer.outcome(self._case, first_token, self.budget("time_per_token")) is not None
 

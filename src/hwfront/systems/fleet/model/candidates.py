@@ -1,4 +1,4 @@
-"""The parts from which a fleet may be made, and boxes of designs over them."""
+"""This module holds the parts from which a fleet may be made, and boxes of designs over them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
@@ -20,14 +20,14 @@ from hwfront.systems.fleet.scenario import FleetScenario
 from hwfront.systems.fleet.slots import CHIP_SLOTS, PREFILL_DEGREES, RECOMPUTE
 
 OPEN = -1
-"""In place of the value of a field that is still to be chosen."""
+"""This stands for the value of a field that is still to be chosen."""
 
 Rows = Sequence[Data]
 
 
 @dataclass(frozen=True, eq=False)
 class Boxes:
-    """Sets of designs, an entry each. A slot's name gives a node of its shelf, and `slot.field` a whole number.
+    """Each box is a set of designs. A slot's name gives a node of its k-d tree, and `slot.field` a whole number.
 
     A field that also has `slot.field.max` is a range.
     """
@@ -58,7 +58,7 @@ class Boxes:
 
 
 class FleetCandidates:
-    """Shelves for one cooling, and for either bought accelerators or a custom one."""
+    """This holds each slot's options as a k-d tree, for one cooling and either bought accelerators or a custom one."""
 
     def __init__(self, scenario: FleetScenario, cooling: str, rows: Mapping[str, Rows], tensor: int = 1) -> None:
         """`rows` are each slot's options; those of `prefill` leave out its replicas. Arrays suit one `tensor` only."""
@@ -81,7 +81,7 @@ class FleetCandidates:
             self.trees["prefill"] = self.bought(rows["prefill"], "accelerator")
 
     def cooled_by(self, cooling: str) -> "FleetCandidates":
-        """Of a custom accelerator. It shares this one's other shelves, which take long to build."""
+        """Return a custom accelerator's candidates with another cooling. They share the other, slowly built trees."""
         assert self.stream
         candidates = copy(self)
         candidates.cooling, candidates.housing = cooling, self.housing_of([cooling])
@@ -91,7 +91,7 @@ class FleetCandidates:
         return candidates
 
     def under(self, scenario: FleetScenario) -> "FleetCandidates":
-        """For a scenario that differs only in its load, on which no shelf depends."""
+        """Return the candidates of a scenario that differs only in its load, on which no tree depends."""
         candidates = copy(self)
         candidates.scenario = scenario
         return candidates
@@ -101,7 +101,7 @@ class FleetCandidates:
         return enclosure.settings(options, self.scenario.limits.most("rack_power"))
 
     def cooling_for(self, part: str) -> str:
-        """Of a prefill pool: the design's, unless its part needs more."""
+        """Return the cooling of a prefill pool, which is the design's unless its part needs more."""
         parts = self.scenario.parts["cooling"]
         return max(
             self.cooling, chips.part_of(self.scenario, part).cooling, key=lambda c: parts[c].figure("rack_limit_kw")
@@ -125,7 +125,7 @@ class FleetCandidates:
         return custom.chip(self.scenario, self.stream, picks, boxes["layout.domain"].astype(float))
 
     def whole(self, fields: Mapping[str, Indices], **nodes: Indices) -> Boxes:
-        """Boxes with these fields and nodes, and every option of each other slot that their plans need."""
+        """Return boxes with these fields and nodes, and every option of each other slot that their plans need."""
         count = len(fields["parallel.tensor"])
         boxes = Boxes({**fields, **{slot: np.zeros(count, dtype=np.intp) for slot in self.trees}, **nodes})
         if self.is_custom:
@@ -137,7 +137,7 @@ class FleetCandidates:
         return boxes.changed({"scale_out": np.where(networked, 0, ABSENT)})
 
     def design(self, boxes: Boxes, index: int) -> Design:
-        """Of a box that holds only one."""
+        """Return the design of a box that holds only one."""
         design: dict[str, Data] = {slot: {} for slot in self.scenario.form.slots}
         for slot, kd_tree in self.trees.items():
             if (node := boxes[slot][index]) != ABSENT:
@@ -152,16 +152,16 @@ class FleetCandidates:
 
 
 def span(boxes: Boxes) -> Indices:
-    """Accelerators that work together: one replica, or a whole training run."""
+    """Return how many accelerators work together: one replica, or a whole training run."""
     degrees = ("tensor", "pipeline", "attention_data", "data", "context")
     return np.asarray(np.prod([boxes[key] for name in degrees if (key := f"parallel.{name}") in boxes], axis=0))
 
 
 def as_number(name: str, value: Any) -> int:
-    """A field's value as boxes hold it."""
+    """Return a field's value as boxes hold it."""
     return RECOMPUTE.index(value) if name == "recompute" else int(value)
 
 
 def from_number(name: str, number: int) -> str | int:
-    """A field's value as a design holds it."""
+    """Return a field's value as a design holds it."""
     return RECOMPUTE[number] if name == "recompute" else bool(number) if name == "sequence_parallel" else number

@@ -1,4 +1,4 @@
-"""The most load at which a serving design still passes, and what binds there."""
+"""This module finds the most load at which a serving design still passes, and what binds there."""
 
 from dataclasses import dataclass
 
@@ -16,17 +16,17 @@ REACH = 2.0**12
 @dataclass(frozen=True)
 class Capacity:
     load: float
-    """In users or requests a second, as the scenario's is. It is 0 if no load passes."""
+    """This is in users or requests a second, as the scenario's is. It is 0 if no load passes."""
     key: str
-    """The scenario's key for the load."""
+    """This is the scenario's key for the load."""
     binds: str
-    """The key of the limit that is broken first beyond it."""
+    """This is the key of the limit that is broken first beyond it."""
     reason: str
-    """That limit, in words."""
+    """This is that limit, in words."""
 
 
 def _limits(fleet: ServingFleet) -> list[Constraint]:
-    """Those that more load can break. A limit on a metric that falls with the load is left out."""
+    """Return the constraints that more load can break. A limit on a metric that falls with the load is left out."""
     return [
         c
         for c in fleet.scenario.system.constraints
@@ -37,7 +37,7 @@ def _limits(fleet: ServingFleet) -> list[Constraint]:
 
 
 def capacity(fleet: ServingFleet) -> Capacity | None:
-    """Of one design. Each round tries many loads between the last that passed and the first that failed."""
+    """Return one design's capacity. Each round tries many loads between the last to pass and the first to fail."""
     w, limits = fleet.scenario.workload, _limits(fleet)
     passes, low, high = 0.0, w.load / REACH, w.load * REACH
     for _ in range(3):
@@ -60,7 +60,7 @@ def capacity(fleet: ServingFleet) -> Capacity | None:
 
 
 def bottleneck(fleet: ServingFleet) -> str:
-    """The slot nearest to a limit. A budget counts against the pool that does that work."""
+    """Return the slot nearest to a limit. A budget counts against the pool that does that work."""
     needs = fleet.scenario.requirements
     used = {slot: number(load) / needs.ceiling for slot, load in fleet.loads.items()}
     for slot, name in (

@@ -1,4 +1,4 @@
-"""One accelerator, with its share of a host; and the figures of those that are bought."""
+"""This module gives the figures of one accelerator, with its share of a host."""
 
 from __future__ import annotations
 
@@ -29,25 +29,25 @@ class PoolChip:
     """The two are one object if every box has one accelerator. Neither has its NICs yet."""
     idle_w: Array
     byte_j: Array
-    """For each byte to or from memory; `flop_j` for each operation, and `link_j` for each byte to a peer."""
+    """This is for each byte to or from memory, `flop_j` for each operation, and `link_j` for each byte to a peer."""
     flop_j: Array
     link_j: Array
     full_w: Array
     area: Array
     price: Array
-    """On the scenario's basis: to buy, or for an hour."""
+    """This is on the scenario's basis: to buy, or for an hour."""
     host_w: Array
     host_usd: Array
     per_node: Array
     sold_in: Array
     rack_w: Array
-    """The rack limit of the weakest cooling that will do."""
+    """This is the rack limit of the weakest cooling that will do."""
     peak: Array
-    """Dense FLOP/s at the workload's precision."""
+    """This is the dense FLOP/s at the workload's precision."""
     serial: Column = -1.0
-    """Which part it is, for `tenure`."""
+    """This says which part it is, for `tenure`."""
     inside: Mapping[str, Array] = field(default_factory=dict)
-    """Figures that only a custom one has."""
+    """Only a custom accelerator has these figures."""
 
 
 _DEVICE = [f.name for f in fields(Device)]
@@ -61,7 +61,7 @@ def part_of(scenario: FleetScenario, name: str) -> Accelerator:
 
 
 def vendor(scenario: FleetScenario, name: str) -> str:
-    """Empty for a custom accelerator, and for a part that names none."""
+    """Return a part's vendor. It is empty for a custom accelerator, and for a part that names none."""
     return "" if name == CUSTOM else part_of(scenario, name).vendor
 
 
@@ -74,7 +74,7 @@ def price(scenario: FleetScenario, name: str) -> float | None:
 
 @lru_cache(maxsize=256)
 def figures(scenario: FleetScenario, name: str) -> Data:
-    """Of a bought part. Its power is shares of its TDP: at rest, at the full memory rate, at the full matrix rate."""
+    """Return a bought part's figures. Its power is shares of its TDP: at rest, for memory, and for multiplies."""
     part, c = part_of(scenario, name), scenario.catalog.constants
     device, tdp = devices.device(part, scenario.workload.kind, scenario.precision, 1.0, c), part.tdp_w or math.nan
     at_rest = tdp * (c["accelerator_idle_share"] + c["serving_awake_share"] * (scenario.workload.kind == "serving"))
@@ -96,7 +96,7 @@ def figures(scenario: FleetScenario, name: str) -> Data:
 
 
 def bought(pick: Pick) -> PoolChip:
-    """From a shelf of `figures`, at its leaves."""
+    """Return the chips at the leaves of a tree of `figures`."""
     columns = {name: pick.kd_tree.low[name][pick.nodes] for name in (*_DEVICE, *_FIGURES)}
     device = Device(**{name: columns.pop(name) for name in _DEVICE})
     return PoolChip(device, device, **columns, inside={})

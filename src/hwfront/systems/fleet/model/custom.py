@@ -1,4 +1,4 @@
-"""An accelerator built from slots. The streaming model gives its silicon, power and price.
+"""A custom accelerator is built from slots. The streaming model gives its silicon, power and price.
 
 It is that model's accelerator reading its DRAM flat out, so its memory rate is the least that the DRAM, the on-chip
 fabric and the SRAM can carry.
@@ -39,24 +39,24 @@ from hwfront.systems.work import mapping
 MEMORY_PATH = ("dram", "interconnect", "sram")
 MANY_TOKENS = 4096
 MULTIPLIES_A_LAYER = 4
-"""Into attention, out of it, into the MLP and out of it."""
+"""A layer multiplies into attention, out of it, into the MLP and out of it."""
 _HALVED_BY = {"dram": ("rate", "holds", "packaged_usd", "joules"), "compute": ("mapped", "area", "op_j", "padding")}
 
 
 def value_bytes(scenario: FleetScenario) -> float:
-    """Without the scales that 4-bit formats carry."""
+    """Return the bytes of a value, without the scales that 4-bit formats carry."""
     return BYTES[scenario.precision] if BYTES[scenario.precision] >= 1 else 0.5
 
 
 def multiply(scenario: FleetScenario, tensor: int, tokens: int = MANY_TOKENS) -> dict[str, int]:
-    """The mean multiply of a layer, on one accelerator of a tensor group."""
+    """Return the mean multiply of a layer, on one accelerator of a tensor group."""
     s = scenario.workload.model
     weights = transformer.parameters(s).every_token + transformer.active_expert_parameters(s)
     return {"m": tokens, "k": s.hidden, "n": math.ceil(weights / (s.layers * MULTIPLIES_A_LAYER * s.hidden * tensor))}
 
 
 def as_stream(scenario: FleetScenario, cooling: str, keep: tuple[str, ...] = (), tensor: int = 1) -> GraphScenario:
-    """The streaming scenario of one such accelerator."""
+    """Return the streaming scenario of one such accelerator."""
     traffic: Data = {"ops_per_byte": 0, "link_in": 0, "link_out": 0, "tile_traffic": 0, "peer_up": 1e-12}
     traffic["matmul"] = multiply(scenario, tensor)
     design = {"layout": asdict(Layout(1, 1, 1)), "cooling": {"part": cooling}}
@@ -74,7 +74,7 @@ def as_stream(scenario: FleetScenario, cooling: str, keep: tuple[str, ...] = (),
 
 
 def _mapped(stream: GraphScenario, options: Options, capacity: Column) -> dict[str, Column]:
-    """An array's time for M tokens, as (max(M in whole tiles, least) + fill) / its `mapped` rate.
+    """Return the columns of an array's time for M tokens, (max(M in whole tiles, least) + fill) / its `mapped` rate.
 
     That is the mapping's own time for a weight-stationary array. For the other dataflow it is so at 1 token and at
     4,096, and leaves out how the last wave fills in between.
@@ -95,7 +95,7 @@ def _mapped(stream: GraphScenario, options: Options, capacity: Column) -> dict[s
 
 
 def _reuse(scenario: FleetScenario, stream: GraphScenario, sram: Options) -> dict[str, Column]:
-    """FLOPs for each byte of DRAM traffic in the multiply's best tiling, and the SRAM that the smallest takes."""
+    """Return the FLOPs for each byte of DRAM traffic in the best tiling, and the SRAM that the smallest tile takes."""
     (m, k, n), size = stream.workload.matmul.values(), value_bytes(scenario)
     least = mapping.least_sram(m, k, n, size)
     tilings = [mapping.tiling(m, k, n, max(mb * 1e6, least), size) for mb in sram["mb"].tolist()]

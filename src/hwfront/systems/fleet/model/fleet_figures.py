@@ -1,4 +1,6 @@
-"""What serving and training fleets share: their pools, and the figures that add up over them."""
+"""Serving and training fleets share their pools, and the figures that add up over them."""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -19,14 +21,14 @@ MILLION = 1e6
 
 
 class Fleet(ABC):
-    """Boxes of designs. Each figure is worked out when first read."""
+    """A fleet stands for boxes of designs. Each figure is worked out when it is first read."""
 
     FIGURES: ClassVar[Mapping[str, Callable[[Any], Column]]] = {
         "needed_cooling_w": lambda fleet: fleet.chip.rack_w,
         "part": lambda fleet: fleet.chip.serial + 0 * fleet.width,
         "domain": lambda fleet: fleet.chip.best.domain,
     }
-    """How to get each figure that is not a pool's, or a custom accelerator's. A slot's own start with its name."""
+    """These give each figure that is not a pool's or a custom accelerator's. A slot's own start with its name."""
 
     def __init__(self, candidates: FleetCandidates, boxes: Boxes) -> None:
         self.candidates, self.boxes, self.scenario = candidates, boxes, candidates.scenario
@@ -38,21 +40,21 @@ class Fleet(ABC):
         return self.boxes[f"parallel.{name}"].astype(float)
 
     def networked(self, device: Device, end: Callable[[str], Array]) -> Device:
-        """With its NICs: the fastest of each box, or the slowest."""
+        """Return a device with its NICs, which are the fastest of each box or the slowest."""
         return device.with_nics(end("gb_per_s") * 1e9)
 
     def pool(self, used: Array, busy_w: Array, cache_usd: float = 0.0) -> Values:
         housing, spares = self.candidates.housing, self.boxes["layout.spares"].astype(float)
         return pool_of(self.scenario, self.chip, housing, used, self.width, busy_w, self.nic, cache_usd, spares)
 
-    @property
+    @once
     @abstractmethod
     def pools(self) -> dict[str, Values]:
-        """By slot."""
+        """This maps each slot to its pool."""
 
     @abstractmethod
     def is_settled(self) -> Mask:
-        """Whether each box has one parallel plan."""
+        """Return whether each box has one parallel plan."""
 
     def of_pool(self, slot: str, name: str) -> Array:
         value: Array = self.pools[slot][name]
@@ -60,12 +62,12 @@ class Fleet(ABC):
 
     @once
     def is_one(self) -> Mask:
-        """Whether each box holds one design."""
+        """This says whether each box holds one design."""
         still_open = [self.candidates.pick(self.boxes, slot).is_open for slot in self.candidates.trees]
         return np.asarray(self.is_settled() & ~np.any(still_open, axis=0))
 
     def figure(self, name: str) -> Array:
-        """NaN where it is not known, or does not apply."""
+        """Return a figure of each box. It is NaN where it is not known, or does not apply."""
         if name in ("rack_power", "whole_rack_power"):  # not monotone, so a bound stands in for it in a wider box
             return np.where(self.is_one, self._over_pools(np.maximum, name), self.figure("domain_power"))
         if name in ADDED or name in LARGEST:
@@ -81,11 +83,11 @@ class Fleet(ABC):
         return reduce(combine, (self.of_pool(slot, name) for slot in self.pools))
 
     def measure(self, constraint: Constraint) -> tuple[Array, Column]:
-        """Its value and its bound, each from the side that favours the box."""
+        """Return a constraint's value and its bound, each from the side that favours the box."""
         prefix, bound = f"{constraint.slot} " if constraint.slot else "", constraint.bound
         return self.figure(prefix + constraint.metric), self.figure(prefix + bound) if isinstance(bound, str) else bound
 
     def breaks(self, constraint: Constraint) -> Mask:
-        """Whether every design of a box does. A limit on a metric's good side waits until the box holds one design."""
+        """Mark the boxes that break a constraint in every design. A limit on a good side waits for one design."""
         broken, spec = constraint.is_broken(*self.measure(constraint)), constraint.spec
         return broken & self.is_one if spec and spec.more_is_better == (constraint.sense == "at most") else broken

@@ -1,4 +1,4 @@
-"""The options of one slot, halved again and again, with the least and the most of each column in every half."""
+"""A k-d tree halves a slot's options again and again, and keeps the least and most of each column in every half."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from hwfront.core.arrays import Array, Column, Indices, Mask
 from hwfront.inputs.fields import Data
 
 ABSENT = -1
-"""In place of a node, where a design does not have the slot."""
+"""This stands for a node where a design does not have the slot."""
 
 
 class KdTree:
-    """A k-d tree. Node 0 has all the options; the halves of node n are `halves[n]` and the node after that."""
+    """Node 0 has all the options. The halves of node n are `halves[n]` and the node after that."""
 
     def __init__(self, rows: Sequence[Data], columns: Mapping[str, Column], by: Sequence[str] = ()) -> None:
         """Each node is halved along whichever of the columns `by` spans the widest ratio in it."""
@@ -33,7 +33,7 @@ class KdTree:
         self.halves: Indices = 2 * np.cumsum(~self.is_leaf) - 1
         self.rows = [rows[index] for index in order.tolist()]
         self.leaves: Indices = np.empty(len(rows), dtype=np.intp)
-        """The node of each option, in the order in which they were given. The column `rank` has that order too."""
+        """This is the node of each option, in the order given. The column `rank` has that order too."""
         self.leaves[order[self.first[self.is_leaf]]] = np.flatnonzero(self.is_leaf)
         matrix = np.vstack([matrix, np.arange(len(rows))])[:, order]
         absent = np.zeros(len(matrix))  # last, where the index ABSENT finds it
@@ -41,7 +41,7 @@ class KdTree:
         self.low, self.high = (dict(zip([*columns, "rank"], end, strict=True)) for end in ends)
 
     def everywhere(self, flags: Sequence[bool]) -> Mask:
-        """For each node, whether all of its rows have the flag."""
+        """Return, for each node, whether all of its rows have the flag."""
         count = np.concatenate([[0], np.cumsum(flags)])
         return np.asarray(count[self.end] - count[self.first] == self.end - self.first)
 
@@ -64,7 +64,7 @@ def _sorted_within(order: Indices, keys: Array, first: Indices, end: Indices) ->
 
 @dataclass(frozen=True, eq=False)
 class Pick:
-    """One node of a shelf for each box."""
+    """A pick is one node of a k-d tree for each box."""
 
     kd_tree: KdTree
     nodes: Indices
@@ -78,12 +78,12 @@ class Pick:
         return self.present & ~self.kd_tree.is_leaf[self.nodes]
 
     def low(self, name: str) -> Array:
-        """0 where the slot is absent."""
+        """Return the least of a column in each box, which is 0 where the slot is absent."""
         return np.asarray(self.kd_tree.low[name][self.nodes])
 
     def high(self, name: str) -> Array:
         return np.asarray(self.kd_tree.high[name][self.nodes])
 
     def ratio(self, name: str) -> Array:
-        """ln(most / least): how much the options differ."""
+        """Return ln(most / least), which is how much the options differ."""
         return np.nan_to_num(np.log(self.high(name) / self.low(name)), posinf=10.0)

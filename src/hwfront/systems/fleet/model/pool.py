@@ -1,4 +1,4 @@
-"""A pool: accelerators of one kind with their hosts and NICs. It supplies what `economics` needs to know of them."""
+"""A pool is accelerators of one kind with their hosts and NICs. It supplies what `economics` needs to know."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,22 +15,22 @@ from hwfront.systems.fleet.model.kd_tree import Pick
 from hwfront.systems.fleet.scenario import FleetScenario
 
 ADDED = ("accelerators", "area", "power", "full_load", "facility_power", "capital", "cost", "racks")
-"""Figures of a fleet that are the sum of its pools'."""
+"""These are figures of a fleet that are the sum of its pools'."""
 LARGEST = ("die_area", "accelerator_power", "domain_power", "rack_power", "whole_rack_power")
 HOUSING = ("overhead", "pue", "facility_usd_per_w", "per_rack_w", "per_cooling_w")
-"""The settings of a cooling that a pool reads."""
+"""These are the settings of a cooling that a pool reads."""
 _POOL = Metrics()
 
 
 @_POOL.define("")
 def accelerators(used: Array, spares: Column, chip: PoolChip) -> Array:
-    """Those that are switched on."""
+    """Count the accelerators that are switched on."""
     return used + spares * chip.per_node
 
 
 @_POOL.define("")
 def places(used: Array, accelerators: Array, width: Array, chip: PoolChip) -> Array:
-    """Accelerators, and gaps: a group that fits in a domain never straddles two, which can leave places empty."""
+    """Count accelerators and gaps. A group that fits in a domain never straddles two, which can leave places empty."""
     groups = np.maximum(np.floor(chip.best.domain / width), 1)
     filled = np.ceil(used / width / groups) - 1
     empty = filled * np.maximum(chip.best.domain - groups * width, 0) * (chip.sold_in > 1)
@@ -39,7 +39,7 @@ def places(used: Array, accelerators: Array, width: Array, chip: PoolChip) -> Ar
 
 @_POOL.define("")
 def bought(places: Array, chip: PoolChip) -> Array:
-    """In whole boards or racks."""
+    """Count the accelerators bought, in whole boards or racks."""
     return np.asarray(np.ceil(places / chip.sold_in) * chip.sold_in)
 
 
@@ -66,13 +66,13 @@ def area(accelerators: Array, die_area: Array) -> Array:
 
 @_POOL.define("W")
 def cards_w(accelerators: Array, busy_w: Array, chip: PoolChip) -> Array:
-    """Average: at rest, and more for the work, up to the full load."""
+    """The cards' average power is that at rest, and more for the work, up to the full load."""
     return np.minimum(accelerators * chip.idle_w + busy_w, accelerators * chip.full_w)
 
 
 @_POOL.define("W")
 def parts_w(cards_w: Array, accelerators: Array, nic_w: Column, chip: PoolChip) -> Array:
-    """cards + hosts + NICs"""
+    """The parts' power = cards + hosts + NICs."""
     return cards_w + accelerators * (chip.host_w + nic_w)
 
 
@@ -88,7 +88,7 @@ def full_parts_w(nodes: Array, node_parts_w: Array) -> Array:
 
 @_POOL.define("$")
 def tiers_usd(whole_nodes: Array, cache_usd: Column) -> Array:
-    """Of the memory and SSDs that keep prefixes. They are bought even where the accelerators are rented."""
+    """Return the price of the memory and SSDs that keep prefixes. They are bought even beside rented accelerators."""
     return whole_nodes * cache_usd
 
 
@@ -110,7 +110,7 @@ def _priced(scenario: FleetScenario, given: Mapping[str, Any]) -> Values:
 
 
 def repriced(pool: Values, scenario: FleetScenario, price: Array) -> Values:
-    """The same pool, paid for as another scenario does, at this price for an accelerator."""
+    """Return the same pool, paid for as another scenario does, at this price for an accelerator."""
     inputs = {name: value for name, value in pool.items() if name not in pool.metrics}
     again = _priced(scenario, inputs | {"chip": replace(pool["chip"], price=price)})
     again["owned"] = pool["owned"]
@@ -128,7 +128,7 @@ def pool_of(
     cache_usd: Column = 0.0,
     spares: Column = 0.0,
 ) -> Values:
-    """`width` accelerators work together. `busy_w` is the pool's average power beyond that at rest."""
+    """Return a pool in which `width` accelerators work together. `busy_w` is its average power beyond that at rest."""
     given = {"chip": chip, "used": used, "width": width, "busy_w": busy_w, "spares": spares}
     given |= {"nic_w": nic.low("watts"), "nic_usd": nic.low("usd"), "cache_usd": cache_usd}
     given |= {"die_area": chip.area, "accelerator_power": chip.full_w}

@@ -1,4 +1,4 @@
-"""A pool that only prefills, and sends each prompt's cache over the network to the pool that decodes."""
+"""A prefill pool only prefills, and sends each prompt's cache over the network to the pool that decodes."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from hwfront.systems.fleet.slots import PREFILL_DEGREES
 
 
 def joules_per_token(replica: Replica, chip: PoolChip) -> Array:
-    """To prefill one, in a whole replica."""
+    """Return the energy to prefill one token, in a whole replica."""
     chunk = replica.full_chunk
     work = (chunk.bytes * chip.byte_j + chunk.flops * chip.flop_j) * replica.tensor / replica.chunk
     return work + replica.link_bytes_per_token * chip.link_j
@@ -24,7 +24,7 @@ def joules_per_token(replica: Replica, chip: PoolChip) -> Array:
 
 @dataclass(eq=False)
 class Prefill:
-    """At a leaf of the shelf of parts and plans, with from `fewest` to `most` replicas."""
+    """These pools are at a leaf of the tree of parts and plans, and have from `fewest` to `most` replicas."""
 
     scenario: ServingScenario
     pick: Pick
@@ -32,7 +32,7 @@ class Prefill:
     fewest: Array
     most: Array
     requests_per_s: Array
-    """At least."""
+    """At least this many requests arrive each second."""
 
     @once
     def chip(self) -> PoolChip:
@@ -46,12 +46,12 @@ class Prefill:
 
     @once
     def width(self) -> Array:
-        """Accelerators in one replica."""
+        """One replica has this many accelerators."""
         return self.pick.low("tensor") * self.pick.low("attention_data")
 
     @once
     def lanes(self) -> Array:
-        """Prompts that the pool can prefill side by side."""
+        """The pool can prefill this many prompts side by side."""
         return self.most * self.pick.low("attention_data")
 
     @once
@@ -60,7 +60,7 @@ class Prefill:
 
     @once
     def service(self) -> Array:
-        """Seconds of a replica that one request takes, in full chunks in every attention group."""
+        """One request takes these seconds of a replica, in full chunks in every attention group."""
         return np.asarray(self.replica.prefill_load(1.0, self.reuse.fresh))
 
     @once
@@ -69,13 +69,13 @@ class Prefill:
 
     @once
     def replicas(self) -> Array:
-        """The fewest in the range that stay under the ceiling."""
+        """These are the fewest replicas in the range that stay under the ceiling."""
         needed = self.requests_per_s * self.service / (self.scenario.requirements.ceiling * (1 + TOLERANCE))
         return np.clip(np.ceil(needed), self.fewest, self.most)
 
     @once
     def cache_bytes(self) -> Column:
-        """Of one prompt, on each accelerator."""
+        """This is the cache of one prompt, on each accelerator."""
         return self.replica.cache(self.scenario.workload.prompt)
 
     @once
@@ -83,14 +83,14 @@ class Prefill:
         return np.asarray(self.replica.prompt_alone(self.reuse.fresh))
 
     def wait(self, multiple: float = 1.0) -> Array:
-        """At a multiple of its load. It is Sakasegawa's, for c steady servers: S·ρ^(√(2(c + 1)) − 1) / (2c(1 − ρ))."""
+        """Return Sakasegawa's wait at a multiple of the load, for c servers: S·ρ^(√(2(c + 1)) − 1) / (2c(1 − ρ))."""
         load, servers = multiple * self.load, self.lanes
         wait = self.alone * np.minimum(load, 1) ** (np.sqrt(2 * (servers + 1)) - 1) / (2 * servers * (1 - load))
         return np.where(load < 1, wait, np.inf)
 
     @once
     def times(self) -> dict[str, Column]:
-        """Seconds."""
+        """These are the seconds of each part of a prefill."""
         least = prefixes.reuse(self.replica, self.fewest, 1.0, self.chip.per_node)
         return {"prefill": self.alone, "queueing": self.wait(), "fetching a prefix": least.fetch(self.reuse)}
 
@@ -108,7 +108,7 @@ class Prefill:
         return self._pool(self.replicas * self.width, self.busy_w)
 
     def for_each_request(self) -> Values:
-        """The pool that one request a second would need if replicas, boards and nodes could be divided."""
+        """Return the pool that one request a second would need if replicas, boards and nodes could be divided."""
         share = self.service / (self.scenario.requirements.ceiling * (1 + TOLERANCE))
         pool = self._pool(share * self.width, self.busy_w / self.requests_per_s)
         pool.update(whole_nodes=pool["nodes"], racks=0 * share)

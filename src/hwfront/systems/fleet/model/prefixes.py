@@ -1,4 +1,4 @@
-"""How much of a prompt need not be prefilled, because its prefix is still kept somewhere."""
+"""This module says how much of a prompt need not be prefilled, because its prefix is still kept somewhere."""
 
 from dataclasses import dataclass
 
@@ -17,16 +17,16 @@ class Reuse:
 
     replica: Replica
     kept: list[Array]
-    """The share of them in spare accelerator memory; there or on a host; and there or on an SSD."""
+    """These are the shares of prefixes in spare accelerator memory; there or on a host; and there or on an SSD."""
 
     @property
     def fresh(self) -> Array:
-        """Prompt tokens that are left to prefill."""
+        """This many prompt tokens are left to prefill."""
         w = self.replica.workload
         return np.maximum(w.prompt - w.prefix * self.kept[-1], 1.0)
 
     def fetch(self, other: "Reuse") -> Column:
-        """Mean seconds to load a prefix from the tiers: Σ share in a tier × bytes an accelerator / the tier's rate.
+        """Return the mean seconds to load a prefix: Σ share in a tier × bytes an accelerator / the tier's rate.
 
         `other` is the other end of the box. The result is a lower bound if this end keeps less, else an upper one.
         """
@@ -55,5 +55,5 @@ def reuse(replica: Replica, replicas: Array, batch: Column, per_node: Array) -> 
 
 
 def tiers_usd(w: Serving, constants: dict[str, float]) -> float:
-    """For one node."""
+    """Return the price of one node's tiers."""
     return float(sum(getattr(w, tier) / 1e9 * constants[f"{tier}_usd_per_gb"] for tier in TIERS)) * bool(w.prefix)

@@ -1,4 +1,4 @@
-"""One fleet's cost on each way of paying, and what to say of its business."""
+"""This module gives one fleet's cost on each way of paying, and the notes on its business."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -22,13 +22,13 @@ from hwfront.systems.fleet.scenario import FleetScenario
 @dataclass(frozen=True)
 class RentOrBuy:
     usd_per_year: dict[str, float | None]
-    """The same hardware and work, by basis; None where a part has no such price."""
+    """This is the cost of the same hardware and work on each basis, or None where a part has no such price."""
     buying_wins_above_duty: float | None
-    """Against on-demand instances. Above 1, buying never wins."""
+    """This is against on-demand instances. Above 1, buying never wins."""
     owned: dict[str, int]
-    """By slot: accelerators in use that were already paid for."""
+    """This counts each slot's accelerators in use that were already paid for."""
     instances: dict[str, dict[str, int]]
-    """By slot, on the on-demand basis: the kind of instance, and how many."""
+    """On the on-demand basis, this gives each slot's kind of instance and how many."""
 
 
 def on_basis(scenario: FleetScenario, basis: str) -> FleetScenario:
@@ -50,7 +50,7 @@ def instances_of(scenario: FleetScenario, pool: Values) -> dict[str, int]:
 
 
 def compared(fleet: Fleet) -> RentOrBuy | None:
-    """duty = the yearly cost of buying that duty does not change / (on-demand − buying) for each unit of duty"""
+    """Buying wins above a duty of its fixed yearly cost / (on-demand − buying) for each unit of duty."""
     scenario, pools = fleet.scenario, fleet.pools
     if fleet.candidates.is_custom:
         return None

@@ -1,4 +1,4 @@
-"""A scenario's log replayed over fleets. Outcomes are kept, as a search and its follow-ups meet the same fleets."""
+"""This module replays a scenario's log over fleets. It keeps the outcomes, as searches meet the same fleets again."""
 
 import math
 from dataclasses import dataclass, replace
@@ -17,7 +17,7 @@ MOST_KEPT = 100_000
 
 @dataclass(frozen=True)
 class Setup:
-    """Replicas of one kind, in plain numbers."""
+    """A setup is replicas of one kind, in plain numbers."""
 
     kind: type[Device]
     figures: tuple[float, ...]
@@ -30,7 +30,7 @@ class Trial:
     main: Setup
     pool: Setup | None
     cached: float
-    """Tokens of each prompt that a kept prefix spares."""
+    """A kept prefix spares this many tokens of each prompt."""
     transfer_s_per_token: float = 0.0
 
 
@@ -49,7 +49,7 @@ class Replayer:
         self.constants, self.percentile = scenario.catalog.constants, scenario.requirements.percentile
         self.requests = Requests(log.times * (log.rate / self.workload.load), log.prompt.clip(1), log.reply.clip(1))
         self.fresh = np.maximum(self.requests.prompt - self.workload.prefix, 1.0)
-        """The least of each prompt that must be prefilled."""
+        """This is the least of each prompt that must be prefilled."""
         self.long_prompt = single_queue.at_percentile(self.fresh, self.percentile)
         self.longest = float((self.requests.prompt + self.requests.reply).max())
         self.decodes = single_queue.at_percentile(self.requests.reply, self.percentile) > 1
@@ -59,7 +59,7 @@ class Replayer:
         self._too_slow: dict[tuple[int, int, float], float] = {}
 
     def too_slow(self, replicas: int, lanes: int, budget: float) -> float:
-        """A time for each prompt token from which prefill alone is proven to miss the first token's budget."""
+        """Return a time for each prompt token from which prefill alone is proven to miss the first token's budget."""
         if (key := (replicas, lanes, budget)) not in self._too_slow:
             high = budget / self.long_prompt * (1 + 1e-6)
             low = high * 1e-4
@@ -73,13 +73,13 @@ class Replayer:
         return self._too_slow[key]
 
     def _replica(self, of: Setup) -> Replica:
-        """One object for all counts, so that its step times are tabulated once."""
+        """Return one replica for all counts, so that its step times are tabulated once."""
         if (key := replace(of, replicas=1)) not in self._replicas:
             self._replicas[key] = Replica(self.workload, self.constants, of.kind(*of.figures), *of.degrees)
         return self._replicas[key]
 
     def outcome(self, case: Trial, first_token: float, time_per_token: float) -> dict[str, float] | None:
-        """Each time at the percentile; or None, if the replay stopped once it was sure to miss a budget."""
+        """Return each time at the percentile, or None if the replay stopped once it was sure to miss a budget."""
         missed, budgets = self._missed.get(case), Budgets(first_token, time_per_token, self.percentile)
         if case in self._outcomes or (
             missed and first_token <= missed.first_token and time_per_token <= missed.time_per_token

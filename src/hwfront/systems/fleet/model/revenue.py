@@ -1,4 +1,4 @@
-"""What a serving fleet earns at its list prices."""
+"""This module says what a serving fleet earns at its list prices."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from hwfront.systems.fleet.scenario import ServingScenario
 
 @dataclass(frozen=True)
 class Sales:
-    """Of one kind of token, in a year."""
+    """These are a year's sales of one kind of token."""
 
     million_tokens: float
     usd_per_million: float
@@ -27,7 +27,7 @@ class Sales:
 
 
 def sales(seller: ServingScenario, fleet: ServingFleet, tokens_per_s: float) -> dict[str, Sales]:
-    """By kind of token, for the output tokens that are really served. Input is cached only where the fleet kept it."""
+    """Return the sales by kind, for the tokens really served. Input counts as cached only where the fleet kept it."""
     w, prices = seller.workload, seller.economics.list_prices or {}
     cached = w.prefix * number((fleet.prefill or fleet.fast).reuse.kept[-1])
     tokens = {"input": w.prompt - cached, "cached": cached, "output": w.reply}
@@ -36,7 +36,7 @@ def sales(seller: ServingScenario, fleet: ServingFleet, tokens_per_s: float) -> 
 
 
 def output_price_for(margin: float, cost: float, sold: Iterable[Mapping[str, Sales]]) -> float | None:
-    """Dollars a million output tokens: (cost / (1 − margin) − input revenue) / output; 0 if input alone pays."""
+    """Return dollars a million output tokens: (cost / (1 − margin) − input revenue) / output, or 0 if input pays."""
     every = [(kind, each) for by_kind in sold for kind, each in by_kind.items()]
     output = sum(each.million_tokens for kind, each in every if kind == "output")
     lacking = cost / (1 - margin) - sum(each.usd for kind, each in every if kind != "output")
@@ -44,7 +44,7 @@ def output_price_for(margin: float, cost: float, sold: Iterable[Mapping[str, Sal
 
 
 def accounts(cost: float, sold: list[dict[str, Sales]]) -> Data:
-    """By the names that an evaluation gives them. The margin is profit / revenue."""
+    """Return the accounts by the names that an evaluation gives them. The margin is profit / revenue."""
     revenue = sum(each.usd for by_kind in sold for each in by_kind.values())
     return {
         "revenue_usd_per_year": finite(revenue),
@@ -55,7 +55,7 @@ def accounts(cost: float, sold: list[dict[str, Sales]]) -> Data:
 
 
 def figures(fleet: ServingFleet, tokens_per_s: float | None) -> Data:
-    """Empty without list prices."""
+    """Return a fleet's accounts, which are empty without list prices."""
     if not fleet.economics.list_prices:
         return {}
     return accounts(number(fleet.figure("cost")), [sales(fleet.scenario, fleet, tokens_per_s or 0.0)])

@@ -1,4 +1,6 @@
-"""A fleet that serves a model: replicas that share the load equally, and perhaps a prefill pool."""
+"""A serving fleet has replicas that share the load equally, and perhaps a prefill pool."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,7 +13,6 @@ from hwfront.core.formulas import Values
 from hwfront.systems.components.table import JOULES_PER_BYTE
 from hwfront.systems.fleet.llm.hardware import Device
 from hwfront.systems.fleet.llm.replica import Pace, Replica
-from hwfront.systems.fleet.llm.users import in_flight
 from hwfront.systems.fleet.model import prefixes, tenure
 from hwfront.systems.fleet.model.fleet_figures import MILLION, Fleet
 from hwfront.systems.fleet.model.pool import ADDED, LARGEST
@@ -21,26 +22,26 @@ from hwfront.systems.fleet.scenario import ServingScenario
 
 @dataclass(eq=False)
 class Corner:
-    """The replicas at one end of a box: the most and the fastest, or the fewest and the slowest."""
+    """A corner is the replicas at one end of a box: the most and the fastest, or the fewest and the slowest."""
 
     replica: Replica
     replicas: Array
     per_node: Array
     prefills: bool
     room: Array
-    """The largest batch of any design in the box. A design that would need a larger one queues the rest."""
+    """This is the largest batch of any design in the box. A design that would need a larger one queues the rest."""
     load: Column
-    """Users, or requests a second, of the whole fleet."""
+    """These are users, or requests a second, of the whole fleet."""
 
     def _batch(self, fresh: Array | None) -> Array:
         w = self.replica.workload
         if w.users:
-            return np.asarray(in_flight(self.replica, np.ceil(self.load / self.replicas), fresh))
+            return np.asarray(self.replica.in_flight(np.ceil(self.load / self.replicas), fresh))
         return np.asarray(self.replica.batch_for(self.load / self.replicas, fresh))
 
     @once
     def reuse(self) -> prefixes.Reuse:
-        """In the memory left by the batch that would be needed with no reuse."""
+        """Prefixes are kept in the memory left by the batch that would be needed with no reuse."""
         w = self.replica.workload
         batch = self._batch(w.prompt + 0 * self.replicas) if w.prefix and self.prefills else np.inf
         return prefixes.reuse(self.replica, self.replicas, np.minimum(batch, 1e18), self.per_node)
@@ -51,12 +52,12 @@ class Corner:
 
     @once
     def needed(self) -> Array:
-        """Requests in flight on the fullest replica; infinite if it cannot keep up with their arrival."""
+        """This many requests are in flight on the fullest replica. It is infinite if the replica cannot keep up."""
         return self._batch(self.fresh)
 
     @once
     def pace(self) -> Pace:
-        return self.replica.pace(np.minimum(self.needed, self.room), self.fresh)
+        return self.replica.pace(np.minimum(self.needed, self.room), self.fresh, self.prompt_alone)
 
     @once
     def queueing(self) -> Array:
@@ -64,11 +65,11 @@ class Corner:
 
     @once
     def most_requests_per_s(self) -> Array:
-        """Little's law, at the largest batch that fits."""
+        """This follows from Little's law, at the largest batch that fits."""
         fit = self.replica.users_that_fit
-        return self.replicas * fit / self.replica.pace(np.maximum(fit, 1), self.fresh).request
+        return self.replicas * fit / self.replica.pace(np.maximum(fit, 1), self.fresh, self.prompt_alone).request
 
-    def requests_per_s(self, other: "Corner") -> Array:
+    def requests_per_s(self, other: Corner) -> Array:
         """Each user asks again a think time after a reply. With a prefill pool, `users` counts those that decode."""
         w = self.replica.workload
         if not w.users:
@@ -76,7 +77,7 @@ class Corner:
         return self.load / (self.pace.request + self.queueing + self.fetch(other) + w.think_time)
 
     def prefill_wait(self, multiple: float = 1.0) -> Array:
-        """Behind other prompts, at a multiple of a random rate of requests. It is Kingman's: S·c²·ρ / 2(1 − ρ).
+        """Return Kingman's wait behind other prompts, at a multiple of a random rate of requests: S·c²·ρ / 2(1 − ρ).
 
         Dealing the requests round robin to R replicas leaves gaps with c² = 1/R.
         """
@@ -91,11 +92,10 @@ class Corner:
 
     @once
     def prompt_alone(self) -> Array:
-        assert self.fresh is not None
         return np.asarray(self.replica.prompt_alone(self.fresh))
 
-    def fetch(self, other: "Corner") -> Column:
-        """Seconds to load a prefix: the least at the fast end, and the most at the slow one."""
+    def fetch(self, other: Corner) -> Column:
+        """Return the seconds to load a prefix, which are the least at the fast end and the most at the slow one."""
         return other.reuse.fetch(self.reuse) if self.prefills and self.replica.workload.prefix else 0.0
 
 
@@ -122,7 +122,7 @@ class ServingFleet(Fleet):
 
     @once
     def load(self) -> Column:
-        """The scenario's, unless another is set before any figure is read."""
+        """This is the scenario's load, unless another is set before any figure is read."""
         return self.scenario.workload.load
 
     def _corner(self, device: Device, replicas: Array, room: Array | None = None) -> Corner:
@@ -148,7 +148,7 @@ class ServingFleet(Fleet):
 
     @once
     def least_requests(self) -> Array:
-        """A second; `most_requests` likewise. No feasible design of a box is slower than the budgets."""
+        """This and `most_requests` bound the requests a second. No feasible design is slower than the budgets."""
         w, needs, least = self.scenario.workload, self.scenario.requirements, self.slow.requests_per_s(self.fast)
         if not (w.users and needs.time_per_token and needs.first_token):
             return least
@@ -163,7 +163,7 @@ class ServingFleet(Fleet):
 
     @once
     def prefill(self) -> Prefill | None:
-        """Where its part is still open, this is not meaningful, and `_either` takes the shelf's bound instead."""
+        """This means nothing where its part is still open, and there `_either` takes the tree's bound instead."""
         if "prefill" not in self.boxes:
             return None
         fewest, most = (self.boxes[key].astype(float) for key in ("prefill.replicas", "prefill.replicas.max"))
@@ -186,12 +186,12 @@ class ServingFleet(Fleet):
 
     @once
     def _cache_bytes(self) -> Column:
-        """Of one prompt, on each accelerator that decodes it."""
+        """This is the cache of one prompt, on each accelerator that decodes it."""
         return self.fast.replica.cache(self.scenario.workload.prompt)
 
     @once
     def nic_rate(self) -> Array:
-        """B/s at which a prompt's cache moves, as far as both pools' servers carry their NICs."""
+        """A prompt's cache moves at these B/s, as far as both pools' servers carry their NICs."""
         rate = self.fast.replica.device.network
         if self.prefill:
             rate = np.minimum(rate, self.prefill.pick.high("most_network"))
@@ -201,7 +201,7 @@ class ServingFleet(Fleet):
 
     @once
     def loads(self) -> dict[str, Array]:
-        """The share of the batch that fits; with a prefill pool, also its busy share and that of the NICs."""
+        """These are the share of the batch that fits and, with a prefill pool, its busy share and that of the NICs."""
         fast, fit = self.fast, self.fast.replica.users_that_fit
         fill = fast.needed / fit
         if not self.scenario.workload.users and np.isinf(fill).any():
@@ -217,11 +217,11 @@ class ServingFleet(Fleet):
         return loads
 
     def load_of(self, slot: str) -> Array:
-        """NaN where not one request fits, which the constraint on memory reports."""
+        """Return a slot's load. It is NaN where not one request fits, which the constraint on memory reports."""
         return np.where(self.fast.replica.users_that_fit > 0, self.loads.get(slot, np.nan), np.nan)
 
     def memory_for(self, cache_bytes: Column) -> Column:
-        """Bytes on an accelerator that decodes, with so much cache."""
+        """Return the bytes on an accelerator that decodes, with so much cache."""
         return self.fast.replica.fixed + cache_bytes
 
     @once
@@ -235,7 +235,7 @@ class ServingFleet(Fleet):
 
     @once
     def full_at(self) -> dict[str, Array]:
-        """The load, in users or in requests a second, at which each slot is full."""
+        """This is the load, in users or in requests a second, at which each slot is full."""
         return self._full_at(least_only=False)
 
     def _full_at(self, least_only: bool) -> dict[str, Array]:
@@ -249,7 +249,7 @@ class ServingFleet(Fleet):
         return {"accelerator": most} | {slot: self._users_at(c) if w.users else c for slot, c in capacities.items()}
 
     def _users_at(self, requests_per_s: Array) -> Array:
-        """Little's law: how many users ask so often. Infinite if more than fit would be needed."""
+        """Return how many users ask so often, by Little's law. It is infinite if more than fit would be needed."""
         slow, rate = self.slow, np.nan_to_num(requests_per_s, nan=np.inf, posinf=1e30).clip(max=1e30)
         batch = slow.replica.batch_for(rate / slow.replicas, None)
         cycle = slow.replica.pace(np.minimum(batch, 1e9), None).request + self.scenario.workload.think_time
@@ -257,7 +257,7 @@ class ServingFleet(Fleet):
 
     @once
     def max_rate(self) -> Array:
-        """The least of `full_at`, for half the work: the slot that fills at the fewest requests fills first."""
+        """This is the least of `full_at`, for half the work: the slot that fills at the fewest requests fills first."""
         return np.asarray(np.min(list(self._full_at(least_only=True).values()), axis=0))
 
     # ---- Time, in s ----
@@ -305,7 +305,7 @@ class ServingFleet(Fleet):
 
     @once
     def joules_per_request(self) -> Array:
-        """Beyond the power at rest. A larger batch shares each read of the weights among more tokens."""
+        """This is beyond the power at rest. A larger batch shares each read of the weights among more tokens."""
         w, chip, pace, replica = self.scenario.workload, self.chip, self.slow.pace, self.fast.replica
         token = pace.bytes_per_token * chip.byte_j + pace.flops_per_token * chip.flop_j
         decode = w.reply * (token + replica.link_bytes_per_token * chip.link_j)
@@ -315,18 +315,14 @@ class ServingFleet(Fleet):
         return decode + received * self.constants["nic_pj_per_bit"] * JOULES_PER_BYTE
 
     @once
-    def _pools(self) -> dict[str, Values]:
+    def pools(self) -> dict[str, Values]:
         tiers = 0.0 if self.prefill else prefixes.tiers_usd(self.scenario.workload, self.constants)
         main = self.pool(self.degree("replicas") * self.width, self.least_requests * self.joules_per_request, tiers)
         if self.prefill:
             tenure.share_owned(main, self.prefill.pool)
         return {"accelerator": main} | ({"prefill": self.prefill.pool} if self.prefill else {})
 
-    @property
-    def pools(self) -> dict[str, Values]:
-        return self._pools
-
     @once
     def tokens_per_s(self) -> Array:
-        """Output tokens."""
+        """This counts output tokens."""
         return self.most_requests * self.scenario.workload.reply

@@ -1,4 +1,4 @@
-"""How a pool is paid for, beyond a price for each accelerator: parts already owned, and whole cloud instances."""
+"""This module prices a pool that has parts already owned, or that rents whole cloud instances."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from hwfront.systems.fleet.scenario import FleetScenario
 
 @dataclass(frozen=True)
 class Offer:
-    """A cloud instance."""
+    """This is a cloud instance."""
 
     name: str
     count: int
@@ -28,7 +28,7 @@ class Offer:
 
 
 def offers(scenario: FleetScenario, part: str) -> list[Offer]:
-    """Smallest first. A stated price is that of one accelerator, in the listed sizes, or else as the part is sold."""
+    """Return a part's instances, smallest first. A stated price is for one accelerator, in the listed sizes."""
     listed = [
         Offer(name, each["count"], each["usd_per_hour"])
         for name, instance in scenario.catalog.parts.get("instance", {}).items()
@@ -41,23 +41,23 @@ def offers(scenario: FleetScenario, part: str) -> list[Offer]:
 
 
 def least_hourly(scenario: FleetScenario, part: str) -> float | None:
-    """Dollars an hour for one accelerator, in the instance that gives it cheapest."""
+    """Return the dollars an hour for one accelerator, in the instance that gives it cheapest."""
     return min((offer.usd_per_hour / offer.count for offer in offers(scenario, part)), default=None)
 
 
 def serial(scenario: FleetScenario, part: str) -> int:
-    """A bought part's row in `PaymentTerms`. A custom accelerator has the last, −1."""
+    """Return a bought part's row in `PaymentTerms`. A custom accelerator has the last, −1."""
     return list(scenario.catalog.parts["accelerator"]).index(part)
 
 
 @dataclass(frozen=True, eq=False)
 class PaymentTerms:
-    """A row for each accelerator."""
+    """These terms have a row for each accelerator."""
 
     owned: Array
     counts: Array
     usd_per_hour: Array
-    """A column for each instance, as `counts` has; NaN past a part's last."""
+    """This and `counts` have a column for each instance. It is NaN past a part's last."""
 
 
 @lru_cache(maxsize=16)
@@ -73,7 +73,7 @@ def _terms(scenario: FleetScenario) -> PaymentTerms:
 
 
 def given(scenario: FleetScenario, serials: Column) -> Data:
-    """The inputs of the metrics below, for each box's part."""
+    """Return the inputs of the metrics below, for each box's part."""
     if not scenario.economics.owned and scenario.economics.basis != ON_DEMAND:
         return {"owned": 0.0}
     terms, rows = _terms(scenario), np.asarray(serials, dtype=np.intp)
@@ -90,7 +90,7 @@ def serial_of(chip: Any) -> Column:
 
 @_OWNING.define("")
 def added(accelerators: Array, owned: Column) -> Array:
-    """Those switched on beyond the owned."""
+    """Count the accelerators that are switched on beyond the owned ones."""
     return np.maximum(accelerators - owned, 0)
 
 
@@ -101,13 +101,13 @@ def bought(places: Array, owned: Column, chip: Any) -> Array:
 
 @_OWNING_AND_BUYING.define("$")
 def facility_usd(full_load: Array, facility_usd_per_w: Array, added: Array, accelerators: Array) -> Array:
-    """The owned already have their building."""
+    """Return the building's price for the added accelerators, since the owned ones already have theirs."""
     return np.asarray(formulas.facility_usd(full_load, facility_usd_per_w) * added / accelerators)
 
 
 @_OWNING_AND_RENTING.define("W")
 def owned_w(accelerators: Array, added: Array, busy_w: Array, nic_w: Column, overhead: Array, chip: Any) -> Array:
-    """Average, of the owned that are switched on. They take the work first."""
+    """Return the average power of the owned accelerators that are switched on. They take the work first."""
     count = accelerators - added
     cards = np.minimum(count * chip.idle_w + busy_w, count * chip.full_w)
     return np.where(count > 0, formulas.power(cards + count * (chip.host_w + nic_w), overhead), 0.0)
@@ -115,7 +115,7 @@ def owned_w(accelerators: Array, added: Array, busy_w: Array, nic_w: Column, ove
 
 @_OWNING_AND_RENTING.define("$/yr")
 def running_a_year(rent_an_hour: Array, hours: float, owned_w: Array, pue: Array, economics: FleetEconomics) -> Array:
-    """The others' rent + the electricity of the owned"""
+    """Running cost = the rent of the added accelerators + the electricity of the owned ones."""
     return np.asarray(rent_an_hour * hours + formulas.running_a_year(owned_w, pue, economics))
 
 
@@ -125,7 +125,7 @@ def rent_an_hour(added: Array, price: Array) -> Array:
 
 
 def instances_needed(accelerators: Column, width: Column, counts: Array, usd: Array) -> Array:
-    """Of each kind of instance, along the last axis; infinite for one that will not do.
+    """Return how many of each kind of instance are needed, along the last axis. It is infinite if one will not do.
 
     A group of `width` accelerators lies within one instance, or else over several of the largest that is offered.
     """
@@ -142,7 +142,7 @@ def instances(added: Array, width: Array, instance_counts: Array, instance_usd: 
 
 @_INSTANCES.define("")
 def instance(instances: Array, instance_usd: Array) -> Array:
-    """Which kind is cheapest. A pool takes one kind."""
+    """Return which kind of instance is cheapest. A pool takes one kind."""
     return np.asarray(np.nan_to_num(instances * instance_usd, nan=np.inf, posinf=np.inf).argmin(axis=-1))
 
 
@@ -157,7 +157,7 @@ def rent_of_instances(added: Array, instances: Array, instance_usd: Array, insta
 
 @_INSTANCES.define("", "bought")
 def paid_for(instances: Array, instance_counts: Array, instance: Array) -> Array:
-    """Accelerators in the instances; 0 where none is offered."""
+    """Count the accelerators in the instances, which is 0 where none is offered."""
     return np.nan_to_num(_of_chosen(instances * instance_counts, instance), posinf=0.0)
 
 
@@ -171,7 +171,7 @@ def _overlay(basis: str, owns: bool) -> Metrics:
 
 
 def laid_over(metrics: Metrics, economics: FleetEconomics) -> Metrics:
-    """A pool's metrics, with those that its way of paying changes."""
+    """Return a pool's metrics, with those that its way of paying changes."""
     return metrics.overlaid(_overlay(economics.basis, bool(economics.owned)).values())
 
 
@@ -183,6 +183,6 @@ def share_owned(first: Values, second: Values) -> None:
 
 
 def make_divisible(pool: Values) -> None:
-    """For a lower bound that is linear in the load: no rounding, and any owned part is plentiful."""
+    """Make a pool a lower bound that is linear in the load, with no rounding and plenty of any owned part."""
     pool["added"] = np.where(pool["owned"] > 0, 0.0, pool["accelerators"])
     pool.update(bought=pool["added"], rent_an_hour=rent_an_hour(pool["added"], pool["price"]))

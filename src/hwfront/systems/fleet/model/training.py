@@ -1,4 +1,6 @@
-"""A fleet that trains a model: one job over all its accelerators."""
+"""A training fleet runs one job over all its accelerators."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import fields, replace
@@ -20,7 +22,7 @@ from hwfront.systems.fleet.scenario import TrainingScenario
 
 DEGREES = ("tensor", "pipeline", "data", "context")
 SETTINGS = tuple(f.name for f in fields(Plan) if f.name not in DEGREES)
-"""The rest of a plan. In one set of boxes, these are all open or all chosen."""
+"""These are the rest of a plan. In one set of boxes, they are all open or all chosen."""
 
 SECONDS_A_DAY = 86_400
 
@@ -68,7 +70,7 @@ class TrainingFleet(Fleet):
 
     @once
     def memory(self) -> dict[str, Column]:
-        """Bytes on the fullest accelerator."""
+        """These are bytes on the fullest accelerator."""
         if self.is_settled().all():
             return training_memory.memory(self.job, plan_of(self.boxes))
         return {"at least": training_memory.least_memory(self.job, *map(self.degree, DEGREES))}
@@ -79,12 +81,12 @@ class TrainingFleet(Fleet):
 
     @once
     def utilisation(self) -> Array:
-        """Of its memory."""
+        """This is the share of its memory that is used."""
         return np.asarray(sum(self.memory.values()) / self.usable)
 
     @once
     def latency(self) -> Array:
-        """Seconds for one step."""
+        """One step takes these seconds."""
         if self.is_settled().all():
             return np.asarray(self.step.seconds)
         tensor, pipeline, data, context = map(self.degree, DEGREES)
@@ -94,7 +96,7 @@ class TrainingFleet(Fleet):
 
     @once
     def max_rate(self) -> Array:
-        """Tokens a second."""
+        """This is in tokens a second."""
         return self.job.global_batch * self.job.sequence / self.latency
 
     @once
@@ -103,20 +105,16 @@ class TrainingFleet(Fleet):
 
     @once
     def days(self) -> Array:
-        """tokens / (tokens a second × goodput × duty)"""
+        """Days = tokens / (tokens a second × goodput × duty)."""
         return self.scenario.workload.tokens / (self.max_rate * self.goodput * self.economics.duty * SECONDS_A_DAY)
 
     @once
-    def _pools(self) -> dict[str, Values]:
+    def pools(self) -> dict[str, Values]:
         """Training draws a steady share of the way from rest to full load."""
         busy_w = self.width * (self.chip.full_w - self.chip.idle_w) * self.constants["training_power_share"]
         return {"accelerator": self.pool(self.width, busy_w)}
 
-    @property
-    def pools(self) -> dict[str, Values]:
-        return self._pools
-
     @once
     def run_cost(self) -> Array:
-        """The cost of a year, for the days that the run takes."""
+        """This is the cost of a year, for the days that the run takes."""
         return self.figure("cost") * self.days * 24 / HOURS_A_YEAR

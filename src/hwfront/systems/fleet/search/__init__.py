@@ -1,1 +1,1 @@
-"""The search space of a fleet, as trees of boxes."""
+"""This package holds the search space of a fleet, as trees of boxes."""

@@ -1,4 +1,4 @@
-"""What a fleet's search may choose: what [search] says, else a default range widened to admit the given design."""
+"""A fleet's search chooses among what [search] says, or else a default range that admits the given design."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _TOPS = {
     "micro_batch": "most_micro_batch",
 }
 CHUNKS = (0, 512, 2048)
-"""The prefill chunks that a search tries. 0 is the workload's."""
+"""A search tries these prefill chunks, where 0 is the workload's."""
 
 
 class FleetDomains:
@@ -47,7 +47,7 @@ class FleetDomains:
         self.practice = Practice(scenario.catalog.constants, scenario.limits.switches.practical)
 
     def given(self, slot: str, name: str) -> Any:
-        """A design with no prefill pool has 0 replicas there."""
+        """Return a field of the given design. A design with no prefill pool has 0 replicas there."""
         fields = self.scenario.form.fields_of(slot).model_fields
         absent = (
             {"replicas": 0, "accelerator": self.scenario.design["accelerator"]["part"]} if slot == "prefill" else {}
@@ -59,7 +59,7 @@ class FleetDomains:
         return self.practice["most_serving_pipeline" if serving else _TOPS[name]]
 
     def default(self, name: str) -> Sequence[int]:
-        """The values of a field of the plan that [search] does not mention."""
+        """Return the values of a field of the plan that [search] does not mention."""
         w, most = self.scenario.workload, self.top(name) if name in _TOPS else math.inf
         s, doubling = w.model, grids.powers_of_two(1, min(most, 2**20))
         if name == "tensor":
@@ -82,7 +82,7 @@ class FleetDomains:
 
     @cached_property
     def _filling(self) -> set[int]:
-        """Widths of a replica that fill a domain, or half or a quarter of one, and that are not powers of two."""
+        """These widths of a replica fill a domain, or half or a quarter of one, and are not powers of two."""
         if not isinstance(self.scenario.workload, Serving):
             return set()
         sizes = {chips.part_of(self.scenario, name).domain for name in self.accelerators() if name != CUSTOM}
@@ -92,12 +92,12 @@ class FleetDomains:
         return {width for width in widths if width & (width - 1)}
 
     def _is_own(self, slot: str, name: str, values: object) -> Any:
-        """Whether the user asked for each value, in [search] or in the given design."""
+        """Return whether the user asked for each value, in [search] or in the given design."""
         given = (values == self.given(slot, name)) & self.scenario.has_design
         return np.asarray(given | self.scenario.is_stated(slot, name))
 
     def runs(self, slot: str, plan: Plan, part: str = CUSTOM) -> Any:
-        """Whether an engine starts each plan. One that is kept whole need not, nor any without practical limits."""
+        """Mark the plans that an engine starts. One that is kept whole need not, nor any without practical limits."""
         scenario, w = self.scenario, self.scenario.workload
         kept = all(
             scenario.is_kept(slot, name) for name in scenario.form.fields_of(slot).model_fields if name != "replicas"
@@ -107,7 +107,7 @@ class FleetDomains:
         return engine_rules.runs(w, plan, chips.vendor(scenario, part) if w.engine or isinstance(w, Serving) else "")
 
     def offers(self, slot: str, plan: Plan, part: str) -> Any:
-        """Which serving plans of these values are tried on a part.
+        """Return which serving plans of these values are tried on a part.
 
         By default the experts lie on one set or on all, unless the workload names an engine that allows more. A width
         that is not a power of two is tried only on a domain that it divides. A prefill pool splits attention one way.
@@ -126,7 +126,7 @@ class FleetDomains:
         return tried & self.runs(slot, plan, part)
 
     def chunks(self, has_pool: bool) -> Sequence[int]:
-        """Beside a prefill pool the replicas prefill nothing, so their chunk is not searched."""
+        """Return the chunks to try. Beside a prefill pool the replicas prefill nothing, so theirs is not searched."""
         return self.values("parallel", "chunk", [0] if has_pool else None)
 
     @property
@@ -151,7 +151,7 @@ class FleetDomains:
         return int(self.practice["most_accelerators"])
 
     def replicas(self, slot: str) -> list[tuple[int, int | None]]:
-        """Ranges. One without an end goes as far as `most_accelerators` allows."""
+        """Return the ranges of replicas. One without an end goes as far as `most_accelerators` allows."""
         chosen = self.scenario.search.get(slot, {}).get("replicas", Span())
         if self.scenario.is_kept(slot, "replicas") or (slot == "prefill" and self.scenario.keeps_one_pool):
             chosen = (self.given(slot, "replicas"),)
@@ -162,21 +162,19 @@ class FleetDomains:
     # ---- Parts ----
 
     def _named(self, slot: str, name: str, default: Iterable[str]) -> list[str]:
-        """In the catalogue's order, and only those that are available enough."""
+        """Return the parts to try in the catalogue's order, and only those that are available enough."""
         scenario = self.scenario
         chosen = [self.given(slot, name)] if scenario.is_kept(slot, name) else scenario.search.get(slot, {}).get(name)
         wanted = default if chosen is None else chosen
         return [each for each in scenario.parts[slot] if each in wanted and self.system.admits(slot, {name: each})]
 
     def lacks(self, name: str) -> str:
-        """The figures that this search needs and a part does not have."""
+        """Return the figures that this search needs and a part does not have."""
         if name == CUSTOM:
             return ""
-        part, basis, priced = (
-            chips.part_of(self.scenario, name),
-            self.scenario.economics.basis,
-            self.needs & _NEED_PRICE,
-        )
+        part = chips.part_of(self.scenario, name)
+        basis = self.scenario.economics.basis
+        priced = self.needs & _NEED_PRICE
         missing = {
             BASES.get(basis, "cloud instance"): priced and not chips.price(self.scenario, name),
             "tdp_w": not part.tdp_w and (self.needs & _NEED_POWER or (priced and basis == "purchase")),
@@ -204,7 +202,7 @@ class FleetDomains:
         return {"accelerator": main, "prefill": self._named("prefill", "accelerator", {*main, *pool})}
 
     def accelerators(self, slot: str = "accelerator") -> list[str]:
-        """A prefill pool takes the same parts as the other, unless [search] says otherwise."""
+        """Return the parts to try. A prefill pool takes the same as the other, unless [search] says otherwise."""
         return [name for name in self._asked[slot] if not self.lacks(name)]
 
     @cached_property
@@ -212,7 +210,7 @@ class FleetDomains:
         return {name: f"no {lacks}" for names in self._asked.values() for name in names if (lacks := self.lacks(name))}
 
     def coolings(self, part: str) -> list[str]:
-        """By default the one that the part needs, and the given design's; for an array, all."""
+        """Return the coolings to try: the one that the part needs and the given design's, or all for an array."""
         own = self.scenario.form.fields_of("cooling").model_fields["part"].default
         own = own if part == CUSTOM else chips.part_of(self.scenario, part).cooling
         if "cooling" not in self.scenario.design and self.scenario.is_kept("cooling", "part"):
@@ -240,7 +238,7 @@ class FleetDomains:
         return bool(self.offers("prefill", pool, pool["accelerator"])) and (len(vendors) < 2 or self.pairs_vendors)
 
     def holds(self, design: Design) -> bool:
-        """Of its pools and its plan. A custom accelerator's own slots have domains of their own."""
+        """Return whether a design's pools and plan are on offer. A custom chip's slots have their own domains."""
         plan, pool, part = design["parallel"], design.get("prefill", {"replicas": 0}), design["accelerator"]["part"]
         numbers = [("parallel", name, as_number(name, value)) for name, value in plan.items() if name != "replicas"]
         numbers += [("prefill", name, pool[name]) for name in PREFILL_DEGREES if name in pool]

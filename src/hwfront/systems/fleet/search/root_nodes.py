@@ -1,4 +1,4 @@
-"""The stocks of a fleet's search, and the boxes in each from which it starts."""
+"""This module builds the candidates of a fleet's search, and the boxes over them from which it starts."""
 
 from __future__ import annotations
 
@@ -30,11 +30,11 @@ MOST_PLANS = 2_000_000
 
 Fields = dict[str, Indices]
 CustomCandidates = dict[tuple[int | None, int], FleetCandidates]
-"""By the array's bits and the tensor degree. They take long to build, so searches at different loads share them."""
+"""The keys are the array's bits and the tensor degree. They are slow to build, so different loads share them."""
 
 
 def crossed(domains: FleetDomains, *tables: Mapping[str, Sequence[int] | Indices]) -> Fields:
-    """Every combination of one row from each table."""
+    """Return every combination of one row from each table."""
     sizes = [len(next(iter(table.values()))) for table in tables]
     if math.prod(sizes) > MOST_PLANS:
         fix = f"gives more than the {MOST_PLANS:,} plans that a search may start from; list fewer values"
@@ -45,7 +45,7 @@ def crossed(domains: FleetDomains, *tables: Mapping[str, Sequence[int] | Indices
 
 
 def dividing(domains: FleetDomains, columns: Fields) -> Fields:
-    """The plans that divide properly, whatever their open settings."""
+    """Return the plans that divide properly, whatever their open settings."""
     fields = domains.scenario.form.fields_of("parallel").model_fields
     plan = {name: np.maximum(columns.get(f"parallel.{name}", 1), 1) for name in fields}
     wrong = np.zeros(len(columns["parallel.tensor"]), dtype=bool)
@@ -125,7 +125,7 @@ def _bound_prefill(candidates: FleetCandidates, rows: list[Data], most: int) -> 
 
 @lru_cache(maxsize=1)
 def _pool_choices(domains: FleetDomains) -> tuple[bool, list[Data], dict[str, list[int]]]:
-    """Whether a fleet may do without a prefill pool; and such a pool's options, and its ranges of replicas."""
+    """Return whether a fleet may do without a prefill pool, such a pool's options, and its ranges of replicas."""
     if not isinstance(domains.scenario, ServingScenario):
         return True, [], {}
     spans = domains.replicas("prefill")
@@ -136,7 +136,7 @@ def _pool_choices(domains: FleetDomains) -> tuple[bool, list[Data], dict[str, li
 def _with_each_pool(
     domains: FleetDomains, one_pool: FleetCandidates, fields: Fields
 ) -> Iterator[tuple[FleetCandidates, Boxes]]:
-    """The fleets without a prefill pool, and those with one. `fields` has the node of each box's accelerator."""
+    """Yield the fleets without a prefill pool, and those with one. `fields` has the node of each box's accelerator."""
     may_be_one, options, counts = _pool_choices(domains)
 
     def with_chunks(has_pool: bool) -> Fields:

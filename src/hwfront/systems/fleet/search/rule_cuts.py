@@ -1,4 +1,4 @@
-"""The boxes in which every design breaks one of the scenario's rules."""
+"""This module finds the boxes in which every design breaks one of the scenario's rules."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ class RuleCuts:
         self._by_node: dict[tuple[str, str, Choice], tuple[Mask, Mask]] = {}
 
     def _verdict(self, boxes: Boxes, slot: str, name: str, choice: Choice) -> tuple[Mask, Mask]:
-        """(whether every design of a box has its field in the choice, whether none has)"""
+        """Return whether every design of a box has its field in the choice, and whether none has."""
         key, candidates = f"{slot}.{name}", self.candidates
         if key in boxes:
             low, high = boxes[key], boxes.columns.get(f"{key}.max", boxes[key])

@@ -1,4 +1,4 @@
-"""The search space of a serving or training scenario."""
+"""This module holds the search space of a serving or training scenario."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -62,7 +62,7 @@ class FleetSpace(Space):
         return self.domains.left_out
 
     def graph(self) -> "nx.Graph[str]":
-        """A fleet's pools. A custom accelerator's own parts hang from its pool."""
+        """Return the graph of a fleet's pools. A custom accelerator's own parts hang from its pool."""
         slots = [
             "accelerator",
             "scale_out",
@@ -174,7 +174,7 @@ class FleetSpace(Space):
 
 
 def _memory(tree: Tree) -> tuple[float, str]:
-    """needed / usable for the plan and part that come nearest to holding the model; and if that is over 1, in words."""
+    """Return needed / usable memory for the plan and part that come nearest to fitting, with words if it is over 1."""
     boxes = tree.start.take(span(tree.start) <= tree.candidates.scenario.limits.most("accelerators"))
     if not len(boxes):
         return math.inf, ""

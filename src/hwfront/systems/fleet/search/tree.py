@@ -1,4 +1,4 @@
-"""Judging boxes of fleets, and splitting each where that tightens its bounds most."""
+"""This module judges boxes of fleets, and splits each where that tightens its bounds most."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -30,13 +30,13 @@ _RANGES = ("parallel.replicas", "prefill.replicas")
 
 @dataclass(frozen=True, eq=False)
 class BoxBatch:
-    """Boxes that may hold feasible designs."""
+    """These are boxes that may hold feasible designs."""
 
     boxes: Boxes
     vectors: Array
-    """Lower bounds on the goal's figures, a column for each box."""
+    """These are lower bounds on the goal's figures, a column for each box."""
     branch: Indices
-    """Which of the tree's `ways` splits each box; OPEN for a box of one design."""
+    """This says which of the tree's `ways` splits each box. It is OPEN for a box of one design."""
 
     def __len__(self) -> int:
         return len(self.branch)
@@ -92,12 +92,12 @@ class Tree:
         self.constraints = [
             c for c in domains.system.constraints if c.slot in slots and not c.rule and c.metric not in OF_AN_ENTRY
         ]
-        """Those that the domains and the rule cuts have not seen to. On bought parts, custom silicon's are NaN."""
+        """The domains and the rule cuts have not seen to these. On bought parts, those of custom silicon give NaN."""
         self.ways = [*candidates.trees, *(key for key in _RANGES if key in start), "settings"]
 
     @property
     def size(self) -> int:
-        """Designs in the boxes that it starts from."""
+        """This counts the designs in the boxes that it starts from."""
         start, counts = self.start, np.ones(len(self.start))
         for slot, tree in self.candidates.trees.items():
             counts *= np.where(start[slot] == ABSENT, 1, (tree.end - tree.first)[start[slot]])
@@ -106,7 +106,7 @@ class Tree:
         return int(counts.sum()) * (len(self._settings["parallel.zero"]) if "parallel.zero" in start else 1)
 
     def options(self) -> Iterator[tuple[str, Entry]]:
-        """Each slot's parts, and each field of the plan with its values or its range. Some may come more than once."""
+        """Yield each slot's parts, and each field of the plan with its values or its range. Some may come twice."""
         yield from ((slot, row) for slot, tree in self.candidates.trees.items() for row in tree.rows)
         columns = self.start.columns | (self._settings if "parallel.zero" in self.start else {})
         for key, column in ((key, column) for key, column in columns.items() if key.count(".") == 1 and len(column)):
@@ -117,7 +117,7 @@ class Tree:
                 yield from ((key, {name: from_number(name, value)}) for value in np.unique(column).tolist())
 
     def narrowed(self, boxes: Boxes) -> Boxes:
-        """Without the numbers of replicas whose memory cannot hold the users. This needs no step times."""
+        """Drop the numbers of replicas whose memory cannot hold the users. This needs no step times."""
         fleet = assessment.fleet_of(self.candidates, boxes)
         if not isinstance(fleet, ServingFleet):
             return boxes
@@ -172,7 +172,7 @@ class Tree:
         return np.where(fleet.is_one, OPEN, scores.argmax(axis=0))
 
     def effort(self, batch: BoxBatch) -> Array:
-        """How many boxes each one splits into, roughly, for each two that most do."""
+        """Return how many boxes each one splits into, roughly, for each two that most do."""
         is_opened = batch.branch == self.ways.index("settings")
         return np.where(is_opened, len(self._settings["parallel.zero"]) / 16 if is_opened.any() else 0, 1.0)
 
@@ -203,7 +203,7 @@ class Tree:
         )
 
     def _with_settings(self, boxes: Boxes) -> Boxes:
-        """Each training plan that divides and may fit. By default the chunks of a stage are equal, too."""
+        """Return each training plan that divides and may fit. By default the chunks of a stage are equal, too."""
         domains, w = self.domains, self.candidates.scenario.workload
         degrees = {f"parallel.{name}": boxes[f"parallel.{name}"] for name in training.DEGREES}
         plans = Boxes(

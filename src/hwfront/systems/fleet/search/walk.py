@@ -1,4 +1,4 @@
-"""Branch and bound over boxes, thousands at a time: depth first, the most promising first."""
+"""A walk is a branch and bound over boxes, thousands at a time. It goes depth first, the most promising first."""
 
 import math
 
@@ -11,15 +11,15 @@ from hwfront.systems.fleet.model.candidates import OPEN, Boxes
 from hwfront.systems.fleet.search.tree import BoxBatch, Tree
 
 FEWEST_AT_ONCE, MOST_AT_ONCE = 128, 4096
-"""Boxes split in one step: few at first, to reach good designs soon; then as many as NumPy likes."""
+"""A step splits few boxes at first, to reach good designs soon, and then as many as suit NumPy."""
 
 _BEGINNING, _LOOKING, _FINISHING = range(3)
 FIRST_STEPS = 60
-"""Each tree gets up to so many to find a design, before any is finished."""
+"""Each tree gets up to this many steps to find a design, before any is finished."""
 
 
 class Walk(Branch):
-    """The search of one tree. Every tree begins, then each looks for a first design, and then each is finished."""
+    """A walk searches one tree. Every tree begins, then each looks for a first design, and then each is finished."""
 
     def __init__(self, tree: Tree, goal: Goal, control: Control, index: int) -> None:
         self.tree, self.goal, self.control = tree, goal, control
@@ -46,7 +46,7 @@ class Walk(Branch):
             self.stack.append(batch.take(np.argsort(self.goal.priority(batch.vectors), kind="stable")))
 
     def _next(self) -> BoxBatch:
-        """From the top of the stack, boxes that the goal still wants."""
+        """Take from the top of the stack some boxes that the goal still wants."""
         taken, room = [], self.at_once
         while self.stack and room > 0:
             top = self.stack.pop()

@@ -1,1 +1,1 @@
-"""What explains a graph's design: derivations, rooflines, sizes and the inside of its chip."""
+"""This package explains a graph's design: its rooflines, its sizes and the inside of its chip."""

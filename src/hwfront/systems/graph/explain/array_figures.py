@@ -1,4 +1,4 @@
-"""A compute array: what it achieves, how a multiply runs on it, and how hot it gets."""
+"""These figures say what a compute array achieves, how a multiply runs on it, and how hot it gets."""
 
 import math
 from dataclasses import dataclass
@@ -17,11 +17,11 @@ from hwfront.systems.work.mapping import Tiling
 class ChipUnderStudy:
     terms: GraphAssessment
     multiply: dict[str, int]
-    """m, k and n."""
+    """This has the sides m, k and n."""
     value_bytes: float
 
     def changed(self, slot: str, **fields: object) -> GraphAssessment:
-        """With other values in one slot."""
+        """Return the assessment with other values in one slot."""
         return self.terms.system.assess(self.terms.design.changed(slot, **fields))
 
 
@@ -31,18 +31,18 @@ VOLTS_STEP, HIGHEST_MILLIVOLTS = 0.05, 1500
 @dataclass(frozen=True)
 class ArrayFigures:
     clock_ghz: float
-    """At its voltage."""
+    """This is the clock at its voltage."""
     peak_tops: float
-    """In 8-bit equivalents, as is `pj_per_op`."""
+    """This and `pj_per_op` are in 8-bit equivalents."""
     area_mm2: float
     pj_per_op: float
     achieved_share: float
-    """On the multiply, after control losses."""
+    """This is the share achieved on the multiply, after control losses."""
 
 
 @dataclass(frozen=True)
 class Dataflow:
-    """utilisation = spatial × temporal × parallel, before control losses."""
+    """Utilisation = spatial × temporal × parallel, before control losses."""
 
     spatial: float
     temporal: float
@@ -59,17 +59,17 @@ class Multiply:
     n: int
     dataflows: dict[str, Dataflow]
     tiling: Tiling | None
-    """None if the SRAM is below `least_sram_bytes`."""
+    """This is None if the SRAM is below `least_sram_bytes`."""
     least_sram_bytes: float
     compute_s: float
     dram_s: float | None
-    """None with no DRAM or no tiling, and then so is `binds`."""
+    """This and `binds` are None with no DRAM or no tiling."""
     binds: str | None
 
 
 @dataclass(frozen=True)
 class Heat:
-    """Of all the dies together, at full load. In a runaway, the figures that leakage enters are unbounded."""
+    """This is the heat of all the dies at full load. In a runaway, the figures that leakage enters are unbounded."""
 
     junction_c: float
     limit_c: float
@@ -78,7 +78,7 @@ class Heat:
     leakage_w: float
     w_per_mm2: float
     highest_volts: float | None
-    """To a millivolt, at which these cores stay within the limit; None if they do at no voltage."""
+    """These cores stay within the limit up to this voltage, to a millivolt. It is None if they do at none."""
 
 
 @dataclass(frozen=True)
@@ -87,10 +87,10 @@ class VoltagePoint:
     clock_ghz: float
     pj_per_op: float
     peak_tops: float
-    """With the design's cores, as is `junction_c`."""
+    """This and `junction_c` are with the design's cores."""
     junction_c: float
     cores: int
-    """That give the design's peak at this voltage. The figures below are with so many."""
+    """This many cores give the design's peak at this voltage. The figures below are with so many."""
     die_area_mm2: float
     accelerator_power_w: float
     same_peak_junction_c: float
@@ -187,7 +187,7 @@ def _at(subject: ChipUnderStudy, volts: float) -> VoltagePoint:
 
 
 def voltages(subject: ChipUnderStudy) -> list[VoltagePoint]:
-    """Over the range of a default search, and at the design's own."""
+    """Return points over the range of a default search, and at the design's own voltage."""
     scenario = subject.terms.scenario
     low, high = (
         round(Practice(scenario.catalog.constants, True)[end] / VOLTS_STEP) for end in ("least_volts", "highest_volts")

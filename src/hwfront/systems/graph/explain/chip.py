@@ -1,4 +1,4 @@
-"""What `hwfront chip` answers."""
+"""This module holds the answer of `hwfront chip`."""
 
 from __future__ import annotations
 
@@ -23,32 +23,32 @@ from hwfront.systems.work.flows import Visit
 
 @dataclass(frozen=True)
 class Chiplets:
-    """One accelerator on so many dies."""
+    """This is one accelerator on so many dies."""
 
     dies: int
     die_mm2: float
-    """Of each; `silicon_mm2` is of all."""
+    """This is the area of each die, and `silicon_mm2` that of all."""
     silicon_mm2: float
     fits_reticle: bool
     die_yield: float
     package_yield: float
     build_usd: float
     one_off_usd: float | None
-    """Its share of the design and the masks; None without `economics.volume`."""
+    """This is its share of the design and the masks, or None without `economics.volume`."""
     price_usd: float
-    """The build cost with the margin, and that share."""
+    """This is the build cost with the margin, and that share."""
     link_w: float
-    """Of the links between dies, at full load; `link_edge_mm` is the edge that they take."""
+    """This is the power of the links between dies at full load, and `link_edge_mm` is the edge that they take."""
     link_edge_mm: float
 
 
 @dataclass(frozen=True)
 class ControllerFigures:
     in_use: bool
-    """Whether it sets the DRAM's efficiency. If not, the access pattern's figure does."""
+    """This says whether it sets the DRAM's efficiency. If not, the access pattern's figure does."""
     efficiency: float
     shares: dict[str, float]
-    """Their product is the efficiency."""
+    """The product of these is the efficiency."""
     binds: str
     queue_to_fill: int
 
@@ -59,24 +59,24 @@ class Chip(Judgement):
     design: Data = field(repr=False)
     die_area_mm2: float
     floorplan_mm2: dict[str, float] = field(repr=False)
-    """By slot, then `overhead` and `pad limit`. They add up to the die area."""
+    """These are by slot, and then `overhead` and `pad limit`. They add up to the die area."""
     package: PackageFigures = field(repr=False)
     reticle_mm2: float = field(repr=False)
     array: ArrayFigures | None
-    """None where compute is a number of TOPS; then so are `multiply` and `heat`, and `voltages` is empty."""
+    """This, `multiply` and `heat` are None where compute is a number of TOPS, and `voltages` is then empty."""
     multiply: Multiply | None = field(repr=False)
     heat: Heat | None
     voltages: list[VoltagePoint] = field(repr=False)
     chiplets: list[Chiplets] = field(repr=False)
     cheapest_dies: int | None
-    """Of the `chiplets` that fit the reticle; None if none does, or if their price is unbounded."""
+    """This is among the `chiplets` that fit the reticle. It is None if none does, or their price is unbounded."""
     controller: ControllerFigures | None = field(repr=False)
 
     def compose(self, page: Document) -> None:
         compose_chip(page, self)
 
     def to_rows(self) -> list[Row]:
-        """One figure a row; a table's `at` is its voltage, its dies or its dataflow."""
+        """Return one figure a row. A table's `at` is its voltage, its dies or its dataflow."""
         tables: list[tuple[str, object, object]] = [
             ("floorplan_mm2", None, self.floorplan_mm2),
             ("package", None, self.package),

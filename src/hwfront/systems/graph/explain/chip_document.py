@@ -1,4 +1,4 @@
-"""The document of the inside of an accelerator, with its charts. A report shows the same folds."""
+"""This module composes the document of an accelerator's inside, with its charts. A report shows the same folds."""
 
 from __future__ import annotations
 

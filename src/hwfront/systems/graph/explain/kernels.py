@@ -1,4 +1,4 @@
-"""The FLOPs and the least memory traffic of single kernels. Each operand is read once and each result written once."""
+"""This module counts a kernel's FLOPs and least traffic, with each operand read and each result written once."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,29 +9,29 @@ from dataclasses import dataclass
 class KernelWork:
     flops: int
     values: dict[str, int]
-    """Moved to or from memory, by what they are."""
+    """These move to or from memory, and are named by what they are."""
 
 
 def matmul(shape: Sequence[int]) -> KernelWork:
-    """An m × k matrix by a k × n one: 2mkn FLOPs, and mk + kn + mn values."""
+    """An m × k matrix by a k × n one takes 2mkn FLOPs, and mk + kn + mn values."""
     m, k, n = shape
     return KernelWork(2 * m * k * n, {"inputs": m * k + k * n, "output": m * n})
 
 
 def elementwise(shape: Sequence[int]) -> KernelWork:
-    """Adding two arrays of n values: n FLOPs, and 3n values."""
+    """Adding two arrays of n values takes n FLOPs, and 3n values."""
     n = math.prod(shape)
     return KernelWork(n, {"inputs": 2 * n, "output": n})
 
 
 def softmax(shape: Sequence[int]) -> KernelWork:
-    """Over n values: 5n FLOPs (a maximum, a difference, an exponential, a sum, a division), and 2n values."""
+    """A softmax over n values takes 2n values and 5n FLOPs: a maximum, difference, exponential, sum and division."""
     n = math.prod(shape)
     return KernelWork(5 * n, {"inputs": n, "output": n})
 
 
 def attention(shape: Sequence[int]) -> KernelWork:
-    """Naive and unmasked, for s tokens and a head size d: 4s²d FLOPs a head, and 4sd + 2s² values.
+    """Naive, unmasked attention of s tokens and head size d takes 4s²d FLOPs a head, and 4sd + 2s² values.
 
     The s² scores are written once and read once.
     """
@@ -44,9 +44,9 @@ def attention(shape: Sequence[int]) -> KernelWork:
 class Kernel:
     work: Callable[[Sequence[int]], KernelWork]
     ranks: range
-    """How many sizes its shape may have."""
+    """This says how many sizes its shape may have."""
     form: str
-    """Its shape, for a message."""
+    """This describes its shape, for a message."""
 
 
 KERNELS = {

@@ -1,9 +1,8 @@
-"""The counts of a network that is not a decoder: parameters, FLOPs, memory, and its place under a part's roofline."""
+"""This module counts a network that is not a decoder: parameters, FLOPs, memory, and its place under a roofline."""
 
 from __future__ import annotations
 
 import math
-import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,24 +10,22 @@ from typing import Annotated
 
 from hwfront.core.documents.blocks import BOLD, CAUTION, QUIET, Document
 from hwfront.core.economics import HOURS_A_YEAR
-from hwfront.core.results import Listing, Row, as_json
+from hwfront.core.results import ModelListing
 from hwfront.inputs import fields, names
 from hwfront.inputs.catalog import Catalog
-from hwfront.inputs.errors import InputError, Mistake, listing
+from hwfront.inputs.errors import InputError, Mistake, listing, refusing
 from hwfront.inputs.fields import Data, Number, Word
-from hwfront.inputs.layers import flat
 from hwfront.inputs.networks import network_lookup
 from hwfront.inputs.networks.network import Network
 from hwfront.inputs.parts import Accelerator
-from hwfront.inputs.units import BYTES, figure, scaled, show
+from hwfront.inputs.units import BYTES, figure, in_digits, scaled, show
 from hwfront.systems.graph.tables.network_keys import NetworkKeys, run_of
 from hwfront.systems.precision import OPTIMIZERS
 from hwfront.systems.work import device_speed, inference
 from hwfront.systems.work.inference import Run
 
-_POWERS = {"M": 6, "B": 9, "T": 12}
 KEPT_COPIES = 2
-"""Of each multiply's output that training keeps: before and after its norm or activation."""
+"""Training keeps this many copies of each multiply's output: before and after its norm or activation."""
 
 
 class _NetworkSettings(NetworkKeys):
@@ -42,31 +39,30 @@ class _NetworkSettings(NetworkKeys):
 class OnPart:
     part: str
     ridge: float
-    """FLOPs for each byte, above which the peak binds."""
+    """Above this many FLOPs for each byte, the peak binds."""
     intensity: float
-    """FLOPs for each byte that passes its memory, given its SRAM; infinite if all stays on the chip."""
+    """These are FLOPs for each byte that passes its memory, given its SRAM. It is infinite if all stays on the chip."""
     binds: str
     roof_items_per_s: float
     items_per_s: float
-    """Expected, with tuned software."""
+    """This is the expected speed, with tuned software."""
     expected_error: float
-    """The median, of parts like it that the fit did not see."""
+    """This is the median error on like parts that the fit did not see."""
 
 
 @dataclass(frozen=True)
 class ExampleBudget:
     examples: float
     flops: float
-    """3 × the forward pass."""
+    """This is 3 × the forward pass."""
     accelerator_hours: float | None
-    """On `part` at 16 bits, at three times its forward time."""
+    """This is on `part` at 16 bits, at three times its forward time."""
     usd: float | None
-    """At the part's hourly cost of owning, or else its price over four years."""
+    """This is at the part's hourly cost of owning, or else its price over four years."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class NetworkCounts(Listing):
-    name: str
+class NetworkCounts(ModelListing):
     family: str
     settings: Data
     parameters: int
@@ -74,18 +70,18 @@ class NetworkCounts(Listing):
     macs_per_item: int
     macs_by_category: dict[str, int]
     flops_per_example: float
-    """Forward: 2 × MACs."""
+    """This is the forward pass, which is 2 × MACs."""
     flops_per_stream: dict[str, float] | None
-    """For two sequences: the forward FLOPs of the `source` and of the `target`, each for a token of its own."""
+    """With two sequences, these are the forward FLOPs of the `source` and the `target`, each for a token of its own."""
     flops_per_target_token: float | None
-    """One example's, over its target tokens."""
+    """This is one example's FLOPs over its target tokens."""
     activations: int
-    """The outputs of one item's multiplies, in values."""
+    """These are the outputs of one item's multiplies, in values."""
     array_fill: float
     intensity: float
-    """FLOPs for each byte, if every layer's operands pass through DRAM once."""
+    """These are the FLOPs for each byte, if every layer's operands pass through DRAM once."""
     inference_bytes: dict[str, float]
-    """For the whole batch, as are `training_bytes`."""
+    """This and `training_bytes` are for the whole batch."""
     training_bytes: dict[str, float]
     budget: ExampleBudget | None
     roofline: OnPart | None
@@ -105,11 +101,6 @@ class NetworkCounts(Listing):
             page.heading(f"Memory for {title}")
             page.table("lr", [[_label(kind), show(size, "bytes")] for kind, size in held.items()])
         _compose_on_part(page, self)
-
-    def to_rows(self) -> list[Row]:
-        """Return one row for each figure, under its dotted JSON key."""
-        figures = flat(as_json(self), into_lists=True)
-        return [{"model": self.name, "figure": key, "value": value} for key, value in figures.items()]
 
 
 def _on_part(run: Run, name: str, part: Accelerator, catalog: Catalog) -> OnPart:
@@ -169,15 +160,13 @@ def describe(source: object, given: Data, catalog: Catalog) -> NetworkCounts:
     ]
     known = {key: value for key, value in given.items() if key in _NetworkSettings.model_fields}
     for name in known.keys() & {"examples", "tokens"}:
-        known[name] = re.sub(r"\s*([MBT])$", lambda short: f"e{_POWERS[short[1]]}", str(known[name]))
+        known[name] = in_digits(known[name])
     at = fields.read_table(_NetworkSettings, {"model": source, "precision": "bf16"} | known, "", problems)
     run = None if problems else run_of(at, Path(), "", problems)
     if not run:
         raise InputError(*(Mistake(p.key.lstrip("."), p.message, p.value, p.file) for p in problems))
-    try:
+    with refusing("part", at.part):
         name = at.part and names.find_part(at.part, catalog.parts["accelerator"])
-    except ValueError as error:
-        raise InputError(Mistake("part", str(error), at.part)) from None
     part = found if isinstance(found := catalog.parts["accelerator"].get(name), Accelerator) else None
     network, each, by_category = run.network, run.batch * run.value_bytes, Counter[str]()
     for layer in network.layers:

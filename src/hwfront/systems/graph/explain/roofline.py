@@ -1,4 +1,4 @@
-"""Rooflines: the floor time of a kernel on a bought accelerator, and a design's point under its roofs."""
+"""A roofline gives the floor time of a kernel on a bought accelerator, or a design's point under its roofs."""
 
 from __future__ import annotations
 
@@ -29,20 +29,20 @@ _TIME = Number("seconds", 1e-12, 1e6)
 
 @dataclass(frozen=True)
 class Roof:
-    """The limit that one path for bytes sets."""
+    """This is the limit that one path for bytes sets."""
 
     bytes_per_s: float
     capacity: float
-    """B/s."""
+    """This is in B/s."""
     utilisation: float
     intensity: float
-    """Operations a byte; unbounded if no bytes pass."""
+    """This is in operations a byte, and is unbounded if no bytes pass."""
     ridge: float
-    """The intensity above which compute binds before this path does."""
+    """This is the intensity above which compute binds before this path does."""
     attainable: float
-    """Operations a second at this intensity."""
+    """This is in operations a second, at this intensity."""
     binds: bool
-    """Whether it fills before compute does."""
+    """This says whether it fills before compute does."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,13 @@ class RooflinePoint:
     compute_utilisation: float
     roofs: dict[str, Roof]
     attainable: float
-    """Operations a second under the lowest roof."""
+    """This is in operations a second, under the lowest roof."""
     binds: str
-    """`compute`, or a roof's name."""
+    """This is `compute`, or a roof's name."""
 
 
 def place(operations: float, capacity: float, paths: Mapping[str, tuple[float, float]]) -> RooflinePoint:
-    """A load of `operations` a second under the roofs of `paths`, each (B/s asked, B/s that it can carry).
+    """Place `operations` a second under the roofs of `paths`, each of which is (B/s asked, B/s that it can carry).
 
     intensity = operations / bytes; ridge = capacity / bandwidth; attainable = min(capacity, intensity × bandwidth)
     """
@@ -80,23 +80,23 @@ class KernelFloor(Listing):
     shape: list[int]
     precision: str
     runs_at: str
-    """The precision whose peak applies: a wider one, if the part lacks that asked for."""
+    """This is the precision whose peak applies: a wider one, if the part lacks that asked for."""
     floor_s: float
     binds: str
-    """`compute` or `memory`."""
+    """This is `compute` or `memory`."""
     compute_s: float
     memory_s: float
     flops: int
     bytes: float
     bytes_by_kind: dict[str, float]
     intensity: float
-    """FLOPs a byte; `ridge` likewise."""
+    """This and `ridge` are in FLOPs a byte."""
     ridge: float
     peak_flops_per_s: float
     peak_bytes_per_s: float
     measured_s: float | None
     share_of_floor: float | None
-    """floor / measured"""
+    """This is the floor over the measured time."""
 
     def compose(self, page: Document) -> None:
         page.say((f"Predicted floor: {show(self.floor_s, 'seconds', 4)}", BOLD), f", bound by {self.binds}")
@@ -126,12 +126,12 @@ class KernelFloor(Listing):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class DesignRoofline(Result):
-    """Of one accelerator at peak load, against usable rates."""
+    """This is the roofline of one accelerator at peak load, against usable rates."""
 
     basis: str = "predicted"
     point: RooflinePoint
     bottleneck: str
-    """The whole design's fullest slot, which need not be one with a roof."""
+    """This is the whole design's fullest slot, which need not be one with a roof."""
 
     def compose(self, page: Document) -> None:
         point = self.point
@@ -188,7 +188,7 @@ def kernel(
     precision: str,
     measured: float | str | None,
 ) -> KernelFloor:
-    """floor = max(FLOPs / dense peak, bytes / peak bandwidth), in seconds. Raises InputError."""
+    """The floor in seconds = max(FLOPs / dense peak, bytes / peak bandwidth). Raises InputError."""
     problems: list[Mistake] = []
     name = _read_part(catalog, part, problems)
     operation = fields.read_value(Word(tuple(KERNELS)), operation, "operation", problems)
@@ -234,7 +234,7 @@ def kernel(
 
 
 def of_design(evaluation: Evaluation) -> DesignRoofline:
-    """A design under the roofs of its DRAM and of its host link's fuller direction, where it has them."""
+    """Place a design under the roofs of its DRAM and of its host link's fuller direction, where it has them."""
     parts = evaluation.components
     slots: list[str] = [slot for slot in ("dram", "host_link") if slot in parts and parts[slot].unit == "B/s"]
     paths = {slot: (parts[slot].demand, parts[slot].capacity) for slot in slots}
@@ -250,7 +250,7 @@ def _shape(result: KernelFloor, between: str) -> str:
 
 
 def point_table(page: Document, point: RooflinePoint) -> None:
-    """Compute, then each roof."""
+    """Add a table with compute, and then each roof."""
     table = [["compute", "", "", scaled(point.compute_capacity, "op/s"), show(point.compute_utilisation, "share")]]
     for name, roof in point.roofs.items():
         figures = show(roof.intensity, "plain"), show(roof.ridge, "plain"), scaled(roof.attainable, "op/s")

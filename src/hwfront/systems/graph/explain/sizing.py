@@ -1,4 +1,4 @@
-"""The least of each part that carries the requirement, for every option: in the given layout, or of a fleet."""
+"""This module finds the least of each part that carries the requirement, for every option, in the given layout."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 def _units(a: GraphAssessment, slot: str) -> list[Data]:
-    """One unit of each part, with the given design's other fields."""
+    """Return one unit of each part, with the given design's other fields."""
     kind, entry = a.routing.nodes[slot].kind, a.design[slot]
     if "part" not in entry:
         return [kind.unit(entry, None)]
@@ -111,7 +111,7 @@ def _dram_sweep(a: GraphAssessment, rates: Sequence[float]) -> dict[str, list[Dr
 
 
 def _of_given_parts(a: GraphAssessment) -> tuple[int | None, int | None]:
-    """(accelerators, nodes): enough accelerators for their own parts, and enough nodes for those and the hosts'."""
+    """Return enough accelerators for their own parts, and enough nodes for those and for the hosts' parts."""
     matrix, per_node, workload = a.matrix, a.layout.per_node, a.scenario.workload
     nodes = a.loading.least_nodes(a.loading.usage.ceilings(a.scenario.requirements))
     if not a.scenario.has_design or not np.isfinite(nodes).all():

@@ -1,1 +1,1 @@
-"""The equations of a graph: loads, timing, silicon and price."""
+"""This package holds the equations of a graph: loads, timing, silicon and price."""

@@ -1,4 +1,4 @@
-"""A bought accelerator in the graph problem: the visits that it takes over, and the metrics that it replaces."""
+"""A bought accelerator takes over the visits to the slots inside it, and replaces some metrics."""
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
@@ -17,11 +17,11 @@ from hwfront.systems.work.flows import Flow, Placement, Visit
 from hwfront.systems.work.inference import NetworkVisit
 
 _IN_PLACE_OF = {"purchase_usd": "packaged_usd", "accelerator_price": "one_packaged_usd", "leakage_per_mm2": "per_die"}
-"""For some metrics of a custom chip, the column that gives a bought one's. Its TDP holds its leakage, which is so 0."""
+"""These columns give a bought part's value of some metrics. Its TDP includes its leakage, so that counts as 0."""
 
 
 def contracted(placement: Placement, inside: Collection[str]) -> Placement:
-    """With one visit to the accelerator in place of those to the slots inside it."""
+    """Return a placement with one visit to the accelerator in place of those to the slots inside it."""
     visits = [visit for slot, visit in placement.visits.items() if slot in inside]
     if not visits:
         return placement
@@ -62,7 +62,7 @@ def with_metrics(scenario: Scenario, metrics: Metrics) -> Metrics:
 
 
 def memory_capacity(scenario: Scenario) -> Iterator[Constraint]:
-    """resident + sharded / copies ≤ what a bought part holds"""
+    """Require resident + sharded / copies ≤ what a bought part holds."""
     for slot in buying.slots(scenario.form):
         message = "the accelerator has a capacity of {1}, and must hold {0}"
         yield Constraint(f"design.{slot}.part", "resident", "holds", message, "bytes", slot=slot)

@@ -1,4 +1,4 @@
-"""A stream's latency when its blocks come as in a log, or in a busiest spell. docs/guide/bursts.md states the model."""
+"""This module gives a stream's latency under a log or in a busiest spell. docs/guide/bursts.md states the model."""
 
 from __future__ import annotations
 
@@ -14,20 +14,20 @@ from hwfront.systems import single_queue
 from hwfront.systems.graph.scenario import GraphScenario
 
 LOGITS = np.linspace(-14, 7, 169)
-"""ln(ρ / (1 − ρ)) of the loads at which a queue is replayed. Waits are interpolated between them."""
+"""A queue is replayed at these values of ln(ρ / (1 − ρ)). Waits are interpolated between them."""
 
 
 class Pattern:
-    """A log with a mean gap of 1 and a mean size of 1. Each accelerator sees all of it, slowed to its own share."""
+    """A pattern is a log with a mean gap and size of 1. Each accelerator sees all of it, slowed to its own share."""
 
     def __init__(self, log: Trace, percentile: float) -> None:
         self.percentile, self.times = percentile, log.times * log.rate
         self.sizes: Array = np.ones(len(log.times)) if log.sizes is None else log.sizes / log.sizes.mean()
         self.large = max(single_queue.at_percentile(self.sizes, percentile), 1.0)
-        """The size at the percentile."""
+        """This is the size at the percentile."""
 
     def waits(self, load: float) -> Array:
-        """Of each block at one server, in mean service times."""
+        """Return each block's wait at one server, in mean service times."""
         return single_queue.waits(self.times / load, self.sizes)
 
     @cached_property
@@ -37,12 +37,12 @@ class Pattern:
         return np.maximum.accumulate(np.maximum(beyond, 0.0))
 
     def wait(self, load: Array) -> Array:
-        """The percentile of the time at one server less the `large` block's service, in mean service times."""
+        """Return the percentile of the time at one server less the `large` block's service, in mean service times."""
         share = np.clip(load, 1e-30, 1 - 1e-15)
         return np.asarray(np.interp(np.log(share / (1 - share)), LOGITS, self._table))
 
     def through(self, services: list[float], gap: float) -> Array:
-        """Seconds that each block takes through a line of servers with these mean service times."""
+        """Return the seconds that each block takes through a line of servers with these mean service times."""
         return single_queue.run(self.times * gap, ((service * self.sizes, 0.0) for service in services)).latency
 
 
@@ -55,7 +55,7 @@ def pattern(scenario: GraphScenario) -> Pattern:
 
 
 def _spell_wait(scenario: GraphScenario, load: Array, held: Array, cv: Array) -> Array:
-    """The most, over t up to the spell's duration, of (mρ − 1)·t + z·σ·√t.
+    """Return the most, over t up to the spell's duration, of (mρ − 1)·t + z·σ·√t.
 
     The first term is the fluid backlog. The second bounds its random part at the percentile p, as for a Brownian
     motion: σ² = mρ·S·(c² + s²) and z² = −2·ln(1 − p). Below a load of 1 the most comes at t = (zσ / 2(1 − mρ))².
@@ -69,14 +69,14 @@ def _spell_wait(scenario: GraphScenario, load: Array, held: Array, cv: Array) ->
 
 
 def wait(scenario: GraphScenario, load: Array, held: Array, cv: Array) -> Array:
-    """Seconds at the percentile, at a part with this average load that each block holds for `held` seconds."""
+    """Return the wait at the percentile, at a part with this average load that each block holds for `held` seconds."""
     return held * pattern(scenario).wait(load) if scenario.log else _spell_wait(scenario, load, held, cv)
 
 
 def latencies(
     scenario: GraphScenario, services: list[float], gap: float, fullest: float, formula: Callable[[str], float]
 ) -> dict[str, float]:
-    """The formula's figures for evenly spaced blocks, with the replay's time in place of the stages' service.
+    """Return the formula's figures for evenly spaced blocks, with the replay's time in place of the stages' service.
 
     The line leaves out parts that have no stage, and the other accelerators of a node. The formula's own figure replays
     each part alone under all its load, so the higher of the two counts. `gap` is the mean time between the blocks of

@@ -1,4 +1,4 @@
-"""The columns of the option matrix: what each option adds to the system's totals.
+"""The columns of the option matrix say what each option adds to the system's totals.
 
 Most columns add over the slots, and a few take the largest. No metric but `rack_power` improves when a column rises.
 So the least of each column gives a lower bound, which is what the search relies on. With several modes or paths, a
@@ -18,17 +18,17 @@ SETTINGS = (
     *("overhead", "pue", "facility_usd_per_w", "per_rack_w", "per_cooling_w"),
     *("leakage_scale", "theta", "inlet"),
 )
-"""Columns that multiply others. With these fixed, most metrics are convex in the rest."""
+"""These columns multiply others. With these fixed, most metrics are convex in the rest."""
 _MAXIMA = frozenset(
     ("load", "wait", "scatter_wait", "wait_excess", "burst_wait", "longest_service", "entry", *SETTINGS)
 )
 AT_FULL_LOAD = ("full_w", "cards_full_w", "node_w", "one_card_w", "one_die_w")
-"""Watts, with one column for each mode. The system's figure is the worst mode's."""
+"""These are watts, with one column for each mode. The system's figure is the worst mode's."""
 _PRICED = ("usd", "packaged_usd", "assembly_usd", "interposer_mm2")
 _PRACTICAL = ("link_slowness", "feed", "smallness")
 AT_REST = ("idle_w", "flat_out_w", "die_w", "area", "edge", *_PRICED, *_PRACTICAL)
 WITH_THE_WORK = ("joules", "die_joules", "area_per_rate", "edge_per_rate", "entering", "leaving")
-"""The figures of an OptionTable that grow with the work, where those AT_REST do not."""
+"""These figures of an OptionTable grow with the work, where those AT_REST do not."""
 
 
 def stem(column: str) -> str:
@@ -41,7 +41,7 @@ def is_maximum(column: str) -> bool:
 
 
 def totals(columns: Columns) -> Columns:
-    """Over the first axis, which is the slots'."""
+    """Return each column's total over its first axis, which is the slots'."""
     matrix = np.array(list(columns.values()))
     both = zip(columns, matrix.max(axis=1), matrix.sum(axis=1), strict=True)
     return {name: most if is_maximum(name) else total for name, most, total in both}
@@ -57,7 +57,7 @@ def placed(
     mean_w: Array,
     peak: Columns,
 ) -> Columns:
-    """The columns of options with the figures `f`, where a node has `in_node` copies of each.
+    """Return the columns of options with the figures `f`, where a node has `in_node` copies of each.
 
     `peak` has each figure WITH_THE_WORK times the whole system's peak rate, with the modes as its first axis. For one
     layout, `nodes` equals `most_nodes`. Otherwise each column is a lower bound over a range of layouts: figures of the

@@ -1,4 +1,4 @@
-"""The time that a block loses to other workloads on the servers that it shares with them.
+"""This module gives the time that a block loses to other workloads on the servers that it shares with them.
 
 An engine runs one task at a time, in order of arrival, so a task waits for the others' backlog. A link or a memory
 interleaves its workloads, so a transfer is slowed while another is under way. No term falls when a task is added,
@@ -15,7 +15,7 @@ from hwfront.core.arrays import Array, Indices, Mask
 
 
 class Sharing(Protocol):
-    """Each task's stages. Arrays are (stages, options), or (stages, 1) for a figure of the workload."""
+    """This holds each task's stages. Arrays are (stages, options), or (stages, 1) for a figure of the workload."""
 
     service: Array
     cv: Array
@@ -27,7 +27,7 @@ class Sharing(Protocol):
 
 
 def _by_workload(s: Sharing, values: Array) -> Array:
-    """Shape (modes, stages, workloads, options): for each stage, each other workload's sum over the same server."""
+    """Return each other workload's sum over each stage's server, as (modes, stages, workloads, options)."""
     is_of = s.workload[:, None] == np.unique(s.workload)
     channels = np.flatnonzero(s.on_channel.any(axis=(0, 2)))
     found = np.zeros((len(values), *is_of.shape, values.shape[2]))
@@ -39,7 +39,7 @@ def _by_workload(s: Sharing, values: Array) -> Array:
 
 
 def _backlog(s: Sharing, load: Array, whole: Array, percentile: float) -> Array:
-    """At a percentile, the work of one task that a newcomer finds: a job under way, or a queue of them."""
+    """Return the work of one task that a newcomer finds at a percentile: a job under way, or a queue of them."""
     busy, found = load > 1e-30, np.zeros(load.shape)
     seen = (load / (1 - whole + load))[busy]  # its load, on what the others leave of the server
     arrival_cv, cv = (np.broadcast_to(each, load.shape)[busy] for each in (s.arrival_cv, s.cv))
@@ -50,7 +50,7 @@ def _backlog(s: Sharing, load: Array, whole: Array, percentile: float) -> Array:
 
 
 def lost(s: Sharing, load: Array, whole: Array, constants: Mapping[str, float]) -> tuple[Array, Array]:
-    """The mean, and what the percentile adds to it, in seconds. All four have the shape (modes, stages, options).
+    """Return the mean seconds lost, and what the percentile adds. Every array is (modes, stages, options).
 
     `load` is each stage's own, ρⱼ, and `whole` is its server's, ρ. Sums are over the tasks of other workloads:
 
@@ -76,7 +76,7 @@ def lost(s: Sharing, load: Array, whole: Array, constants: Mapping[str, float]) 
 
 
 def on_return(part: Array, wait: Array, constants: Mapping[str, float]) -> Array:
-    """What a percentile gains where an item queues for one server in several tasks: k·p(1 − p)·wait for each.
+    """Return what a percentile gains where an item queues for one server in several tasks: k·p(1 − p)·wait each.
 
     `part` is p, the task's share of the item's service there, and `wait` is the percentile of the server's own queue.
     """

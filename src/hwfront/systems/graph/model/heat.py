@@ -8,7 +8,7 @@ from hwfront.core.arrays import Array
 
 
 def feedback(gain: Array) -> Array:
-    """The least u with u = gain × eᵘ, which is −W(−gain); infinite above a gain of 1/e, where the heat runs away.
+    """Return the least u with u = gain × eᵘ, which is −W(−gain). Above a gain of 1/e the heat runs away to infinity.
 
     Winitzki's approximation of Lambert's W is within 1 %, and three of Newton's steps finish it.
     """

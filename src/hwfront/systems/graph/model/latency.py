@@ -1,4 +1,4 @@
-"""A workload's latency along one path of its tasks in one mode, from the totals of that path's timing columns."""
+"""This module gives a workload's latency along one path in one mode, from the totals of its timing columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,26 +16,26 @@ STEADY = Metrics()
 UNDER_A_LOG = Metrics()
 IN_A_SPELL = Metrics()
 OVERLAPPED = Metrics()
-"""Each takes the workload's requirements first."""
+"""Each of these metrics takes the workload's requirements first."""
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """One path through one workload's tasks, in one mode. The workload's latency is that of its slowest case."""
+    """A case is one path through one workload's tasks, in one mode. A workload's latency is its slowest case's."""
 
     workload: int
     mode: int
     path: tuple[int, ...]
-    """Indices of tasks, as are those below."""
+    """These are indices of tasks, as are those below."""
     beside: Mapping[int, frozenset[int]]
-    """For each task off the path, those on it that may run at the same time."""
+    """This maps each task off the path to those on it that may run at the same time."""
     suffix: str
-    """Of its columns and metrics."""
+    """This ends the names of its columns and metrics."""
 
 
 @STEADY.define("s")
 def passage(needs: Requirements, delay: Array) -> Array:
-    """Σ means and own waits"""
+    """The passage = Σ means and own waits."""
     return delay
 
 
@@ -47,7 +47,7 @@ def overlapped_passage(needs: Requirements, delay: Array, longest_service: Array
 
 @STEADY.define("s")
 def mean_latency(needs: Requirements, passage: Array, wait: Array, scatter_wait: Array) -> Array:
-    """Σ means and own waits + the largest wait + the largest that scatter adds.
+    """The mean = Σ means and own waits + the largest wait + the largest that scatter adds.
 
     In a line of nearly steady servers a block queues once, at the slowest.
     """
@@ -56,13 +56,13 @@ def mean_latency(needs: Requirements, passage: Array, wait: Array, scatter_wait:
 
 @STEADY.define("s")
 def wait_tail(needs: Requirements, wait_excess: Array, own_wait_excess: Array) -> Array:
-    """ε_w: the waits' percentile less their mean. A burst lengthens them all at once, so their parts add."""
+    """Return ε_w, the waits' percentile less their mean. A burst lengthens them all at once, so their parts add."""
     return wait_excess + own_wait_excess
 
 
 @STEADY.define("s")
 def latency_margin(needs: Requirements, excess: Array, excess_squared: Array, wait_tail: Column) -> Array:
-    """Hard deadline: Σε + ε_w. Soft: √((1 − r)Σε² + r(Σε)² + ε_w²), with ε a percentile less its mean."""
+    """The margin is Σε + ε_w if hard, or else √((1 − r)Σε² + r(Σε)² + ε_w²). Each ε is a percentile less its mean."""
     if needs.deadline == "hard":
         return excess + wait_tail
     return np.sqrt((1 - needs.correlation) * excess_squared + needs.correlation * excess**2 + wait_tail**2)
@@ -71,7 +71,7 @@ def latency_margin(needs: Requirements, excess: Array, excess_squared: Array, wa
 @STEADY.define("s")
 @STEADY.define("s", "latency")
 def steady_latency(needs: Requirements, mean_latency: Array, latency_margin: Array) -> Array:
-    """At the percentile and the average rate."""
+    """Return the latency at the percentile and the average rate."""
     return mean_latency + latency_margin
 
 
@@ -87,7 +87,7 @@ def replayed_latency(
     burst_wait: Array,
     latency_margin: Array,
 ) -> Array:
-    """The steady figure with the service of the log's large block, plus the longest replayed wait.
+    """Return the steady figure with the service of the log's large block, plus the longest replayed wait.
 
     A slot's two stages each have a column, because a replay of the whole line depends on each.
     """
@@ -99,7 +99,7 @@ def replayed_latency(
 def spell_latency(
     needs: Requirements, steady_latency: Array, passage: Array, excess: Array, excess_squared: Array, burst_wait: Array
 ) -> Array:
-    """The stages and their jitter plus the longest wait in the spell, if that is more than the steady figure."""
+    """Return the stages and their jitter plus the longest wait in the spell, if that is more than the steady figure."""
     jitter = latency_margin(needs, excess, excess_squared, 0.0)
     return np.asarray(np.maximum(steady_latency, passage + jitter + burst_wait))
 
@@ -116,7 +116,7 @@ def cases(scenario: GraphScenario) -> list[Case]:
 
 
 def name_for(scenario: GraphScenario, workload: Workload, metric: str = "latency") -> str:
-    """Of the metric that is one workload's own."""
+    """Return the name of a metric that is one workload's own."""
     return f"{metric} of {workload.name}" if len(scenario.workloads) > 1 else metric
 
 

@@ -1,4 +1,4 @@
-"""How many accelerators there are, and how they are grouped."""
+"""A layout says how many accelerators there are, and how they are grouped."""
 
 import math
 from dataclasses import dataclass
@@ -17,12 +17,12 @@ class Layout:
 
     @property
     def joined(self) -> int:
-        """Accelerators that really share a domain."""
+        """This many accelerators really share a domain."""
         return min(self.domain, self.accelerators)
 
     @property
     def nodes_together(self) -> int:
-        """Nodes that must share a rack, because a domain lies in one."""
+        """This many nodes must share a rack, because a domain lies in one."""
         return math.ceil(self.joined / self.per_node)
 
     @property

@@ -1,4 +1,4 @@
-"""The metrics of a whole graph that follow from its loads and its layout."""
+"""These metrics of a whole graph follow from its loads and its layout."""
 
 import numpy as np
 
@@ -15,19 +15,19 @@ def utilisation(load: Array) -> Array:
 
 @LOADS.define("1/s", is_monotone=False, inverse="slowness")
 def max_rate(rate: float, load: Array) -> Array:
-    """The first workload's rate at which a part is full, with all workloads scaled together."""
+    """Return the first workload's rate at which a part is full, with all workloads scaled together."""
     return rate / load
 
 
 @LOADS.define("s")
 def slowness(rate: float, load: Array) -> Array:
-    """1 / max_rate, which a search can minimise."""
+    """Return 1 / max_rate, which a search can minimise."""
     return load / rate
 
 
 @LOADS.define("", is_monotone=False)
 def hold_chance(risk: Array) -> Array:
-    """Of staying under the ceiling, with the catalogue's capacities uncertain."""
+    """Return the chance of staying under the ceiling, with the catalogue's capacities uncertain."""
     return np.exp(-risk)
 
 

@@ -1,4 +1,4 @@
-"""Networks in the graph: a stream's traffic for a size of SRAM, and the delays that a batch adds."""
+"""This module gives a network's traffic for a size of SRAM, and the delays that its batch adds."""
 
 import math
 from dataclasses import replace
@@ -33,7 +33,7 @@ def with_traffic(w: Stream, run: Run, moved: DramTraffic) -> Stream:
 
 
 def gathering(scenario: GraphScenario, workload: Workload, batch: int) -> float:
-    """(n + z·CV·√n) / items a second, for the n = batch − 1 arrivals that fill a batch, in the slowest mode."""
+    """The n = batch − 1 arrivals that fill a batch take (n + z·CV·√n) / items a second, in the slowest mode."""
     needs, more = workload.requirements, batch - 1
     slowest = min(mode.workloads.get(workload.name, math.inf) for mode in scenario.modes)
     spread = NormalDist().inv_cdf(needs.percentile / 100) * needs.arrival_cv * math.sqrt(more)
@@ -41,7 +41,7 @@ def gathering(scenario: GraphScenario, workload: Workload, batch: int) -> float:
 
 
 def running(placement: Placement, run: Run, engine: str, memory: str, operations: float, wait: float) -> Placement:
-    """With the run noted at its engine and its memory. `operations` are the network's, for each unit of work."""
+    """Note a run at its engine and its memory. `operations` are the network's, for each unit of work."""
     own = {engine: (operations, wait), memory: (0.0, 0.0)}
     visits = {
         slot: NetworkVisit(**vars(visit), run=run, run_operations=own[slot][0], gathering=own[slot][1])

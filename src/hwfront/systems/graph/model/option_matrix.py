@@ -1,4 +1,4 @@
-"""Every option of every slot in one matrix, with the figures that do not depend on what runs there."""
+"""One matrix holds every option of every slot, with the figures that do not depend on what runs there."""
 
 import itertools
 import operator
@@ -19,14 +19,14 @@ _at_rest = operator.attrgetter(*AT_REST)
 
 
 def tables_of(node: Node, options: Options) -> list[OptionTable]:
-    """One for each site of the node. An option with a count of 0 gets the table of one unit, which is then masked."""
+    """Return a table for each site of a node. A count of 0 gets the table of one unit, and is masked later."""
     if not options["count"].all():
         options = Options([row | {"count": max(row["count"], 1)} for row in options.rows], options.parts)
     return [node.table(options, site) for site in node.sites]
 
 
 class OptionMatrix:
-    """One entry for each option of each node of a routing."""
+    """The matrix has one entry for each option of each node of a routing."""
 
     def __init__(
         self,
@@ -45,7 +45,7 @@ class OptionMatrix:
         self.rows = {slot: slice(end - size, end) for slot, size, end in zip(nodes, sizes, ends, strict=True)}
         self.on_host: Mask = np.array([node.on_host for node in nodes.values()])[self.slot_of]
         self.is_absent: Mask = np.concatenate([each["count"] for each in self.options.values()]) == 0
-        """Whether an option is a count of 0, which costs nothing and can carry nothing."""
+        """This says whether an option is a count of 0, which costs nothing and can carry nothing."""
         names = (*AT_REST, *SETTINGS, "holds")
         matrix = np.zeros((len(names), len(self.slot_of)))
         self.figures: Columns = dict(zip(names, matrix, strict=True))
@@ -67,7 +67,7 @@ class OptionMatrix:
 
 
 class TableCache:
-    """The one-row tables already built for one routing. The designs of a front have most parts in common."""
+    """This keeps the one-row tables already built for one routing. The designs of a front have most parts in common."""
 
     MOST_KEPT = 256
 

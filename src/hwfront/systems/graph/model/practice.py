@@ -1,4 +1,4 @@
-"""The practical limits that a platform brings. They bind a search; an evaluation notes them."""
+"""A platform brings these practical limits. They bind a search, and an evaluation notes them."""
 
 import math
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def log_entry_load(entry: Array, link_slowness: Array) -> Array:
 
 @PRACTICE.define("")
 def entry_load(log_entry_load: Array) -> Array:
-    """The busiest controller's peak traffic / what one link of the fabric carries"""
+    """Entry load = the busiest controller's peak traffic / what one link of the fabric carries."""
     return np.exp(log_entry_load - FASTEST)
 
 
@@ -35,24 +35,24 @@ def log_feed_load(feed: Array) -> Array:
 
 @PRACTICE.define("")
 def feed_load(log_feed_load: Array) -> Array:
-    """The operands that the arithmetic takes while it runs / the SRAM's capacity"""
+    """Feed load = the operands that the arithmetic takes while it runs / the SRAM's capacity."""
     return np.exp(log_feed_load - FASTEST)
 
 
 @PRACTICE.define("")
 def host_fill(smallness: Array, staged_bytes: float, per_node: int) -> Array:
-    """host_memory_ratio × the data resident on a node's accelerators / what its host holds"""
+    """Host fill = host_memory_ratio × the data resident on a node's accelerators / what its host holds."""
     return smallness * staged_bytes * per_node
 
 
 def staged_bytes(scenario: GraphScenario) -> float:
-    """The host memory that one accelerator calls for."""
+    """Return the host memory that one accelerator calls for."""
     ratio = scenario.platform.host_memory_ratio if scenario.platform else 0.0
     return ratio * scenario.accelerator_resident
 
 
 def every_limit(scenario: GraphScenario) -> Iterator[tuple[Constraint, tuple[str, str]]]:
-    """Each with the slot and the field that meet it."""
+    """Yield each of a platform's limits, with the slot and the field that meet it."""
     if not scenario.platform:
         return
 
@@ -77,6 +77,6 @@ def every_limit(scenario: GraphScenario) -> Iterator[tuple[Constraint, tuple[str
 
 
 def limits(scenario: GraphScenario) -> Iterator[Constraint]:
-    """Those that bind a search. The user's own choice of the field that meets one wins."""
+    """Yield the limits that bind a search. The user's own choice of the field that meets one wins."""
     if scenario.limits.switches.practical:
         yield from (limit for limit, field in every_limit(scenario) if not scenario.is_stated(*field))

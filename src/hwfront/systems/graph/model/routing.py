@@ -1,4 +1,6 @@
-"""The component graph, and the use that each task can make of each of its nodes."""
+"""A routing is the component graph, and the use that each task can make of each of its nodes."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +9,7 @@ from functools import cached_property
 import networkx as nx
 
 from hwfront.core.design import ACCELERATOR, COMPUTE, DRAM, LAYOUT, PLACEMENT, SRAM, Design, Entry
+from hwfront.core.slots import ARRANGEMENTS
 from hwfront.inputs.fields import Data
 from hwfront.inputs.stream_keys import Stream, Technology
 from hwfront.systems.components.kind import Kind
@@ -23,12 +26,12 @@ from hwfront.systems.work.flows import Placement, Task, Visit
 from hwfront.systems.work.inference import DramTraffic, NetworkVisit
 
 Uses = Mapping[str, Sequence[int]]
-"""For some nodes, the indices of the uses that are made of each."""
+"""This maps some nodes to the indices of the uses that are made of each."""
 
 
 @dataclass(frozen=True)
 class Use:
-    """One task's visit to a node. Placements of the task that ask the same of the node share it."""
+    """A use is one task's visit to a node. Placements of the task that ask the same of the node share it."""
 
     task: int
     visit: Visit
@@ -39,14 +42,14 @@ class Node:
     name: str
     kind: Kind
     on_host: bool
-    """Whether it is counted once a node of the layout, and not once an accelerator."""
+    """This says whether it is counted once a node of the layout, and not once an accelerator."""
     uses: list[Use]
     sites: list[Site]
-    """One for each use; or, if there is none, one with no traffic."""
+    """There is a site for each use or, if there is none, one with no traffic."""
     has_silicon: bool = True
-    """False beside a bought part, which has its own interfaces."""
+    """This is false beside a bought part, which has its own interfaces."""
     is_own: bool = False
-    """Whether it is one of the scenario's [components]."""
+    """This says whether it is one of the scenario's [components]."""
 
     def table(self, options: Options, site: Site) -> OptionTable:
         table = self.kind.table(options, site)
@@ -64,10 +67,8 @@ def _placed(scenario: GraphScenario, workload: Workload, key: str, variant: Vari
     refetched = dict(variant.refetched).get(key, (0.0, 0.0))
     placement, wires = template.placement(w, splices(scenario.components), variant, refetched)
     if run:
-        operations, wait = (
-            run.flops * run.value_bytes / w.block,
-            network_batches.gathering(scenario, workload, run.batch),
-        )
+        operations = run.flops * run.value_bytes / w.block
+        wait = network_batches.gathering(scenario, workload, run.batch)
         placement = network_batches.running(placement, run, COMPUTE, DRAM, operations, wait)
     return placement, wires
 
@@ -111,11 +112,11 @@ def _technology(scenario: GraphScenario, slot: str, visit: Visit) -> Technology:
 
 
 class Routing:
-    """For one variant of a scenario. It holds no reference to the scenario, and does not depend on the rates."""
+    """This routes one variant of a scenario. It keeps no reference to the scenario, and no rate changes it."""
 
     def __init__(self, scenario: GraphScenario, variant: Variant) -> None:
         self.tasks: list[Task] = []
-        self.wires: list[Wire] = list(scenario.wires) * scenario.has_tasks
+        self.wires: list[Wire] = list(scenario.wires) if scenario.has_tasks else []
         self.names = [workload.name for workload in scenario.workloads]
         dropped, inside = set(variant.inside), variant.inside
         for index, workload in enumerate(scenario.workloads):
@@ -135,9 +136,7 @@ class Routing:
             ]
             self.wires = [(a, b) for a, b in (bought.renamed(wire, inside) for wire in self.wires) if a != b]
         visited = [slot for task in self.tasks for placement in task.placements for slot in placement.visits]
-        idle = [
-            s for s in scenario.design if s not in dropped and scenario.form.slots[s].role not in ("layout", "plan")
-        ]
+        idle = [s for s in scenario.design if s not in dropped and scenario.form.slots[s].role not in ARRANGEMENTS]
         self.nodes = {
             slot: Node(
                 slot,
@@ -151,9 +150,9 @@ class Routing:
             for slot in dict.fromkeys([*visited, *idle])
             if slot in scenario.design
         }
-        """In the order in which data meets them."""
+        """The nodes are in the order in which data meets them."""
         self.uses_of = [[self._add(index, each) for each in task.placements] for index, task in enumerate(self.tasks)]
-        """For each placement of each task: the index of its use of each node."""
+        """This has, for each placement of each task, the index of its use of each node."""
         for node in self.nodes.values():
             own = scenario.components.get(node.name)
             visits = [(use.visit, _stream_of(scenario, self.tasks[use.task])) for use in node.uses]
@@ -184,7 +183,7 @@ class Routing:
         return indices
 
     @cached_property
-    def graph(self) -> "nx.Graph[str]":
+    def graph(self) -> nx.Graph[str]:
         """Each node has its `kind`, its `group` and the names of the `flows` that may pass it."""
         graph: nx.Graph[str] = nx.Graph()
         for name, node in self.nodes.items():
@@ -194,7 +193,7 @@ class Routing:
         return graph
 
     def places_in(self, design: Design) -> list[int]:
-        """For each task, the index of the placement that a design gives it."""
+        """Return, for each task, the index of the placement that a design gives it."""
         placed = design.get(PLACEMENT, {})
         return [
             [each.place for each in task.placements].index(placed.get(self.names[task.workload], {}).get(task.name, {}))
@@ -202,7 +201,7 @@ class Routing:
         ]
 
     def placement(self, places: Sequence[int]) -> Data:
-        """Those indices as a design writes them."""
+        """Return indices of placements as a design writes them."""
         found: Data = {}
         for task, index in zip(self.tasks, places, strict=True):
             if place := task.placements[index].place:
@@ -210,7 +209,7 @@ class Routing:
         return found
 
     def uses(self, chosen: Sequence[Sequence[int]]) -> Uses:
-        """Those that are made whichever of its `chosen` placements each task takes."""
+        """Return the uses that are made whichever of its `chosen` placements each task takes."""
         found: dict[str, list[int]] = {slot: [] for slot in self.nodes}
         for of_task, places in zip(self.uses_of, chosen, strict=True):
             for slot, use in of_task[places[0]].items():
@@ -220,10 +219,10 @@ class Routing:
 
 
 def variant_of(scenario: GraphScenario, layout: Layout, compute: Entry, sram: Entry, part: str = "") -> Variant:
-    """`part` is that of the accelerator slot. With no DRAM, an array's operands come straight from the stream."""
+    """Return a design's variant, given its accelerator's `part`. With no DRAM, an array reads the stream directly."""
     reach = layout.reach if any(workload.stream.peer_out for workload in scenario.workloads) else "domains"
     if device := buying.bought(scenario, {ACCELERATOR: {"part": part}}):
-        return Variant(reach, inside=buying.CHIP + buying.HOST * (device.form == "module"))
+        return Variant(reach, inside=buying.CHIP + buying.HOST if device.form == "module" else buying.CHIP)
     in_sram = template.holds_resident([each.stream for each in scenario.workloads], sram.get("mb", 0) * 1e6)
     variant = Variant(reach, array_bits=compute["bits"] if scenario.is_array else None, in_sram=in_sram)
     refetched = tuple(

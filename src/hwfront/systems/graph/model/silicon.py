@@ -1,4 +1,4 @@
-"""A custom accelerator: its area, heat, power and price, from the totals of its slots' columns.
+"""This module gives a custom accelerator's area, heat, power and price, from the totals of its slots' columns.
 
 A name that starts `one_` is for one accelerator. Other areas, watts and dollars are for all of them together.
 """
@@ -16,26 +16,26 @@ from hwfront.systems.graph.model import heat
 Constants = Mapping[str, float]
 SILICON = Metrics()
 HEAT = Metrics()
-"""Laid over those for a compute array, whose leakage follows its junction temperature."""
+"""These replace some of `SILICON` for a compute array, whose leakage follows its junction temperature."""
 VOLUME = Metrics()
-"""Laid over them where `economics.volume` spreads the design and the masks."""
+"""These replace some of `SILICON` where `economics.volume` spreads the design and the masks."""
 
 
 @SILICON.define("mm²")
 def logic(one_area: Array, constants: Constants) -> Array:
-    """1.15 × Σ area, of one accelerator."""
+    """The logic of one accelerator = 1.15 × Σ area."""
     return constants["floorplan_factor"] * one_area
 
 
 @SILICON.define("mm")
 def pad_width(one_edge: Array, per_die: Array, constants: Constants) -> Array:
-    """The silicon that each millimetre of interfaces calls for: Σ edge / (3.2² × dies)"""
+    """Each millimetre of interfaces calls for silicon of Σ edge / (3.2² × dies)."""
     return one_edge * per_die / constants["usable_edge_factor"] ** 2
 
 
 @SILICON.define("mm²")
 def pad_limit(pad_width: Array, one_edge: Array) -> Array:
-    """(Σ edge / 3.2)² / dies: the least silicon that has room round its dies for the interfaces."""
+    """The least silicon with room round its dies for the interfaces = (Σ edge / 3.2)² / dies."""
     return pad_width * one_edge
 
 
@@ -51,7 +51,7 @@ def one_die(die_area: Array, per_die: Array) -> Array:
 
 @SILICON.define("mm²")
 def area(all_area: Array, all_edge: Array, pad_width: Array, constants: Constants) -> Array:
-    """accelerators × die area, from the system's totals: over a range of layouts they give the tighter bound."""
+    """Area = accelerators × die area. It is taken from the system's totals, which bound a range of layouts better."""
     return np.maximum(constants["floorplan_factor"] * all_area, pad_width * all_edge)
 
 
@@ -63,14 +63,14 @@ def _per_degree(constants: Constants) -> float:
 
 
 def _leakage_at(junction: Array, leakage_scale: Array, technology: Technology, constants: Constants) -> Array:
-    """W/mm² = the figure at 85 °C × (V / nominal)³ × 2^((T − 85) / 25)"""
+    """Leakage in W/mm² = the figure at 85 °C × (V / nominal)³ × 2^((T − 85) / 25)."""
     warmer = np.minimum(junction - constants["leakage_reference_c"], 500 / _per_degree(constants))
     return technology.leakage_w_per_mm2 * leakage_scale * np.exp(_per_degree(constants) * warmer)
 
 
 @HEAT.define("°C")
 def dry_junction(inlet: Array, theta: Array, one_die_w: Array) -> Array:
-    """T₀ = inlet + θ × the dies' power at full load, without leakage"""
+    """T₀ = inlet + θ × the dies' power at full load, without leakage."""
     return inlet + theta * one_die_w
 
 
@@ -83,7 +83,7 @@ def junction(
     technology: Technology,
     constants: Constants,
 ) -> Array:
-    """T = T₀ + θ × die area × leakage(T); infinite if no temperature solves that."""
+    """T = T₀ + θ × die area × leakage(T). It is infinite if no temperature solves that."""
     gain = _per_degree(constants) * theta * die_area * _leakage_at(dry_junction, leakage_scale, technology, constants)
     return dry_junction + heat.feedback(gain) / _per_degree(constants)
 
@@ -134,7 +134,7 @@ def node_parts_w(node_w: Array, one_leakage: Array, per_node: int) -> Array:
 
 @SILICON.define("")
 def die_yield(one_die: Array, constants: Constants) -> Array:
-    """exp(−defects × A), for a die of A mm²"""
+    """Yield = exp(−defects × A), for a die of A mm²."""
     return np.exp(-constants["defects_per_mm2"] * one_die)
 
 
@@ -161,7 +161,7 @@ def package_usd(
     accelerators: float,
     constants: Constants,
 ) -> Array:
-    """$50 + $0.1/mm²; with HBM or several dies, $0.5 × (silicon + 110 mm² a stack) if that is more."""
+    """A package costs $50 + $0.1/mm², or with HBM or several dies $0.5 × (silicon + 110 mm² a stack) if more."""
     substrate = constants["substrate_usd"] * accelerators + constants["substrate_usd_per_mm2"] * area
     stacked = interposer * constants["interposer_usd_per_mm2"] * (area + interposer_mm2)
     return np.maximum(substrate, stacked) + assembly_usd
@@ -169,7 +169,7 @@ def package_usd(
 
 @SILICON.define("$")
 def board_usd(cards_full_w: Array, leakage: Array, accelerators: float, constants: Constants) -> Array:
-    """$100 + $0.35 a watt at full load"""
+    """A board costs $100 + $0.35 a watt at full load."""
     return constants["board_usd"] * accelerators + constants["board_usd_per_w"] * (cards_full_w + leakage)
 
 
@@ -177,13 +177,13 @@ def board_usd(cards_full_w: Array, leakage: Array, accelerators: float, constant
 def build_usd(
     silicon_usd: Array, packaged_usd: Array, package_yield: Array, package_usd: Array, board_usd: Array
 ) -> Array:
-    """(dies + DRAM) / package yield + package + board"""
+    """Build cost = (dies + DRAM) / package yield + package + board."""
     return (silicon_usd + packaged_usd) / package_yield + package_usd + board_usd
 
 
 @VOLUME.define("$")
 def one_off_usd(one_die: Array, several_dies: Array, constants: Constants) -> Array:
-    """Masks + the design of one die + that of a package of several: paid once, however many are made."""
+    """The masks, the design of one die and that of a package of several are paid once, however many are made."""
     design = constants["design_usd_per_mm2"] * one_die + constants["several_dies_usd"] * several_dies
     return constants["mask_set_usd"] + design
 
@@ -227,7 +227,7 @@ def one_build_usd(
     accelerator_power: Array,
     constants: Constants,
 ) -> Array:
-    """`build_usd` from one accelerator's columns, which bound it from below over a range of layouts."""
+    """Return `build_usd` from one accelerator's columns, which bound it from below over a range of layouts."""
     built: Array = build_usd(
         silicon_usd(die_area, one_die, die_yield, constants),
         one_packaged_usd,
@@ -240,11 +240,11 @@ def one_build_usd(
 
 @SILICON.define("$")
 def accelerator_price(one_build_usd: Array, one_off_each_usd: Array, economics: Economics) -> Array:
-    """One accelerator with its memory, package and board. Masks and design are in it only with a volume."""
+    """Price one accelerator with its memory, package and board. Masks and design are in it only with a volume."""
     return one_build_usd / (1 - economics.margin) + one_off_each_usd
 
 
 @SILICON.define("$")
 def hardware_usd(purchase_usd: Array, usd: Array) -> Array:
-    """The accelerators, and the parts that are bought."""
+    """The hardware is the accelerators, and the parts that are bought."""
     return purchase_usd + usd

@@ -1,4 +1,4 @@
-"""How long a block spends at each stage of each option, and the timing columns of a path."""
+"""This module says how long a block spends at each stage of each option, and gives a path's timing columns."""
 
 import math
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from hwfront.systems.graph.model.layout import Layout
 from hwfront.systems.graph.model.usage import Loading, Usage
 
 STEADY_CV = 1e-3
-"""Stands for a service time without jitter."""
+"""This stands for a service time without jitter."""
 COLUMNS = frozenset(
     (
         *("delay", "not_service", "first_service", "second_service", "excess", "excess_squared"),
@@ -28,7 +28,7 @@ _STAGES: WeakKeyDictionary[Usage, "Stages"] = WeakKeyDictionary()
 
 
 class Stages:
-    """What does not depend on the rates. Each task has two stages at each slot, so arrays are (2 × tasks, options)."""
+    """This holds what no rate changes. Each task has two stages at each slot, so arrays are (2 × tasks, options)."""
 
     def __init__(self, usage: Usage) -> None:
         visits, routing = list(usage.visits()), usage.matrix.routing
@@ -54,14 +54,14 @@ class Stages:
         self.block = np.array([usage.workloads[w].stream.block for w in self.workload])[:, None]
         overlaps = np.array([usage.workloads[w].stream.overlap for w in self.workload], dtype=bool)
         self.overlapped: Mask = overlaps[:, None] & ~usage.on_host
-        """The stages of the accelerator that a block streams through. Only the longest of their services counts."""
+        """A block streams through these stages of the accelerator. Only the longest of their services counts."""
         self.arrival_cv, self.percentile = (
             np.array([(n.arrival_cv, n.percentile) for n in needs]).reshape(-1, 2).T[..., None]
         )
         self.on_channel: Mask = self.channel[:, None] == np.arange(usage.load.shape[1])[:, None]
-        """Shape (stages, channels, options)."""
+        """This says which channel each stage queues for, with the shape (stages, channels, options)."""
         self.load: Array = (usage.load[self.workload] * self.on_channel).sum(axis=1)
-        """Of the stage's server, by all the tasks of its workload, for each unit of work a second."""
+        """This is the load of the stage's server by all its workload's tasks, for each unit of work a second."""
         # A long transfer averages its jitter out: CV = jitter / √max(1, S / 10 µs). Compute keeps all of it.
         averaging = usage.matrix.scenario.catalog.constants["jitter_averaging_us"] * 1e-6
         self.cv: Array = self.jitter / np.sqrt(np.maximum(1, self.service * ~self.is_compute / averaging))
@@ -69,7 +69,7 @@ class Stages:
         self.fixed_share, self.service_share = queueing.lognormal_excess(np.array([self.jitter, self.cv]), z)
 
     def _add_scatter(self, usage: Usage) -> None:
-        """The standard deviation of a stream's delays before the accelerator. All options of a slot have the same."""
+        """Set the standard deviation of a stream's delays before the accelerator, which no option changes."""
         matrix = usage.matrix
         for index, task in enumerate(self.tasks):
             of_task, *alternatives = matrix.routing.uses_of[task]
@@ -80,7 +80,7 @@ class Stages:
                 self.scatter[2 * index, usage.rows.get(slot, slice(0))] = 0.0
 
     def of(self, tasks: Iterable[int]) -> list[int]:
-        """The indices of these tasks' stages."""
+        """Return the indices of these tasks' stages."""
         return [2 * self.tasks.index(task) + second for task in tasks if task in self.tasks for second in (0, 1)]
 
 
@@ -94,23 +94,23 @@ class Terms(NamedTuple):
     """Times are in seconds. Each has the shape (modes, stages, options), or is one stage's figure."""
 
     load: Any
-    """Average, of the server that a block queues for."""
+    """This is the average load of the server that a block queues for."""
     fixed: Any
     service: Any
     fixed_cv: Any
     service_cv: Any
     wait: Any
-    """The part of a block's mean wait of which only the largest counts; infinite if the part is overloaded."""
+    """This is the part of a mean wait of which only the largest counts. It is infinite on an overloaded part."""
     own_wait: Any
-    """The part that adds. It is all of the wait in a queue shared with other accelerators or packets."""
+    """This part of the wait adds. It is all of the wait in a queue shared with other accelerators or packets."""
     contention: Any
-    """The mean time lost to other workloads."""
+    """This is the mean time lost to other workloads."""
     scatter_wait: Any
-    """What the jitter of the port's and the host's delays adds. Only the largest counts."""
+    """This is what the jitter of the port's and the host's delays adds. Only the largest counts."""
     fixed_excess: Any
-    """Percentile less mean, as are those below."""
+    """This and the terms below are a percentile less its mean."""
     service_excess: Any
-    """With the wait, in a shared queue, and with the time lost to other workloads."""
+    """This includes the wait in a shared queue, and the time lost to other workloads."""
     wait_excess: Any
     own_wait_excess: Any
 

@@ -1,4 +1,4 @@
-"""What some tasks ask of every option of some slots, and the loads and columns that this gives at their rates."""
+"""This module says what some tasks ask of every option of some slots, and the columns that follow at their rates."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Usage:
         """`uses` names every slot of the matrix, or just one."""
         self.matrix, self.uses, self.workloads = matrix, uses, matrix.scenario.workloads
         self.span = slice(0, len(matrix.slot_of)) if len(uses) > 1 else matrix.rows[next(iter(uses))]
-        """Its options, among those of the matrix."""
+        """These are its options, among those of the matrix."""
         start, self.rows, self.figures = self.span.start, matrix.rows, matrix.figures
         if len(uses) == 1:
             self.rows = {slot: slice(0, self.span.stop - start) for slot in uses}
@@ -41,7 +41,7 @@ class Usage:
         self.on_host, self.size = matrix.on_host[self.span], self.span.stop - self.span.start
         channels = max(1, *(len(matrix.tables[slot][0].channels) for slot in uses))
         self.load = np.zeros((len(self.workloads), channels, self.size))
-        """Shape (workloads, channels, options), for each unit of work a second."""
+        """This is for each unit of work a second, with the shape (workloads, channels, options)."""
         amounts = np.zeros((len(WITH_THE_WORK) + 4, len(self.workloads), self.size))
         self.work, (self.resident, self.sharded, self.needs_it, self.visited) = amounts[:-4], amounts[-4:]
         """Each has the shape (workloads, options), and `work` has one such for each figure WITH_THE_WORK."""
@@ -56,46 +56,46 @@ class Usage:
         self.needs_it *= matrix.is_absent[self.span]
 
     def visits(self) -> Iterator[tuple[int, slice, OptionTable, Visit]]:
-        """For each use: its task, its slot's options, its table and the visit."""
+        """Yield each use's task, its slot's options, its table and the visit."""
         for slot, indices in self.uses.items():
             rows, node = self.rows[slot], self.matrix.routing.nodes[slot]
             for index in indices:
                 yield node.uses[index].task, rows, self.matrix.tables[slot][index], node.uses[index].visit
 
     def ceilings(self, needs: Requirements) -> Column:
-        """On the load of each option."""
+        """Return the ceiling on the load of each option."""
         if not needs.ceilings:
             return needs.ceiling
         return np.array([needs.ceiling_of(slot) for slot in self.matrix.rows])[self.matrix.slot_of[self.span]]
 
     def in_node(self, per_node: int) -> Array:
-        """How many of each option a node has."""
+        """Return how many of each option a node has."""
         return np.where(self.on_host, 1.0, per_node)
 
     def peak_factors(self, per_node: int) -> Array:
-        """For each workload: b on an accelerator. A host pools their bursts: 1 + (b − 1)·√(r + (1 − r)/per_node)."""
+        """Return each workload's b on an accelerator. A host pools the bursts: 1 + (b − 1)·√(r + (1 − r)/per_node)."""
         needs = [(w.requirements.peak_to_average, w.requirements.correlation) for w in self.workloads]
         both = np.array([(1 + (b - 1) * math.sqrt(r + (1 - r) / per_node), b) for b, r in needs])
         return np.where(self.on_host, both[:, :1], both[:, 1:])
 
 
 class Loading:
-    """A usage at a system's rates, in nodes of one size."""
+    """A loading is a usage at a system's rates, in nodes of one size."""
 
     def __init__(self, usage: Usage, system: GraphSystem, per_node: int) -> None:
         """The system may differ from that of the usage's matrix in its rates, budgets and limits."""
         self.usage, self.system, self.per_node, self.in_node = usage, system, per_node, usage.in_node(per_node)
         self.rates = rates = system.rates
         self.peak_rates = rates[:, :, None] * usage.peak_factors(per_node)
-        """Shape (modes, workloads, options)."""
+        """This has the shape (modes, workloads, options)."""
         running = (rates > 0).astype(float)
         self.resident, self.sharded = running @ usage.resident, running @ usage.sharded
         self.is_missed: Mask = running @ usage.needs_it > 0
-        """Whether a mode needs a slot whose count is 0. Shape (modes, options), as the two above have."""
+        """This says whether a mode needs a slot whose count is 0. Like the two above, it is (modes, options)."""
         self.is_working: Mask = running @ usage.visited > 0
-        """Whether a task that runs in a mode uses an option. Shape (modes, options)."""
+        """This says whether a task that runs in a mode uses an option, with the shape (modes, options)."""
         self.by_channel: Array = (self.peak_rates[:, :, None] * usage.load).sum(axis=1)
-        """The load at peak if one copy carried it all. Shape (modes, channels, options)."""
+        """This is the load at peak if one copy carried it all, with the shape (modes, channels, options)."""
         self.by_mode = np.where(self.is_missed, math.inf, self.by_channel.max(axis=1))
         self.load: Array = self.by_mode.max(axis=0)
 
@@ -107,11 +107,11 @@ class Loading:
         return shares @ self.rates @ usage.work[0], dict(zip(WITH_THE_WORK, peak, strict=True))
 
     def must_hold(self, nodes: Column) -> Array:
-        """Bytes in each copy of an option, in the mode that needs most."""
+        """Return the bytes in each copy of an option, in the mode that needs most."""
         return np.asarray((self.resident + self.sharded / (self.in_node * nodes)).max(axis=0))
 
     def least_nodes(self, ceiling: Column) -> Array:
-        """The fewest nodes, not rounded, at which each option stays under the ceiling and holds what it must."""
+        """Return the fewest nodes, not rounded, at which each option stays under the ceiling and holds what it must."""
         spare = self.usage.figures["holds"] * (1 + TOLERANCE) - self.resident
         fits = (spare > 0) | (self.resident + self.sharded == 0)
         to_hold = np.where(fits, self.sharded / np.maximum(spare, 1e-30), math.inf).max(axis=0)

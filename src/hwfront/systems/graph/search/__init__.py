@@ -1,1 +1,1 @@
-"""The search space of a graph, and its reduction to the subproblems that `solve` takes."""
+"""This package reduces the search space of a graph to the subproblems that `solve` takes."""

@@ -1,4 +1,4 @@
-"""The bought parts that a search of streams or tasks may take, and those that it leaves out."""
+"""This module says which bought parts a search of streams or tasks may take, and why it leaves others out."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def _is_practical(scenario: GraphScenario) -> bool:
 
 
 def on_offer(scenario: GraphScenario, options: Options, needs: Collection[str]) -> tuple[Options, dict[str, str]]:
-    """The options that can take part, and for each of the others the reason."""
+    """Return the options that can take part, and for each of the others the reason."""
     left_out, most = {}, scenario.catalog.constants["most_per_node.practical"]
     for name in (row["part"] for row in options.rows):
         if isinstance(part := options.parts[name], Accelerator):
@@ -33,7 +33,7 @@ def on_offer(scenario: GraphScenario, options: Options, needs: Collection[str]) 
 
 
 def groups(scenario: GraphScenario, options: Options) -> Iterator[Options]:
-    """Those that agree in their graph and in `comes_in`."""
+    """Yield the options in groups that agree in their graph and in `comes_in`."""
     found = defaultdict[object, list[Data]](list)
     for row in options.rows:
         part = buying.bought(scenario, {ACCELERATOR: row})

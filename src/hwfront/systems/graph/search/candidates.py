@@ -1,4 +1,4 @@
-"""Everything about a search space that does not depend on the rates. A sweep over a rate builds it once."""
+"""The candidates are all of a search space that does not depend on the rates. A sweep builds them once."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from hwfront.core.arrays import Array, Column, Indices, Mask
 from hwfront.core.constraints import OF_AN_ENTRY, Constraint
 from hwfront.core.design import ACCELERATOR, COMPUTE, LAYOUT, PLACEMENT, SRAM, Design
 from hwfront.core.rules import Condition
+from hwfront.core.slots import ARRANGEMENTS
 from hwfront.solve.subproblem import ColumnSet
 from hwfront.systems.components.table import Options
 from hwfront.systems.graph import buying
@@ -36,7 +37,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class RuleCut:
-    """One way to break a rule: the options' flags add up to `count`, in a layout that meets `on_layout`."""
+    """A cut is one way to break a rule: the options' flags add up to `count`, in a layout that meets `on_layout`."""
 
     flags: Array
     count: int
@@ -60,20 +61,20 @@ def _places(scenario: GraphScenario, routing: Routing) -> list[list[int]]:
 
 
 class CandidateMatrix:
-    """The option matrix of one variant of the graph, with what a search needs besides."""
+    """This is the option matrix of one variant of the graph, with what a search needs besides."""
 
     def __init__(self, system: GraphSystem, matrix: OptionMatrix) -> None:
         self.system, self.matrix = system, matrix
         self.places = _places(system.scenario, matrix.routing)
-        """For each task, the indices of the placements that a search may choose."""
+        """These are, for each task, the indices of the placements that a search may choose."""
         self.usage = Usage(matrix, matrix.routing.uses(self.places))
-        """What the tasks ask for wherever they are placed."""
+        """This is what the tasks ask for wherever they are placed."""
         capacity, count = np.zeros((2, len(matrix.slot_of)))
         for slot, (table, *_) in matrix.tables.items():
             capacity[matrix.rows[slot]] = table.channels[0].capacity if table.channels else 0
             count[matrix.rows[slot]] = matrix.options[slot]["count"]
         self.order: Indices = np.lexsort((count, capacity * ~matrix.is_absent, matrix.slot_of))
-        """The rows by slot, the smallest and slowest first; of equals, one x8 link before two x4."""
+        """This orders the rows by slot, the smallest and slowest first. Of equals, one x8 link comes before two x4."""
         self.size: Array = np.empty(len(self.order))
         self.size[self.order] = np.arange(len(self.order)) - np.searchsorted(matrix.slot_of, matrix.slot_of) + 1.0
         groups = (group for c in system.constraints if c.rule for group in rules.forbidden(c.rule))
@@ -102,7 +103,7 @@ class CandidateMatrix:
         }
 
     def measures(self, per_node: int, domain: int) -> Iterator[tuple[Constraint, str, Column, Column]]:
-        """Each constraint on one slot's options that does not depend on the rates: its slot, value and bound."""
+        """Yield each constraint on one slot's options that no rate changes, with its slot, value and bound."""
         for constraint in self.system.constraints:
             slot, bound = constraint.slot or "", constraint.bound
             if slot in self.matrix.rows and constraint.metric not in (*OF_AN_ENTRY, "load", "resident"):
@@ -111,7 +112,7 @@ class CandidateMatrix:
                 yield constraint, slot, own[constraint.metric], own[bound] if isinstance(bound, str) else bound
 
     def allowed(self, per_node: int, domain: int = 1) -> Mask:
-        """The options that meet those constraints."""
+        """Mark the options that meet the constraints of `measures`."""
         if (key := (per_node, domain)) not in self._allowed:
             self._allowed[key] = allowed = np.ones(len(self.order), dtype=bool)
             for constraint, slot, value, bound in self.measures(per_node, domain):
@@ -119,7 +120,7 @@ class CandidateMatrix:
         return self._allowed[key]
 
     def rows_of(self, design: Design) -> list[int] | None:
-        """None if the design has an entry that is not an option here."""
+        """Return a design's rows, or None if it has an entry that is not an option here."""
         matrix = self.matrix
         try:
             return [at.start + matrix.options[slot].rows.index(dict(design[slot])) for slot, at in matrix.rows.items()]
@@ -127,7 +128,7 @@ class CandidateMatrix:
             return None
 
     def places_of(self, design: Design) -> list[int] | None:
-        """None if it moves a task that is kept, or is a design for other tasks."""
+        """Return a design's placements, or None if it moves a task that is kept, or is a design for other tasks."""
         try:
             places = self.matrix.routing.places_in(design)
         except ValueError:
@@ -142,7 +143,7 @@ class CandidateMatrix:
 
 
 def _by_tiling(scenario: GraphScenario, options: dict[str, Options]) -> Iterator[dict[str, Options]]:
-    """The options in groups that share a variant. An array's width and the SRAM's size set the DRAM traffic."""
+    """Yield the options in groups that share a variant. An array's width and the SRAM's size set the DRAM traffic."""
     may_move = SRAM in options and any(each.stream.resident_in == "either" for each in scenario.workloads)
     if not scenario.is_array and not may_move and not scenario.networks_on_accelerator:
         yield options
@@ -158,7 +159,7 @@ def _by_tiling(scenario: GraphScenario, options: dict[str, Options]) -> Iterator
 
 
 def _groups(scenario: GraphScenario, options: dict[str, Options]) -> Iterator[dict[str, Options]]:
-    """Likewise, with the bought parts first: those that share a graph and the sizes of node that they come in."""
+    """Yield the options in groups that share a graph and the sizes of a node, with the bought parts first."""
     if not buying.slots(scenario.form):
         yield from _by_tiling(scenario, options)
         return
@@ -184,7 +185,7 @@ class Candidates:
         self.domains, self.needs = Domains(scenario), tuple(needs)
         thin = thin and _maps_one_way(scenario)
         system, kinds = self.domains.system, scenario.form.slots
-        every = {s: self.domains.options(s) for s in scenario.design if kinds[s].role not in ("layout", "plan")}
+        every = {s: self.domains.options(s) for s in scenario.design if kinds[s].role not in ARRANGEMENTS}
         self.left_out: dict[str, str] = {}
         for slot in buying.slots(scenario.form):
             every[slot], self.left_out = bought_parts.on_offer(scenario, every[slot], needs)
@@ -197,9 +198,9 @@ class Candidates:
         }
         self.is_thinned = any(self.options[slot] is not options for slot, options in every.items())
         self.matrices: dict[Chain, CandidateMatrix] = {}
-        """For each chain of layouts that has an option for every slot; a chain again for each tiling."""
+        """There is a matrix for each chain of layouts with an option for every slot, and a chain for each tiling."""
         self.column_sets: dict[Hashable, ColumnSet] = {}
-        """What each set of terms reads, which is the same at every rate."""
+        """This has the columns that each set of terms reads, which are the same at every rate."""
         chains = layouts.chains(self.domains)
         for options in _groups(scenario, self.options):
             built: dict[Variant, CandidateMatrix | None] = {}
@@ -223,11 +224,11 @@ class Candidates:
             key = id(chain.counts), repr(own)
             distinct[key] = max(count, distinct.get(key, 0))
         self.size = sum(distinct.values())
-        """How many designs there are, before any thinning."""
+        """This counts the designs, before any thinning."""
         self.places = next((each.places for each in self.matrices.values()), [])
         self.size *= math.prod(map(len, self.places))
 
     @cached_property
     def whole(self) -> Candidates:
-        """For a search that is not monotone, in which a worse option may be wanted."""
+        """These are the candidates unthinned, for a search that is not monotone and so may want a worse option."""
         return Candidates(self.domains.scenario, False, self.needs) if self.is_thinned else self

@@ -1,4 +1,4 @@
-"""The physical reason behind a conflict, in a sentence with numbers."""
+"""This module gives the physical reason behind a conflict, in a sentence with numbers."""
 
 import math
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from hwfront.systems.graph.search.layouts import Chain
 
 
 def against_the_ceiling(instance: Instance) -> str:
-    """A limit that asks for a load above the ceiling, if there is one."""
+    """Describe a limit that asks for a load above the ceiling, if there is one."""
     floors, ceiling = dict(instance.floors), instance.ceiling
     least = max(floors.get("utilisation", 0), floors.get("load", 0))
     words = f"that takes a load of at least {show(least, 'share')}, over the ceiling of {show(ceiling, 'share')}"
@@ -21,7 +21,7 @@ def against_the_ceiling(instance: Instance) -> str:
 
 
 def _nearest_option(instance: Instance, chain: Chain, slot: str) -> tuple[float, float, str]:
-    """In the chain's largest layout: by what factor the slot's best option falls short, its load, and why in words."""
+    """Return by what factor a slot's best option falls short in a chain's largest layout, its load, and why."""
     choices, (loading, _), nodes = instance.candidates.matrices[chain], instance.loaded(chain), int(chain.counts[-1])
     if slot not in choices.matrix.rows:
         return 0, 0, ""
@@ -45,7 +45,7 @@ def _nearest_option(instance: Instance, chain: Chain, slot: str) -> tuple[float,
 
 
 def _on_options(instance: Instance) -> Iterator[str]:
-    """The constraints that every option of a slot breaks, even in the smallest domain."""
+    """Describe the constraints that every option of a slot breaks, even in the smallest domain."""
     nearest: dict[Constraint, tuple[float, float, float]] = {}
     for choices in dict.fromkeys(instance.candidates.matrices.values()):
         for constraint, _, value, bound in choices.measures(1, instance.scenario.workload.peer_group):
@@ -59,7 +59,7 @@ def _on_options(instance: Instance) -> Iterator[str]:
 
 
 def shortfalls(instance: Instance) -> Iterator[str]:
-    """The slots in which no option is enough, even in the largest layout allowed."""
+    """Describe the slots in which no option is enough, even in the largest layout allowed."""
     candidates = instance.candidates
     if words := against_the_ceiling(instance):
         yield words

@@ -1,4 +1,4 @@
-"""The options of each slot: what [search] says, else its kind's default range, widened to admit the given design."""
+"""A slot's options are what [search] says, or else its kind's default range widened to admit the given design."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from hwfront.core import grids
 from hwfront.core.choices import Span
 from hwfront.core.constraints import OF_AN_ENTRY
 from hwfront.core.design import LAYOUT, PACKAGE, Design, Entry
+from hwfront.core.slots import ARRANGEMENTS
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.fields import Data
@@ -70,7 +71,7 @@ class Domains:
         return self._ranging[slot]
 
     def _range(self, slot: str, name: str, part: Part | None) -> Sequence[Any] | None:
-        """The kind's default range; None if the field is not searched by default."""
+        """Return the kind's default range, or None if the field is not searched by default."""
         if (key := (slot, name, id(part))) not in self._defaults:
             is_held = self.scenario.is_one_chip(slot, name)
             self._defaults[key] = None if is_held else self.kinds[slot].default_values(name, part, self.ranging(slot))
@@ -142,9 +143,9 @@ class Domains:
         )
 
     def held(self) -> Iterator[str]:
-        """The fields that keep their given values because no default range searches them."""
+        """Yield the fields that keep their given values because no default range searches them."""
         for slot, entry in self.given.items():
-            if self.kinds[slot].role not in ("layout", "plan"):
+            if self.kinds[slot].role not in ARRANGEMENTS:
                 part = self.scenario.part_in(slot, entry)
                 for name in (name for name in entry if not self.scenario.is_stated(slot, name)):
                     is_fixed = self.kinds[slot].role == "cooling" and not self.scenario.is_array
@@ -156,7 +157,7 @@ class Domains:
         return int(max(self.practice["most_accelerators"], layout["per_node"] * layout["nodes"]))
 
     def edges(self, design: Mapping[str, Entry]) -> Iterator[str]:
-        """The keys whose values sit on the edge of a default range, where a wider one might do better."""
+        """Yield the keys whose values sit on the edge of a default range, where a wider one might do better."""
         for slot, entry in design.items():
             if (key := (slot, repr(entry))) not in self._edges:
                 self._edges[key] = [f"{slot}.{name}" for name in entry if self._is_on_edge(slot, entry, name)]
@@ -179,7 +180,7 @@ class Domains:
         return bool(value == steps[0] and value / 2 >= number.low and self._is_cheaper(slot, entry, name, value / 2))
 
     def _is_cheaper(self, slot: str, entry: Entry, name: str, value: float) -> bool:
-        """Whether a lower value of a field saves any power, area or money. Fewer SRAM banks, for one, save nothing."""
+        """Return whether a lower value of a field saves any power, area or money. Fewer SRAM banks, for one, do not."""
         node = self.system.tables(Variant()).routing.nodes.get(slot)
         if node is None:
             return False

@@ -1,4 +1,4 @@
-"""The CP-SAT model of one layout, for other tools to read and solve."""
+"""This module writes the CP-SAT model of one layout, for other tools to read and solve."""
 
 import numpy as np
 

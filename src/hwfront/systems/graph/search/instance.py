@@ -1,4 +1,4 @@
-"""The candidates at one set of rates and limits, and their relaxation over each region of layouts."""
+"""An instance is the candidates at one set of rates and limits. It relaxes them over each region of layouts."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ Bounds = tuple[tuple[str, float], ...]
 
 @dataclass(frozen=True)
 class Demands:
-    """What a subproblem works out, and so which columns it needs."""
+    """These say what a subproblem works out, and so which columns it needs."""
 
     figures: tuple[Criterion, ...]
     ceilings: Bounds
@@ -65,18 +65,18 @@ class Instance:
         most, own = ceilings.pop("load", 1.0), [c for c in system.constraints if c.slot and c.metric == "load"]
         self._by_slot = {c.slot: min(float(c.bound), most) for c in own}
         self.ceiling = max(self._by_slot.values(), default=most)
-        """The highest that any slot has."""
+        """This is the highest ceiling that any slot has."""
         self.ceilings: Bounds = tuple(ceilings.items())
         self.floors: Bounds = tuple(floors.items())
         self.relaxed = lru_cache(maxsize=48)(partial(RegionRelaxation, self))
         self._loaded: dict[Chain, tuple[Loading, Array]] = {}
 
     def ceiling_of(self, slot: str) -> float:
-        """On the load of each of its options."""
+        """Return the ceiling on the load of a slot's options."""
         return self._by_slot.get(slot, self.ceiling)
 
     def load(self, chain: Chain, usage: Usage) -> tuple[Loading, Array]:
-        """With the fewest nodes that each option could serve: infinite if it does not suit a node of this size."""
+        """Return a loading, and the fewest nodes that each option could serve, or infinity if it suits no node."""
         loading, needs, matrix = Loading(usage, self.system, chain.per_node), self.scenario.requirements, usage.matrix
         ceiling = np.array([self.ceiling_of(slot) for slot in matrix.rows])[matrix.slot_of[usage.span]]
         spreads = usage.matrix.tolerances[usage.span] if needs.confidence else 0.0
@@ -85,14 +85,14 @@ class Instance:
         return loading, np.where(allowed, loading.least_nodes(np.minimum(ceiling, alone)), np.inf)
 
     def loaded(self, chain: Chain) -> tuple[Loading, Array]:
-        """Likewise, under the uses that are certain."""
+        """Return `load` under the uses that are certain."""
         if chain not in self._loaded:
             self._loaded[chain] = self.load(chain, self.candidates.matrices[chain].usage)
         return self._loaded[chain]
 
     @cached_property
     def roots(self) -> list[Region]:
-        """Each chain from the fewest nodes at which every slot has an option."""
+        """These are the chains, each from the fewest nodes at which every slot has an option."""
         found = []
         for chain, choices in self.candidates.matrices.items():
             starts = [rows.start for rows in choices.matrix.rows.values()]
@@ -103,7 +103,7 @@ class Instance:
         return found
 
     def near(self, design: Design) -> Iterator[Region]:
-        """The smallest layouts, with the node size of a design, in which its parts would carry these rates."""
+        """Yield the smallest layouts, with the node size of a design, in which its parts would carry these rates."""
         for chain, choices in self.candidates.matrices.items():
             if (
                 chain.per_node == design[LAYOUT]["per_node"]
@@ -144,14 +144,14 @@ class Instance:
 
     @cached_property
     def timed(self) -> frozenset[str]:
-        """The metrics under a ceiling that read columns of timing."""
+        """These are the metrics under a ceiling that read columns of timing."""
         return frozenset(
             name for name, bound in self.ceilings if self.column_set(Demands((), ((name, bound),), ())).is_timed
         )
 
 
 class RegionRelaxation:
-    """Columns that bound those of every layout in a region from below. For a single layout they are exact."""
+    """These columns bound those of every layout in a region from below. For a single layout they are exact."""
 
     def __init__(self, instance: Instance, region: Region, places: Sequence[Sequence[int]] | None = None) -> None:
         """`places` narrows each task's placements. While a task has several, only what they share is counted."""
@@ -165,7 +165,7 @@ class RegionRelaxation:
             else instance.loaded(region.chain)
         )
         self.index: Indices = region.index_of(least_nodes)
-        """For each option, the first layout of the region that it can serve."""
+        """This is, for each option, the first layout of the region that it can serve."""
         self.allowed: Mask = (self.index <= region.last) & choices.allowed(self.layout.per_node, self.layout.domain)
         nodes = region.chain.counts[np.minimum(self.index, region.last)].astype(float)
         self.columns = self.loading.columns(nodes, region.most_nodes) | {"size": choices.size}
@@ -177,11 +177,11 @@ class RegionRelaxation:
         self.built: dict[Hashable, Subproblem | None] = {}
         """A front searches each region several times, for the same figures in another order."""
         self.kept: list[Indices] = []
-        """The rows of each design from here that a goal has taken."""
+        """These are the rows of each design from here that a goal has taken."""
         self._timed, self._timing = np.zeros(len(self.allowed), dtype=bool), Columns()
 
     def placed(self, places: Sequence[int]) -> RegionRelaxation:
-        """With one placement for each task."""
+        """Return the relaxation with one placement for each task."""
         return RegionRelaxation(self.instance, self.region, [[place] for place in places]) if self.is_open else self
 
     def design(self, rows: Indices) -> Design:
@@ -189,7 +189,7 @@ class RegionRelaxation:
 
     @cached_property
     def ideal(self) -> Values:
-        """The metrics with the best of every slot, each column's total worked out when it is first read."""
+        """These are the metrics with the best of every slot. Each column's total is worked out when first read."""
         starts = [rows.start for rows in self.choices.matrix.rows.values()]
         columns, barred = self.columns, np.where(self.allowed, 0.0, np.inf)
 
@@ -200,7 +200,7 @@ class RegionRelaxation:
         return Values(self.instance.system.metrics, self.given, least)
 
     def stages(self, figures: tuple[Criterion, ...]) -> list[Demands]:
-        """First without the limits that keep many options alive and seldom bind, then with all of them."""
+        """Return the terms without the limits that keep many options alive and seldom bind, and then with them."""
         floors = self.instance.floors if self.region.is_one_layout and not self.is_open else ()
         loose = tuple((name, bound) for name, bound in self.ceilings if name not in self.instance.timed)
         return list(dict.fromkeys([Demands(figures, loose, ()), Demands(figures, self.ceilings, floors)]))
@@ -218,7 +218,7 @@ class RegionRelaxation:
         return Evaluator(metrics, self.given, columns, terms.figures, terms.ceilings, terms.floors)
 
     def subproblem(self, terms: Demands) -> Subproblem | None:
-        """None if some slot has no option."""
+        """Return the subproblem for these terms, or None if some slot has no option."""
         evaluator, order, matrix = self.evaluator(terms), self.choices.order, self.choices.matrix
         if not self.allowed.any():
             return None
@@ -229,12 +229,12 @@ class RegionRelaxation:
         return found if len(found.sizes) == len(matrix.rows) and found.sizes.all() else None
 
     def admits(self, terms: Demands, rows: Indices) -> Mask:
-        """Whether designs that meet the first stage's limits meet the rest of these terms' too."""
+        """Return whether designs that meet the first stage's limits meet the rest of these terms' too."""
         later = tuple((name, bound) for name, bound in terms.ceilings if name in self.instance.timed)
         return self.weigh(Demands((), later, terms.floors), rows)[1]
 
     def weigh(self, terms: Demands, rows: Indices) -> tuple[Array, Mask]:
-        """Of designs, given as (slots, designs) rows of the matrix: the figures, and whether the limits hold."""
+        """Return the figures of designs, given as (slots, designs) rows of the matrix, and whether the limits hold."""
         evaluator = self.evaluator(terms)
         columns = self._columns(evaluator.columns, rows)
         totals = evaluator.total(np.array([columns[name][rows] for name in evaluator.names]))
@@ -250,7 +250,7 @@ class RegionRelaxation:
 
 
 def _is_hopeless(relaxed: RegionRelaxation, goal: Goal) -> bool:
-    """Whether even the best of every slot loses. Most regions end here, at a fifth of the cost of a subproblem."""
+    """Return whether even the best of every slot loses. Most regions end here, for a fifth of a subproblem's cost."""
     bounds = np.zeros((len(goal.criteria), 1))
     for index, figure in enumerate(goal.criteria[: goal.count]):
         if figure in ("power", "area", "cost"):
@@ -259,7 +259,7 @@ def _is_hopeless(relaxed: RegionRelaxation, goal: Goal) -> bool:
 
 
 def opening(relaxed: RegionRelaxation, terms: Demands, goal: Goal) -> Subproblem | None:
-    """A region's subproblem, without the options that fail, lose or are dominated. None if nothing wanted is left."""
+    """Return a region's subproblem without the options that fail, lose or are dominated, or None if none is left."""
     key = frozenset(terms.figures), terms.ceilings, terms.floors
     if key not in relaxed.built:
         if _is_hopeless(relaxed, goal):

@@ -1,4 +1,4 @@
-"""Best-first branch and bound over regions of layouts. Each single layout goes to presolve, and then to a solver."""
+"""This is a best-first branch and bound over regions of layouts. A single layout goes to presolve and a solver."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,22 +28,22 @@ class _Binds(Exception):
 
 @dataclass(frozen=True, eq=False)
 class _Lead:
-    """Why a region stays open: designs that the goal wants, judged by the region's bounds."""
+    """A lead is why a region stays open: designs that the goal wants, judged by the region's bounds."""
 
     vectors: Array
     is_all: bool
-    """Whether there are no others."""
+    """This says whether there are no other such designs."""
     at: int
-    """The layout that the most promising of them needs."""
+    """This is the layout that the most promising of them needs."""
     bound: float
-    """On the goal's first figure."""
+    """This is a lower bound on the goal's first figure."""
 
 
 class _Search:
     def __init__(self, instance: Instance, goal: Goal, control: Control, hints: Sequence[Design]) -> None:
         self.instance, self.goal, self.control, self.hints = instance, goal, control, hints
         self.budget, self.binds = Budget(proof.BUDGET), False
-        """Whether the limits that a first stage leaves out have ruled out a wanted design, in any region."""
+        """`binds` says whether the limits that a first stage leaves out have ruled out a wanted design anywhere."""
         self.placing: PlacementSearch | None = None
         self.settled: set[Region] = set()
 
@@ -108,7 +108,7 @@ class _Search:
             proof.exhaust(problem, self.goal, self.control, self.budget, offer, relaxed.kept)
 
     def examine(self, region: Region) -> _Lead | None:
-        """None if a range of layouts holds nothing that the goal wants."""
+        """Return the lead of a range of layouts, or None if it holds nothing that the goal wants."""
         relaxed = self.instance.relaxed(region)
         stages = relaxed.stages(self.goal.criteria)
         for terms in stages:
@@ -137,7 +137,7 @@ class _Search:
 
 
 class _RegionBranch(Branch):
-    """A range of layouts. It is examined once, and split if the goal still wants what that found."""
+    """This branch is a range of layouts. It is examined once, and split if the goal still wants what that found."""
 
     def __init__(
         self, run: _Search, region: Region, priority: float = -math.inf, least: float = 0.0, lead: _Lead | None = None

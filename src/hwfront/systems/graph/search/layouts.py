@@ -1,4 +1,4 @@
-"""Layouts, in ranges of node counts that the search bounds at once and splits when it must."""
+"""Layouts come in ranges of node counts, which the search bounds at once and splits when it must."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from hwfront.systems.graph.system import GraphSystem
 
 OF_A_LAYOUT = ("accelerators", "domain", "ungrouped")
-"""Metrics that the layout settles alone."""
+"""The layout alone settles these metrics."""
 MOST_CHAINS = 4096
 MOST_LAYOUTS = 20_000_000
 NARROW = 8
@@ -32,18 +32,18 @@ NARROW = 8
 
 @dataclass(frozen=True, eq=False)
 class Chain:
-    """Layouts that differ only in their number of nodes, and so share a graph."""
+    """A chain is layouts that differ only in their number of nodes, and so share a graph."""
 
     per_node: int
     domain: int | None
-    """None for one domain of all the accelerators, however many."""
+    """This is None for one domain of all the accelerators, however many."""
     counts: Indices
-    """Ascending."""
+    """These are the numbers of nodes, ascending."""
 
 
 @dataclass(frozen=True)
 class Region:
-    """The layouts of a chain from index `first` to `last`, inclusive."""
+    """A region is the layouts of a chain from index `first` to `last`, inclusive."""
 
     chain: Chain
     first: int
@@ -55,7 +55,7 @@ class Region:
 
     @property
     def layout(self) -> Layout:
-        """The smallest."""
+        """This is its smallest layout."""
         chain, nodes = self.chain, int(self.chain.counts[self.first])
         return Layout(chain.per_node, nodes, chain.domain or chain.per_node * nodes)
 
@@ -64,7 +64,7 @@ class Region:
         return int(self.chain.counts[self.last])
 
     def index_of(self, nodes: Array) -> Indices:
-        """Of the smallest layout here with at least so many nodes; past `last` if there is none."""
+        """Return the index of the smallest layout here with at least so many nodes, or one past `last`."""
         whole = np.ceil(np.minimum(nodes, 1e15)).astype(np.intp)
         return np.searchsorted(self.chain.counts[self.first : self.last + 1], whole) + self.first
 
@@ -92,7 +92,7 @@ def _counts(domains: Domains, per_node: int) -> Indices:
 
 
 def _allowed(problem: GraphSystem, chain: Chain) -> Chain:
-    """The layouts that meet the constraints on the layout alone."""
+    """Return the layouts of a chain that meet the constraints on the layout alone."""
     constraints = [c for c in problem.constraints if c.slot is None and c.metric in OF_A_LAYOUT]
     if not constraints:
         return chain

@@ -1,4 +1,4 @@
-"""The CP-SAT model with tasks to place: beside each option's Boolean, one for each placement of each task.
+"""This CP-SAT model places tasks. Beside each option's Boolean, it has one for each placement of each task.
 
 The subproblem's columns count only the uses that are certain. A slot whose uses depend on the placement is *coupled*.
 Each tangent gets a variable for each coupled slot, for what the other uses add there, with two kinds of lower bound:
@@ -26,7 +26,7 @@ from hwfront.systems.graph.search.instance import RegionRelaxation
 from hwfront.systems.graph.search.slot_loads import SlotLoad
 
 ADDITIVE = frozenset(("watts", "working_w", *AT_FULL_LOAD, "delay", "excess", "own_wait_excess"))
-"""Columns to which a set of uses adds at least the sum of what each adds alone to a slot that is already working."""
+"""To these columns, a set of uses adds at least the sum of what each adds alone to a slot already working."""
 FEW_CLASSES = 6
 CAPACITY_SCALE = 1e7
 Loads = dict[tuple[str, tuple[int, ...]], SlotLoad]
@@ -34,40 +34,40 @@ Loads = dict[tuple[str, tuple[int, ...]], SlotLoad]
 
 @dataclass(frozen=True, eq=False)
 class Coupled:
-    """A slot whose uses depend on the placement."""
+    """This is a slot whose uses depend on the placement."""
 
     name: str
     index: int
     entries: slice
-    """Its options, among the subproblem's; `rows` are the same among the slot's own."""
+    """These are its options among the subproblem's, and `rows` are the same among the slot's own."""
     rows: Indices
     certain: tuple[int, ...]
     literals: dict[int, int]
-    """For each other use, the Boolean that says whether it is made."""
+    """Each other use has here the Boolean that says whether it is made."""
     working: dict[int, int] = field(default_factory=dict)
-    """For some modes, a Boolean that is true if one of those uses is made by a task that runs in the mode."""
+    """Some modes have here a Boolean that is true if a task that runs in the mode makes one of those uses."""
 
 
 @dataclass(frozen=True, eq=False)
 class Plane:
-    """One figure's tangent, with its variable for each coupled slot."""
+    """A plane is one figure's tangent, with its variable for each coupled slot."""
 
     figure: int
     tangent: Tangents
     columns: list[int]
-    """Those that it reads and that a use can change."""
+    """These are the columns that it reads and that a use can change."""
     case: Case | None
-    """If it is of one path's latency."""
+    """This is the path whose latency it bounds, if any."""
     variables: dict[str, int] = field(default_factory=dict)
     additive: dict[str, dict[int, Array]] = field(default_factory=dict)
-    """By slot and use, what that use alone adds to each option."""
+    """This is, by slot and use, what that use alone adds to each option."""
     steps: dict[str, dict[int, Array]] = field(default_factory=dict)
-    """By slot and mode, what the first use in that mode adds to each option by making it count flat out."""
+    """This is, by slot and mode, what the first use in that mode adds to each option by making it count flat out."""
     posted: set[tuple[str, tuple[int, ...]]] = field(default_factory=set)
 
 
 def coupled_slots(relaxed: RegionRelaxation) -> dict[str, dict[int, list[tuple[int, int]]]]:
-    """By slot and use, for the uses that are not certain: the (task, placement) pairs that make it."""
+    """Return, by slot and use, the (task, placement) pairs that make each use that is not certain."""
     found: dict[str, dict[int, list[tuple[int, int]]]] = {}
     for task, places in enumerate(relaxed.places):
         for place in places:
@@ -122,7 +122,7 @@ class PlacementModel(Formulation):
             )
 
     def _post_fit(self, slot: Coupled, shares: Array, room: Array) -> None:
-        """Σ demand × use ≤ Σ capacity × room × option. `shares` are what each use takes of each option."""
+        """Require Σ demand × use ≤ Σ capacity × room × option. `shares` are what each use takes of each option."""
         demand = shares.max(axis=1)
         if not demand.any():
             return
@@ -137,7 +137,7 @@ class PlacementModel(Formulation):
         )
 
     def _post_capacities(self, slot: Coupled) -> None:
-        """The ceiling on each channel, and the size of a memory, in each mode."""
+        """Post the ceiling on each channel, and the size of a memory, in each mode."""
         base, alone = self._load(slot, slot.certain).loading, [self._load(slot, [use]) for use in slot.literals]
         for use, load in zip(slot.literals, alone, strict=True):
             self._rule_out(slot, [use], ~load.allowed[slot.rows])
@@ -157,7 +157,7 @@ class PlacementModel(Formulation):
     # ---- Tangents ----
 
     def _matrix(self, slot: Coupled, uses: Sequence[int], columns: Sequence[int]) -> Array:
-        """Of the slot's options, with these columns as they are under the certain uses and these."""
+        """Return the matrix of a slot's options, with these columns as they are under the certain uses and these."""
         load, found = self._load(slot, [*slot.certain, *uses]), self.problem.matrix[:, slot.entries].copy()
         for column in columns:
             found[column] = load[self.problem.evaluator.names[column]][slot.rows]
@@ -231,7 +231,7 @@ class PlacementModel(Formulation):
                 self._at_least(variable, options, np.nan_to_num(added), plane.figure, [use])
 
     def _plane(self, figure: int, at: Array) -> Plane:
-        """A new tangent, at a design with these columns."""
+        """Post a new tangent, at a design with these columns."""
         evaluator, problem = self.problem.evaluator, self.problem
         (tangent,) = tangents_at(evaluator, at[..., None], [self.names[figure]])
         columns = [column for column in self._changing if tangent.slopes[0, column]]
@@ -258,7 +258,7 @@ class PlacementModel(Formulation):
         ]
 
     def _subsets(self, plane: Plane, slot: Coupled, uses: list[int]) -> Iterator[list[int]]:
-        """Of the uses made, those that matter to a plane. A smaller set gives a cut that holds for more placements."""
+        """Yield the sets of the uses made that matter to a plane. A smaller set's cut holds for more placements."""
         if plane.case is None:
             yield uses
             return
@@ -271,7 +271,7 @@ class PlacementModel(Formulation):
             yield running
 
     def _post_sets(self, plane: Plane, slot: Coupled, uses: list[int], pick: int) -> None:
-        """What some of the uses add to each option, where that is more than is posted for the one picked."""
+        """Post what some of the uses add to each option, where that is more than is posted for the one picked."""
         index = np.full(len(slot.rows), slot.index)
         base = plane.tangent.added(self.problem.matrix[:, slot.entries], index)[0]
         known = np.nansum([added[pick] for use, added in plane.additive[slot.name].items() if use in uses])
@@ -288,7 +288,7 @@ class PlacementModel(Formulation):
                     self._at_least(plane.variables[slot.name], self.chosen[slot.entries], added, plane.figure, literals)
 
     def cut_off(self, picks: Indices, places: Sequence[int], bounds: Array) -> Array | None:
-        """Cuts that show the model what a design really takes, for each figure in which it passes its bound.
+        """Post cuts that show the model what a design really takes, for each figure in which it passes its bound.
 
         Returns the goal's figures, if the design is feasible.
         """
@@ -318,7 +318,7 @@ class PlacementModel(Formulation):
         return values[: len(bounds)] if (values <= limits)[len(bounds) :].all() else None
 
     def least(self) -> float:
-        """After a solve: a lower bound on the first figure in its box."""
+        """Return the last solve's lower bound on the first figure in its box."""
         return self.model.least / float(self.scale[0])
 
     def bound(self, box: Array) -> None:

@@ -1,4 +1,4 @@
-"""Searching one layout in which tasks are still to be placed.
+"""This module searches one layout in which tasks are still to be placed.
 
 CP-SAT chooses the options and the placement together. Each placement that it comes to is then a subproblem like any
 other, whose best designs the warm start finds. Where that has seen all of them, the whole placement is cut off.
@@ -35,12 +35,12 @@ class PlacementSearch:
         """`in_stages` applies a way of solving to a layout with its tasks placed."""
         self.relaxed, self.goal, self.control, self.in_stages = relaxed, goal, control, in_stages
         self.bound = 0.0
-        """On the goal's first figure, for the designs not yet ruled out."""
+        """This bounds the goal's first figure from below, for the designs not yet ruled out."""
         self.is_settled: dict[tuple[int, ...], bool] = {}
         self.loads: Loads = {}
 
     def exhaust(self, hints: Sequence[Design]) -> None:
-        """Offers every design that the goal wants."""
+        """Offer every design that the goal wants."""
         relaxed, terms = self.relaxed, self.relaxed.stages(self.goal.criteria)[-1]
         is_convex = relaxed.instance.column_set(terms).is_convex and not relaxed.instance.floors
         if self.control.solver == "enumeration" or not is_convex:
@@ -56,7 +56,7 @@ class PlacementSearch:
         )
 
     def _enumerate(self, relaxed: RegionRelaxation) -> None:
-        """Task by task, dropping a branch as soon as the tasks placed so far rule it out."""
+        """Place the tasks one by one, and drop a branch as soon as those placed so far rule it out."""
         self.control.check()
         if not relaxed.is_open:
             self.in_stages(relaxed, lambda problem, offer: enumeration.exhaust(problem, self.goal, self.control, offer))
@@ -70,7 +70,7 @@ class PlacementSearch:
                 )
 
     def warm_start(self, places: Sequence[int]) -> bool:
-        """The warm start on one placement. True if it has seen every design there that the goal wants."""
+        """Run the warm start on one placement. Return whether it saw every design there that the goal wants."""
 
         def solve(problem: Subproblem | None, offer: Offer) -> None:
             for effort in enumeration.EFFORTS[:2]:
@@ -94,12 +94,12 @@ class PlacementSearch:
 
 
 class _Proposals(RelaxedModel):
-    """The options and the placement of one part of a layout's subproblem, as the proof loop sees them."""
+    """These are the options and the placement of one part of a layout's subproblem, as the proof loop sees them."""
 
     def __init__(self, search: PlacementSearch, boxes: SubproblemBoxes, waiting: list[Subproblem]) -> None:
         self.search, self.boxes = search, boxes
         self.elsewhere = min((float(each.alone[0][0].min()) for each in waiting), default=np.inf)
-        """A lower bound on the goal's first criterion in the parts that still wait."""
+        """This is a lower bound on the goal's first criterion in the parts that still wait."""
         self.model = model = PlacementModel(search.relaxed, boxes.problem.with_least_settings(), search.loads)
         for seen in (seen for seen, is_settled in search.is_settled.items() if is_settled):
             model.forbid(np.array(model.literals_of(seen)))

@@ -1,4 +1,4 @@
-"""The columns of one slot's options under a given set of uses."""
+"""This module gives the columns of one slot's options under a given set of uses."""
 
 from functools import cached_property
 
@@ -13,7 +13,7 @@ from hwfront.systems.graph.search.instance import RegionRelaxation
 
 
 class SlotLoad:
-    """In one layout. The columns of timing are worked out case by case, as they are read."""
+    """These columns are for one layout. Those of timing are worked out case by case, as they are read."""
 
     def __init__(self, relaxed: RegionRelaxation, slot: str, uses: tuple[int, ...]) -> None:
         self.relaxed, self.uses, nodes = relaxed, uses, relaxed.layout.nodes
@@ -25,7 +25,7 @@ class SlotLoad:
 
     @cached_property
     def flat_out(self) -> Columns:
-        """The columns if the slot worked in every mode, so that its full load always counted its capacity."""
+        """These are the columns if the slot worked in every mode, so that its full load always counted its capacity."""
         nodes = self.relaxed.layout.nodes
         return self.loading.columns(nodes, nodes, always_working=True)
 

@@ -1,4 +1,4 @@
-"""The search space of a system that is a graph of components."""
+"""This module holds the search space of a graph."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -28,7 +28,7 @@ from hwfront.systems.graph.template import Variant
 _OF_AN_INSTANCE = {"scale", "workload.rate", "requirements.latency", "requirements.ceiling"} | {
     f"limits.{name}{end}" for name in METRICS.keys() - {"accelerators", "rack_power"} for end in ("", ".min", ".max")
 }
-"""Keys that change no candidate."""
+"""These keys change no candidate."""
 
 
 class GraphSpace(Space):
@@ -84,7 +84,7 @@ class GraphSpace(Space):
         return nx.compose_all([routing.graph for routing in self._routings])
 
     def flows(self) -> Iterator[ListedFlow]:
-        """Where they depend on the design, those of the first variant that has every node."""
+        """Yield the flows. Where they depend on the design, they are those of the first variant that has every node."""
         for task in max(self._routings, key=lambda routing: len(routing.nodes)).tasks:
             for placement in task.placements:
                 flows = {flow.name: flow for visit in placement.visits.values() for flow in visit.flows}

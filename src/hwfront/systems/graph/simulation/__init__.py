@@ -1,1 +1,1 @@
-"""Random items passed through a design, as a check on the latency formula."""
+"""This package passes random items through a design, as a check on the latency formula."""

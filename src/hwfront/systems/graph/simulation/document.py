@@ -1,4 +1,4 @@
-"""The document, the rows and the chart of a simulation."""
+"""This module gives the document, the rows and the chart of a simulation."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hwfront.systems.graph.simulation.simulate import Interval, Simulation, WorkloadRun
 
 Measured = tuple[str, float | None, "Interval", float | None]
-"""Its name, its simulated value and interval, and the formula's value."""
+"""A measured figure has its name, its simulated value and interval, and the formula's value."""
 
 
 def _figures(result: Simulation) -> list[Measured]:
@@ -30,7 +30,7 @@ def _figures(result: Simulation) -> list[Measured]:
 
 
 def _time(value: float | None) -> str:
-    """Nothing for less than a picosecond."""
+    """Show a time, or nothing for less than a picosecond."""
     return show(value, "seconds", 4) if value and value >= 1e-12 else ""
 
 
@@ -111,7 +111,7 @@ def compose(page: Document, result: Simulation) -> None:
 
 
 def rows(result: Simulation) -> list[Row]:
-    """One for each figure of the latency, then one for each stage."""
+    """Return a row for each figure of the latency, and then one for each stage."""
     head: Row = {"scenario": result.scenario.name, "feasible": result.feasible}
     head |= {"overloaded": result.overloaded, "throughput": result.throughput}
     if result.workloads:
@@ -176,10 +176,8 @@ def chart(result: Simulation) -> Chart | None:
     name = f"{run.items:,} simulated items of {run.workload}" if run else f"{result.blocks:,} simulated blocks"
     series = [Series(name, curve), *_at_percentile(result, result.latency_s)]
     level = Guide(_beyond(result.percentile), f"p{result.percentile:.7g}", "quiet")
-    rules, notes = (
-        [],
-        ["The bar and brackets give the 95 % interval."] if result.latency_interval_s[1] is not None else [],
-    )
+    rules = []
+    notes = ["The bar and brackets give the 95 % interval."] if result.latency_interval_s[1] is not None else []
     if budget := result.budget_s:
         most = show(budget, "seconds", 4)
         if budget <= _REACH * max(mark.x for each in series for mark in each.marks):

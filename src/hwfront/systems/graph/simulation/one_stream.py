@@ -1,4 +1,4 @@
-"""Random blocks through the stages of one accelerator. docs/guide/simulation.md states the model."""
+"""This module passes random blocks through one accelerator. docs/guide/simulation.md states the model."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ WARM_UP_SHARE = 0.1
 
 @dataclass(frozen=True)
 class Station:
-    """A stage as the simulator sees it. Times are means, in seconds."""
+    """A station is a stage as the simulator sees it. Times are means, in seconds."""
 
     slot: str
     name: str
@@ -27,24 +27,24 @@ class Station:
     fixed_cv: float
     service_cv: float
     shared: bool
-    """Whether most of its queue is other traffic: the node's other accelerators', or the interconnect's packets."""
+    """This says whether its queue is mostly other accelerators' traffic, or the interconnect's packets."""
     beside: tuple[tuple[float, float], ...] = ()
-    """The mean and the CV of each service that overlaps its own."""
+    """These are the mean and the CV of each service that overlaps its own."""
 
 
 @dataclass(frozen=True, eq=False)
 class SimulatedRun:
-    """What was measured after the warm-up."""
+    """This is what was measured after the warm-up."""
 
     latency: Array
     waits: list[float]
-    """Mean, at each station."""
+    """This is the mean wait at each station."""
     blocks_per_s: float
-    """Leaving one accelerator."""
+    """This many blocks leave one accelerator each second."""
 
 
 def stations(a: GraphAssessment) -> list[Station]:
-    """In the order in which a block meets them."""
+    """Return the stations in the order in which a block meets them."""
     found = []
     for stop in a.stops(a.system.cases[0]):
         t = stop.terms
@@ -55,12 +55,12 @@ def stations(a: GraphAssessment) -> list[Station]:
 
 
 def mean_gap(a: GraphAssessment) -> float:
-    """Seconds between the blocks of one accelerator."""
+    """Return the seconds between the blocks of one accelerator."""
     return a.scenario.workload.block * a.layout.accelerators / a["rate"]
 
 
 class Draws:
-    """The random times of `count` blocks."""
+    """These are the random times of `count` blocks."""
 
     def __init__(self, count: int, arrival_cv: float, correlation: float, seed: int) -> None:
         self.count, self.arrival_cv, self.correlation = count, arrival_cv, correlation
@@ -69,14 +69,14 @@ class Draws:
         self._normal = np.empty(count, np.float32)
 
     def arrivals(self, gap: float) -> Array:
-        """Gamma gaps: shape 1/c² and scale gap × c²."""
+        """Draw arrivals whose gaps are gamma, with the shape 1/c² and the scale gap × c²."""
         c2 = self.arrival_cv**2
         if not c2:
             return gap * np.arange(self.count, dtype=np.float64)
         return np.cumsum(self.generator.gamma(1 / c2, gap * c2, self.count))
 
     def times(self, mean: float, cv: float) -> Times:
-        """Lognormal: mean × exp(σz − σ²/2), σ² = ln(1 + cv²), z = √r × the block's normal + √(1 − r) × a new one."""
+        """Draw mean × exp(σz − σ²/2), with σ² = ln(1 + cv²) and z = √r × the block's normal + √(1 − r) × a new one."""
         if not mean:
             return 0.0
         variance, z = math.log1p(cv * cv), self.generator.standard_normal(dtype=np.float32, out=self._normal)
@@ -102,7 +102,7 @@ def run(
     seed: int,
     log: Pattern | None = None,
 ) -> SimulatedRun:
-    """`blocks` measured blocks, after a warm-up of a tenth as many; or all of a log's. Every load is below 1."""
+    """Measure `blocks` blocks after a warm-up of a tenth as many, or all of a log's. Every load must be below 1."""
     # Once it has freed so large a block, glibc keeps smaller ones for reuse. Otherwise page faults take half the time.
     np.empty(30_000_000, np.uint8)
     warm_up, blocks = (0, len(log.times)) if log else (math.ceil(WARM_UP_SHARE * blocks), blocks)

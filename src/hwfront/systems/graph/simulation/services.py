@@ -1,4 +1,4 @@
-"""The workloads of one mode of a design, as sources for the joint simulation."""
+"""This module turns the workloads of one mode of a design into sources for the joint simulation."""
 
 import math
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def _step(a: GraphAssessment, stop: Stop, draws: Draws) -> Service:
 
 
 def sources(a: GraphAssessment, mode: int, items: int, seed: int) -> Iterator[tuple[int, Source]]:
-    """For each workload that runs, its index and its items: so many in all, over one span of time."""
+    """Yield each running workload's index and items. There are so many in all, over one span of time."""
     blocks = np.array([workload.stream.block for workload in a.scenario.workloads])
     rates = a.system.rates[mode] / blocks / a.layout.accelerators
     for index in np.flatnonzero(rates).tolist():
@@ -48,7 +48,7 @@ def sources(a: GraphAssessment, mode: int, items: int, seed: int) -> Iterator[tu
 
 
 def latencies(a: GraphAssessment, mode: int, items: int, seed: int) -> dict[int, Array]:
-    """By workload, for about so many items in all, after a warm-up of a tenth as many."""
+    """Return each workload's latencies, for about so many items in all, after a warm-up of a tenth as many."""
     found = dict(sources(a, mode, math.ceil(items * (1 + WARM_UP_SHARE)), seed))
     runs = together.run(list(found.values()))
     return {

@@ -1,4 +1,4 @@
-"""A design's latency by simulation, beside the formula's."""
+"""This module simulates a design's latency, and sets it beside the formula's."""
 
 from __future__ import annotations
 
@@ -31,10 +31,10 @@ PERCENTILES = (50.0, 99.0, 99.9)
 MEMORIES_A_BATCH = 20
 """A batch that spans so many of a queue's relaxation times is nearly independent of the next."""
 LEAST_CLUMPS = 20
-"""Of slow blocks, beyond the percentile."""
+"""A run needs this many clumps of slow blocks beyond the percentile."""
 
 Interval = tuple[float | None, float | None]
-"""95 %. An end that the run cannot set is None."""
+"""This is a 95 % interval. An end that the run cannot set is None."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Percentile:
     latency_s: float | None
     interval_s: Interval
     formula_s: float | None
-    """As for a soft deadline. The formula gives no median."""
+    """This is as for a soft deadline. The formula gives no median."""
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,12 @@ class Quantile:
 
 @dataclass(frozen=True)
 class SimulatedStage:
-    """Times are means."""
+    """The times of a simulated stage are means."""
 
     name: str
     slot: str
     utilisation: float
-    """At the average rate; 0 for a delay that has no queue."""
+    """This is at the average rate, and is 0 for a delay that has no queue."""
     fixed_s: float
     service_s: float
     wait_s: float | None
@@ -67,7 +67,7 @@ class SimulatedStage:
 
 @dataclass(frozen=True)
 class Formula:
-    """What `evaluate` gives."""
+    """This is what `evaluate` gives."""
 
     mean_latency_s: float | None
     latency_s: float | None
@@ -75,7 +75,7 @@ class Formula:
 
 @dataclass(frozen=True)
 class WorkloadRun:
-    """One workload in one mode. With too few items to measure, its latencies are None."""
+    """This is one workload in one mode. With too few items to measure, its latencies are None."""
 
     workload: str
     mode: str
@@ -95,11 +95,11 @@ class Simulation(Judgement):
     violations: list[Violation]
     overloaded: bool
     bottleneck: str
-    """The slot with the highest average load."""
+    """This is the slot with the highest average load."""
     blocks: int
     seed: int
     throughput: float
-    """What leaves the whole system in a second, in the unit of the first workload's rate."""
+    """This is what leaves the whole system in a second, in the unit of the first workload's rate."""
     percentile: float
     mean_latency_s: float | None = None
     mean_latency_interval_s: Interval = (None, None)
@@ -111,9 +111,9 @@ class Simulation(Judgement):
     percentiles: list[Percentile] = field(repr=False)
     stages: list[SimulatedStage] = field(repr=False)
     distribution: list[Quantile] = field(default_factory=list, repr=False)
-    """For a chart: rising percentiles, closer together in the tail, as far as the run has seen."""
+    """These are rising percentiles for a chart, closer together in the tail, as far as the run has seen."""
     workloads: list[WorkloadRun] | None = where_it_applies()
-    """Where there are tasks, or several workloads or modes. The figures above are then of the slowest of these."""
+    """These come with tasks, or several workloads or modes. The figures above are then of the slowest of them."""
     notes: list[str] = field(default_factory=list, repr=False)
     design: Data = field(repr=False)
 
@@ -128,7 +128,7 @@ class Simulation(Judgement):
 
 
 def formula_at(a: GraphAssessment, percentile: float, deadline: str) -> float:
-    """The formula's latency of the same design under another kind of requirement."""
+    """Return the formula's latency of the same design under another kind of requirement."""
     update, scenario = {"percentile": percentile, "deadline": deadline}, a.scenario
     listed = tuple(replace(w, requirements=w.requirements.model_copy(update=update)) for w in scenario.listed)
     changed = replace(scenario, requirements=scenario.requirements.model_copy(update=update), listed=listed)
@@ -136,14 +136,14 @@ def formula_at(a: GraphAssessment, percentile: float, deadline: str) -> float:
 
 
 def _distribution(ordered: Array) -> list[Quantile]:
-    """Every whole percentile to 90, then 20 steps for each further 9."""
+    """Return every whole percentile to 90, and then 20 steps for each further 9."""
     tail = [100 - 10 ** (1 - step / 20) for step in range(1, 121)]
     seen = [p for p in tail if (100 - p) / 100 * len(ordered) >= estimates.LEAST_BEYOND * (1 - 1e-6)]
     return [Quantile(float(p), estimates.quantile(ordered, p / 100)) for p in (*range(91), *seen)]
 
 
 def blocks_needed(stations: list[Station], arrival_cv: float, percentile: float) -> tuple[float, str]:
-    """And what for. A queue forgets its past in about ρ(c² + s²)/(1 − ρ)² blocks, and so many are slow together."""
+    """Return the blocks that a run needs, and why. A queue forgets its past in about ρ(c² + s²)/(1 − ρ)² blocks."""
     queues = (s for s in stations if s.service)
     memory = max([1.0, *(s.load * (arrival_cv**2 + s.service_cv**2) / (1 - s.load) ** 2 for s in queues)])
     return max(
@@ -155,7 +155,7 @@ def blocks_needed(stations: list[Station], arrival_cv: float, percentile: float)
 def _judged(
     percentile: float, predicted: float, found: estimates.Estimate, budget: float, trusted: bool
 ) -> tuple[str | None, list[str]]:
-    """(why the budget is missed, notes). A run that cannot tell does not overrule a formula that says no."""
+    """Return why the budget is missed, if it is, and notes. A run that cannot tell does not overrule the formula."""
     name, most = f"p{percentile:.7g}", show(budget, "seconds", 4)
     unclear, formula = not trusted or found.low <= budget <= found.high, show(predicted, "seconds", 4)
     cannot_tell = "The budget lies within the interval, so this run cannot tell; more --blocks may."
@@ -226,28 +226,22 @@ def _measured(a: GraphAssessment, result: Simulation, blocks: int) -> Simulation
 
 
 def _measured_together(a: GraphAssessment, result: Simulation, items: int) -> Simulation:
-    """Each mode in turn, with an equal share of the items."""
+    """Simulate each mode in turn, with an equal share of the items."""
     scenario, runs, violations, notes = a.scenario, list[WorkloadRun](), list(result.violations), list[str]()
     modes, slowest = sorted({case.mode for case in a.system.cases}), (-math.inf, np.zeros(0), 0)
     for mode in modes:
         for index, latency in workloads.latencies(a, mode, items // len(modes), result.seed).items():
-            w, own = (
-                scenario.workloads[index],
-                [c.suffix for c in a.system.cases if (c.workload, c.mode) == (index, mode)],
-            )
+            w = scenario.workloads[index]
+            own = [c.suffix for c in a.system.cases if (c.workload, c.mode) == (index, mode)]
             mean, predicted = (max(a.formula(name + suffix) for suffix in own) for name in ("mean_latency", "latency"))
-            percentile, whose = (
-                w.requirements.percentile,
-                f"{w.name} in mode {scenario.modes[mode].name}" if len(scenario.modes) > 1 else w.name,
-            )
+            percentile = w.requirements.percentile
+            whose = f"{w.name} in mode {scenario.modes[mode].name}" if len(scenario.modes) > 1 else w.name
             budget = min(w.requirements.latency or math.inf, scenario.limits.most("latency"))
             run = WorkloadRun(
                 w.name, scenario.modes[mode].name, len(latency), percentile, finite(budget), Formula(mean, predicted)
             )
-            found, trusted = (
-                estimates.Estimate(0.0, 0.0, math.inf),
-                len(latency) * (1 - percentile / 100) >= LEAST_CLUMPS,
-            )
+            found = estimates.Estimate(0.0, 0.0, math.inf)
+            trusted = len(latency) * (1 - percentile / 100) >= LEAST_CLUMPS
             if len(latency) >= estimates.BATCHES:
                 found = estimates.percentile(latency, np.sort(latency), percentile)
                 run = replace(
@@ -290,7 +284,7 @@ def _measured_together(a: GraphAssessment, result: Simulation, items: int) -> Si
 
 
 def _other_violations(a: GraphAssessment, budget: float) -> Iterator[Violation]:
-    """All but those of the latency budget, which the run judges."""
+    """Yield all violations but those of the latency budget, which the run judges."""
     for violation in a.violations():
         is_own = violation.limit in (workload.latency_key for workload in a.scenario.workloads)
         if not (is_own or (violation.limit.endswith(".latency") and exceeds(a["latency"], budget))):

@@ -1,4 +1,4 @@
-"""Items of several workloads through their tasks at once, on the servers that they share.
+"""This module passes the items of several workloads through their tasks at once, on the servers that they share.
 
 An engine serves its tasks in order of arrival. A link or a memory serves each workload's transfers in order, and
 shares its bandwidth equally among the workloads that have one under way.
@@ -17,34 +17,34 @@ from hwfront.core.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Service:
-    """One stage of one task, with its times for each item, in seconds."""
+    """A service is one stage of one task, with its seconds for each item."""
 
     server: Hashable | None
-    """None for a plain delay."""
+    """This is None for a plain delay."""
     in_order: bool
     service: Sequence[float]
     delay: Sequence[float]
-    """After the service. It holds no server."""
+    """The delay comes after the service, and holds no server."""
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """One workload."""
+    """A source is one workload."""
 
     arrivals: Sequence[float]
     tasks: Sequence[Sequence[Service]]
     after: Sequence[Sequence[int]]
-    """For each task, those that it follows."""
+    """This has, for each task, those that it follows."""
 
 
 Job = tuple[int, int, int, int]
-"""Workload, item, task and step."""
+"""A job is a workload, an item, a task and a step."""
 
 
 @dataclass(eq=False)
 class _Server:
     free_at: float = 0.0
-    """Of an engine. The rest are of a link, whose clock runs at 1/n of real time while n workloads share it."""
+    """This is for an engine. The rest are for a link, whose clock runs at 1/n speed while n workloads share it."""
     clock: float = 0.0
     read_at: float = 0.0
     version: int = 0
@@ -53,7 +53,7 @@ class _Server:
 
 
 def run(sources: Sequence[Source]) -> list[Array]:
-    """The latency of each item of each workload."""
+    """Return the latency of each item of each workload."""
     servers = {step.server: _Server() for source in sources for task in source.tasks for step in task}
     following = [
         [[t for t, after in enumerate(s.after) if task in after] for task in range(len(s.tasks))] for s in sources

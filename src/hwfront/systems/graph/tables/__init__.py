@@ -1,1 +1,1 @@
-"""Reading the tables of a graph's scenario."""
+"""This package reads the tables of a graph's scenario."""

@@ -1,4 +1,4 @@
-"""Reading [components]: the components that a user adds to the graph."""
+"""This module reads [components], which a user adds to the graph."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from hwfront.core.design import PLACEMENT
 from hwfront.inputs import fields, names
 from hwfront.inputs.catalog import figures_of
-from hwfront.inputs.errors import Mistake, listing
-from hwfront.inputs.fields import Data, Switch, Word, Words
+from hwfront.inputs.errors import Mistake, listing, noting
+from hwfront.inputs.fields import Data, Switch, Word, Words, as_list
 from hwfront.inputs.parts import OwnPart, Part
 from hwfront.inputs.stream_keys import Stream
 from hwfront.systems.components import KINDS
@@ -28,14 +28,14 @@ NAME = re.compile(r"[^\W\d][\w-]*")
 class OwnComponent:
     kind: Kind
     between: Wire | None
-    """The wire that it is spliced into."""
+    """It is spliced into this wire."""
     links: tuple[str, ...]
-    """Its other neighbours."""
+    """These are its other neighbours."""
     per: str
     duplex: bool
-    """Whether each direction of a link has the whole capacity."""
+    """This says whether each direction of a link has the whole capacity."""
     options: dict[str, Part]
-    """Empty if its kind takes parts from the catalogue."""
+    """This is empty if its kind takes parts from the catalogue."""
     description: str = ""
 
     def to_dict(self) -> Data:
@@ -78,11 +78,9 @@ def _read_between(value: object, present: list[Wire], key: str, problems: list[M
 
 def _read_links(value: object, name: str, known: Sequence[str], problems: list[Mistake]) -> tuple[str, ...]:
     links = []
-    for item in value if isinstance(value, list) else [value]:
-        try:
+    for item in as_list(value):
+        with noting(problems, f"components.{name}.links", item):
             links.append(names.find(item, [other for other in known if other != name], "component"))
-        except ValueError as error:
-            problems.append(Mistake(f"components.{name}.links", str(error), item))
     return tuple(dict.fromkeys(links))
 
 

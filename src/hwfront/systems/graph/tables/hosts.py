@@ -1,4 +1,4 @@
-"""The host of a system of tasks. The built-in accelerator needs one whether its work is a stream or a task."""
+"""This module gives a system of tasks its host. The built-in accelerator needs one, as it does for a stream."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,14 +13,14 @@ from hwfront.systems.work.flows import Task
 
 @dataclass(frozen=True)
 class Host:
-    """What a system's tasks add to it for their host."""
+    """This is what a system's tasks add to it for their host."""
 
     slots: tuple[str, ...] = ()
     wires: tuple[Wire, ...] = ()
     brings_input: bool = False
-    """Whether items come from the host, as they do if the system has no port and no engine of its own."""
+    """This says whether items come from the host, as they do if the system has no port and no engine of its own."""
     is_unified: bool = False
-    """Whether the host's cores are on the chip and share its DRAM."""
+    """This says whether the host's cores are on the chip and share its DRAM."""
 
     def item(self, plain: Stream) -> Stream:
         """Return the stream that stands for one item of a workload, given the one for a system with no host."""

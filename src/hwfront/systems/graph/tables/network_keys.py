@@ -1,4 +1,4 @@
-"""The keys that make a stream or a task run a network, and the figures that they stand for."""
+"""These keys make a stream or a task run a network, and stand for the figures that the network gives."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ from hwfront.systems.work import inference
 from hwfront.systems.work.inference import SOFTWARE, Run
 
 Runs = dict[str, Run]
-"""By the key of the stream's or the task's table."""
+"""This maps the key of a stream's or a task's table to its run."""
 DERIVED = ("block", "link_out", "ops_per_block", "resident")
-"""The figures of a stream that its network sets or adds to."""
+"""A stream's network sets or adds to these figures."""
 
 
 class NetworkKeys(InputTable):
@@ -57,7 +57,7 @@ class NetworkTask(NetworkKeys):
 
 
 def run_of(keys: NetworkKeys, folder: Path, key: str, problems: list[Mistake]) -> Run | None:
-    """None after a problem."""
+    """Return the run that some keys describe, or None after a problem."""
     sizes = {name: size for name in network_lookup.SIZES if (size := getattr(keys, name))}
     try:
         return Run(network_lookup.find(keys.model, folder, sizes), keys.precision, keys.batch)
@@ -74,7 +74,7 @@ def _folder(key: str, stack: tuple[Layer, ...]) -> Path:
 
 
 def _tables(document: Data) -> Iterator[tuple[str, Data, bool]]:
-    """Each table with a `model`: its key, itself, and whether it is a task's."""
+    """Yield each table with a `model`: its key, itself, and whether it is a task's."""
 
     def inner(table: Data, name: str) -> list[tuple[str, Data]]:
         found = table.get(name)
@@ -89,7 +89,7 @@ def _tables(document: Data) -> Iterator[tuple[str, Data, bool]]:
 
 
 def _own(table: Data, name: str, key: str, problems: list[Mistake]) -> float:
-    """A figure that the table states, and the network adds to."""
+    """Read a figure that the table states, and that the network adds to."""
     kind = fields.Number("operations", 1e-3, 1e21, zero=True) if name.startswith("ops") else SIZE
     return float(fields.read_value(kind, table.get(name, 0), f"{key}.{name}", problems) or 0)
 
@@ -153,7 +153,7 @@ def _copied(value: object) -> Any:
 
 
 def expanded(stated: Data, stack: tuple[Layer, ...], constants: Mapping[str, float]) -> tuple[Data, Runs]:
-    """The scenario with each network turned into its stream's or its task's figures. Raises InputError."""
+    """Return the scenario with each network turned into its stream's or its task's figures. Raises InputError."""
     document, runs, problems = _copied(stated), Runs(), list[Mistake]()
     for key, table, is_task in _tables(document):
         folder = _folder(key, stack)
@@ -199,7 +199,7 @@ def with_networks(form: Form[Kind], runs: Runs) -> Form[Kind]:
 
 
 def as_stated(document: Data, stated: Data, stack: tuple[Layer, ...]) -> None:
-    """Takes the derived figures out of a resolved scenario, and gives each model's file its full path."""
+    """Take the derived figures out of a resolved scenario, and give each model's file its full path."""
     for key, table, _ in _tables(document):
         if key == "workload":
             for name in (*DERIVED, "matmul"):

@@ -1,4 +1,4 @@
-"""Reading a workload's tasks, and the placement that a design gives them."""
+"""This module reads a workload's tasks, and the placement that a design gives them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import networkx as nx
 
 from hwfront.core.design import DRAM, FABRIC, PACKAGE
 from hwfront.inputs import fields, names
-from hwfront.inputs.errors import Mistake, listing
+from hwfront.inputs.errors import Mistake, listing, noting
 from hwfront.inputs.fields import SIZE, Data, InputTable, Number
 from hwfront.inputs.order import with_after
 from hwfront.inputs.stream_keys import ReadApart
@@ -20,7 +20,7 @@ from hwfront.systems.work import flows
 from hwfront.systems.work.flows import Placement, Task
 
 MOST_PATHS = 256
-"""Through the tasks of one workload."""
+"""There may be this many paths through the tasks of one workload."""
 OPERATIONS = Number("operations", 1e-3, 1e21, zero=True)
 Names = Annotated[Any, ReadApart(("string", "array"))]
 
@@ -31,7 +31,7 @@ class TaskTable(InputTable):
 
 
 class Work(TaskTable):
-    """Figures are for one item."""
+    """This task does work on an engine. Its figures are for one item."""
 
     on: Annotated[
         Any,
@@ -55,7 +55,7 @@ class Transfer(TaskTable):
 
 @dataclass(frozen=True, eq=False)
 class _TaskReader:
-    """For the task at `key`."""
+    """This reads the task at `key`."""
 
     network: Wiring
     name: str
@@ -65,10 +65,8 @@ class _TaskReader:
     def named(self, field: str, value: object, known: Sequence[str], what: str) -> list[str]:
         items, found = list(value) if isinstance(value, list | tuple | dict) else [value], []
         for item in items:
-            try:
+            with noting(self.problems, f"{self.key}.{field}", item):
                 found.append(names.find(item, list(known), what))
-            except ValueError as error:
-                self.problems.append(Mistake(f"{self.key}.{field}", str(error), item))
         if not items and field in ("on", "memory"):
             self.problems.append(Mistake(f"{self.key}.{field}", f"needs at least one {what}", value))
         return list(dict.fromkeys(found))
@@ -92,7 +90,7 @@ class _TaskReader:
         return [self.network.transfer(self.name, ends[0], ends[1], task.bytes, via)]
 
     def _operations(self, task: Work) -> dict[str, float]:
-        """On each engine that can run it."""
+        """Return the task's operations on each engine that can run it."""
         engines = self.named("on", task.on, self.with_role("engine"), "engine")
         if isinstance(task.on, dict):
             if task.ops is not None:
@@ -140,10 +138,8 @@ def read_tasks(document: object, workload: int, network: Wiring, key: str, probl
     if not stated:
         problems.append(Mistake(key, 'needs a task, such as detect = { on = "npu", ops = "8 Gop" }'))
     for name, value in with_after(stated).items():
-        table, reader = (
-            fields.table(value, f"{key}.{name}", problems),
-            _TaskReader(network, name, f"{key}.{name}", problems),
-        )
+        table = fields.table(value, f"{key}.{name}", problems)
+        reader = _TaskReader(network, name, f"{key}.{name}", problems)
         if "." in name:
             problems.append(Mistake(reader.key, "a task's name cannot hold a dot"))
         try:
@@ -169,7 +165,7 @@ def read_tasks(document: object, workload: int, network: Wiring, key: str, probl
 
 
 def read_placement(document: object, every: Sequence[Task], key: str, problems: list[Mistake]) -> Data:
-    """Of one workload's tasks. By default each takes the first engine and the first memory that it lists."""
+    """Read the placement of one workload's tasks. By default each takes the first engine and memory that it lists."""
     placed = {task.name: task for task in every if task.placements and task.placements[0].place}
     stated, found = fields.known_keys(fields.table(document, key, problems), list(placed), key, problems), {}
     for name, task in placed.items():

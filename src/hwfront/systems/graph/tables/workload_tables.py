@@ -1,4 +1,4 @@
-"""Reading a user's own system: [components], [workloads] and [modes], and which built-in slots they need."""
+"""This module reads [components], [workloads] and [modes], and finds which built-in slots they need."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ from hwfront.systems.modes import read_modes
 
 MOST = {"components": 64, "workloads": 32, "modes": 16, "tasks": 256}
 OWN_BUDGETS = ("latency", "deadline", "percentile", "arrival_cv", "peak_to_average")
-"""The requirements that each workload may state for itself."""
+"""Each workload may state these requirements for itself."""
 ITEM = {"rate": 1, "block": 1, "source": "on-card", "sink": "none", "dram_read": 0, "host_time_per_block": 0}
 """To the components, an item of a workload of tasks is a block of such a stream."""
 
@@ -43,13 +43,13 @@ class GraphParts:
     workloads: tuple[Workload, ...]
     modes: tuple[Mode, ...]
     wires: tuple[Wire, ...]
-    """Between the slots that tasks may use."""
+    """These join the slots that tasks may use."""
     slots: list[str]
-    """The built-in ones in use."""
+    """These are the built-in slots in use."""
 
 
 def in_bytes(table: Data, key: str, problems: list[Mistake]) -> Data:
-    """A stream's table, with a rate in items a second turned into bytes: rate = items × block."""
+    """Return a stream's table, with a rate in items a second turned into bytes: rate = items × block."""
     with contextlib.suppress(ValueError):  # any other rate, and a bad block, are judged with the rest of the table
         if isinstance(rate := table.get("rate"), str) and not rate.strip()[-1:].isdigit():
             items = ITEMS.read(rate)
@@ -96,7 +96,7 @@ def _check_sizes(counts: Mapping[str, int], problems: list[Mistake]) -> bool:
 
 
 def of_one_stream(stated: Data, w: Stream, problems: list[Mistake]) -> GraphParts:
-    """For a scenario with [workload]."""
+    """Read the graph of a scenario with [workload]."""
     if "modes" in stated:
         problems.append(Mistake("modes", "needs [workloads.NAME] in place of [workload]"))
     components = read_components(stated.get("components", {}), template.wires(w), w, problems)
@@ -107,7 +107,7 @@ def of_one_stream(stated: Data, w: Stream, problems: list[Mistake]) -> GraphPart
 def of_workloads(
     stated: Data, needs: Requirements, scale: float, is_unified: bool, problems: list[Mistake]
 ) -> GraphParts:
-    """For a scenario with [workloads]. A built-in slot is in use if something links to it or may flow through it.
+    """Read the graph of a scenario with [workloads]. A built-in slot is in use if it is linked or may be passed.
 
     `is_unified` says whether the platform's host shares the accelerator's DRAM.
     """
@@ -156,7 +156,7 @@ def of_workloads(
 
 
 def placement_of(document: object, system: GraphParts, problems: list[Mistake]) -> Data:
-    """`design.placement`, complete."""
+    """Read `design.placement`, and complete it."""
     key, of = f"design.{PLACEMENT}", {w.name: w.tasks for w in system.workloads if w.tasks}
     stated = fields.known_keys(fields.table(document, key, problems), list(of), key, problems)
     found = {name: read_placement(stated.get(name, {}), tasks, f"{key}.{name}", problems) for name, tasks in of.items()}
