@@ -86,7 +86,7 @@ _HOMES = {
     "studies.sweeps.sweep": ("Sweep",),
     "studies.sweeps.winners": ("WinnerMap",),
 }
-"""The module that defines each exported name."""
+"""This gives the module that defines each exported name."""
 
 
 def __getattr__(name: str) -> Any:

@@ -11,7 +11,7 @@ from live import DIRECT, post, serving
 from reports import SCENARIOS, report
 
 import hwfront
-from hwfront.apps.web import jobs, regions, worker
+from hwfront.apps.web import jobs, regions
 from hwfront.apps.web.drafts import Workspace
 from hwfront.apps.web.messages import JobRequest, ViewRequest
 from hwfront.studies.front import selection
@@ -134,7 +134,7 @@ def test_no_file_outside_the_folder_is_read(site):
 
 def test_a_fault_in_a_search_is_told_to_the_page(monkeypatch, capsys):
     monkeypatch.setitem(jobs.JOBS, "optimise", lambda job: {}["compute"])
-    (error,) = worker.answer(SITE, JobRequest(state={}, job="optimise"))["errors"]
+    (error,) = jobs.answer(SITE, JobRequest(state={}, job="optimise"), print)["errors"]
     assert "hwfront failed with KeyError: 'compute'" in error["message"] and "Traceback" in capsys.readouterr().err
 
 
@@ -144,7 +144,9 @@ def test_a_search_whose_process_is_killed_ends_with_a_word(site):
     with DIRECT.open(site[0] + "job", body, timeout=60) as response:
         assert "doing" in json.loads(response.readline())
         workers = [
-            each for each in psutil.Process().children(recursive=True) if "hwfront.apps.web.worker" in each.cmdline()
+            each
+            for each in psutil.Process().children(recursive=True)
+            if "hwfront.studies.run.processes" in each.cmdline()
         ]
         max(workers, key=lambda each: each.nice()).kill()  # a worker lowers its priority once it has a job
         last = json.loads(response.read().splitlines()[-1])

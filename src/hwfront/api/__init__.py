@@ -1,1 +1,1 @@
-"""One function for each command. `hwfront` itself exports them all."""
+"""There is one function for each command, and `hwfront` itself exports them all."""

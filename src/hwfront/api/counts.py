@@ -1,4 +1,4 @@
-"""The functions that need no search: a model's counts, rooflines and a chip's inside."""
+"""These functions need no search. They give a model's counts, rooflines and a chip's inside."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from hwfront.systems.graph.explain.roofline import DesignRoofline, KernelFloor
 Counts = ModelCounts | NetworkCounts
 
 Sizes = Sequence[int] | str | None
-"""(8, 4096, 4096), or "8x4096x4096"."""
+"""Sizes are written as (8, 4096, 4096) or as "8x4096x4096"."""
 
 
 def describe_model(
@@ -90,7 +90,7 @@ def roofline(
     measured: Quantity | None = None,
     catalog: Catalogs = None,
 ) -> KernelFloor | DesignRoofline:
-    """The floor time of one kernel on a bought accelerator; or, of a scenario, its design's point under its roofs.
+    """Return the floor time of one kernel on a bought accelerator, or a scenario's design as a point under its roofs.
 
     `precision` is bf16 by default. `measured` is a time to set beside the floor.
     """
@@ -113,7 +113,7 @@ def roofline(
 
 
 def chip(scenario: Source | Evaluation, design: Mapping[str, Any] | None = None, *, catalog: Catalogs = None) -> Chip:
-    """The inside of the design's accelerator: its array, a multiply on it, its heat, chiplets and memory controller."""
+    """Describe the inside of the design's accelerator: its array, a multiply, heat, chiplets and memory controller."""
     loaded = with_design(scenario, design, catalog, "chip")
     return cast(Chip, loaded.system.chip(evaluate_given(loaded)))
 

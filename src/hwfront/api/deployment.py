@@ -1,4 +1,4 @@
-"""The functions that take a design to real hardware, and bring measurements back."""
+"""These functions take a design to real hardware, and bring measurements back."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ FilePath = str | os.PathLike[str]
 def launch(
     scenario: Source | Evaluation | Optimum, *, design: Mapping[str, Any] | None = None, catalog: Catalogs = None
 ) -> Launch:
-    """The command lines that start a serving or training design: the given one, or the best if none is given.
+    """Return the command lines that start a serving or training design: the given one, or the best if none is given.
 
     They are for `workload.engine`, or else the first engine that runs the plan. Raises InputError if none does.
     """

@@ -1,4 +1,4 @@
-"""The functions that load a scenario and judge one design. Each takes, as its scenario, whatever `load` does."""
+"""These functions load a scenario and judge one design. Each takes, as its scenario, whatever `load` does."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from hwfront.studies.optimise import Optimum
 
 File = str | os.PathLike[str] | Mapping[str, Any]
-"""A name or a path, or the file's content as a dict."""
+"""A file is given by its name or path, or by its content as a dict."""
 Source = Scenario | File
 Catalogs = File | Sequence[File] | None
 Quantity = float | str
@@ -42,7 +42,7 @@ def load(
 
 
 def check(scenario: Source, *, catalog: Catalogs = None) -> Check:
-    """The scenario with every default filled in."""
+    """Check a scenario, and return it with every default filled in."""
     loaded = load(scenario, catalog=catalog)
     if problems := loaded.design_problems():
         raise InputError(*problems)
@@ -79,7 +79,7 @@ def explain(
     design: Mapping[str, Any] | None = None,
     catalog: Catalogs = None,
 ) -> Explanation:
-    """The sum behind a figure of the design, its weakest links and its ledgers. By default all of them."""
+    """Return the sum behind a figure of the design, its weakest links and its ledgers. By default it gives them all."""
     return explanation.explain(evaluate(scenario, design, catalog=catalog), figure)
 
 
@@ -90,7 +90,7 @@ def compare(
     overrides: Mapping[str, Any] | None = None,
     catalog: Catalogs = None,
 ) -> Comparison:
-    """Two designs side by side: of scenarios, results or saved results. `overrides` apply to both."""
+    """Set two designs side by side, from scenarios, results or saved results. `overrides` apply to both."""
     sides, remarks = [], []
     for name, side in (("a", a), ("b", b)):
         scenario = load(side.to_dict() if isinstance(side, Result) else side, overrides, catalog=catalog)

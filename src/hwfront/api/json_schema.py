@@ -1,4 +1,4 @@
-"""A JSON Schema of scenario files for editors, made from the same kinds that read them."""
+"""This module makes a JSON Schema of scenario files for editors, from the same kinds that read them."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def _choices(kind: Slot, traits: bool) -> Data:
 
 
 def _by_slot(entry: Callable[[Slot], Data], form: Form[Slot], **more: Data) -> Data:
-    """Any other key is the slot of a component of the user's own."""
+    """Return the schema of a table by slot. Any other key is the slot of a component of the user's own."""
     own = {"anyOf": [entry(kind) for kind in KINDS.values()]}
     return _object({slot: entry(kind) for slot, kind in form.slots.items()} | more, own)
 
@@ -115,7 +115,7 @@ def _of_kind(kind: str) -> Data:
 
 
 def scenario_schema() -> Data:
-    """No key is required, since `extends` or an override may supply it, and the workload's kind with it."""
+    """Return the schema. No key is required, since `extends` or an override may supply any, even the kind."""
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "hwfront scenario",

@@ -1,4 +1,4 @@
-"""The functions that list what ships with hwfront, and check it against published figures."""
+"""These functions list what ships with hwfront, and check it against published figures."""
 
 from __future__ import annotations
 
@@ -15,21 +15,21 @@ from hwfront.validation.accuracy import Accuracy
 
 
 def catalog(kind: str | None = None, *, catalog: Catalogs = None) -> Parts:
-    """The catalogue with its provenance: all of it, one kind, or the parts that a name or a glob matches."""
+    """List the catalogue with its provenance: all of it, one kind, or the parts that a name or a glob matches."""
     return listings.parts(catalog_of(catalog), kind)
 
 
 def examples(name: str | None = None) -> Examples:
-    """The shipped scenarios; or, by name, one with its text."""
+    """List the shipped scenarios or, given a name, return one with its text."""
     return listings.examples(catalogs.shipped(), name)
 
 
 def schema() -> Data:
-    """The JSON Schema of a scenario."""
+    """Return the JSON Schema of a scenario."""
     return json_schema.scenario_schema()
 
 
 def accuracy(*, quick: bool = False, catalog: Catalogs = None) -> Accuracy:
-    """The model against published figures and, unless `quick`, the latency formula against simulation."""
+    """Compare the model with published figures and, unless `quick`, the latency formula with simulation."""
     found = published.accuracy(catalog, catalog_of(catalog).digest)
     return found if quick else agreement.added_to(found, catalog, optima.default_best)

@@ -1,4 +1,4 @@
-"""The function behind `hwfront report`."""
+"""This module holds the function behind `hwfront report`."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def report(
     solver: str = "cp-sat",
     catalog: File | Sequence[File] | None = None,
 ) -> Report:
-    """The verdict, the front, the sweep and the detail; with `sheet`, only what the spec sheet needs.
+    """Gather the verdict, the front, the sweep and the detail. With `sheet`, gather only what the spec sheet needs.
 
     `output`, a path ending in .html, gets the page. `objective` is the sweep's, and picks the design to report on
     where the scenario gives none. `objectives` and `resolution` are the front's; the resolution is by default

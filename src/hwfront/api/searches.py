@@ -1,4 +1,4 @@
-"""The functions that search for designs. Each takes, as its scenario, whatever `load` does."""
+"""These functions search for designs. Each takes, as its scenario, whatever `load` does."""
 
 from __future__ import annotations
 
@@ -46,7 +46,7 @@ def optimise(
     solver: str = "cp-sat",
     catalog: Catalogs = None,
 ) -> Optimum:
-    """The best design for a metric or an objective file: by default power, or an LLM's cost.
+    """Find the best design for a metric or an objective file. The default is power, or an LLM's cost.
 
     With `maximise`, a numeric key such as "workload.rate", that key is first raised as far as the limits allow.
     """
@@ -65,7 +65,7 @@ def frontier(
     solver: str = "cp-sat",
     catalog: Catalogs = None,
 ) -> Frontier:
-    """The Pareto front over two to four metrics: by default power, area and cost.
+    """Find the Pareto front over two to four metrics, which by default are power, area and cost.
 
     Every feasible design is matched by a listed one to within 1 + `resolution` on every objective.
     """
@@ -93,7 +93,7 @@ def sweep(
     journal: str | os.PathLike[str] | None = None,
     resume: bool = False,
 ) -> Any:
-    """The best design at each value of a numeric key, and where the `watch` fields change.
+    """Find the best design at each value of a numeric key, and where the `watch` fields change.
 
     By default it is over the rate, from a hundredth to a hundred times the scenario's. `jobs`, `scheduler` and
     `executor` are as for `batch`. Points are saved to `journal` as they finish, and `resume` goes on from there.
@@ -118,7 +118,7 @@ def sweep(
 def formulate(
     scenario: Source, objective: File | None = None, *, keep: Names = None, catalog: Catalogs = None
 ) -> Formulated:
-    """The graph, each choice with its options, and each constraint under its key. `.graph` is a networkx graph."""
+    """Return the graph, each choice with its options, and each constraint. `.graph` is a networkx graph."""
     loaded = load(scenario, catalog=catalog, keep=keep)
     return formulation.formulate(loaded, objectives.for_form(objective, loaded.form))
 
@@ -135,7 +135,7 @@ def size(
     solver: str = "cp-sat",
     catalog: Catalogs = None,
 ) -> Sizing:
-    """The least of each part that meets the requirement; for a fleet, the fewest of each accelerator.
+    """Find the least of each part that meets the requirement or, for a fleet, the fewest of each accelerator.
 
     `sweep`, or a range for it, adds each DRAM type's power by rate.
     """
@@ -162,7 +162,7 @@ def tolerances(
     solver: str = "cp-sat",
     catalog: Catalogs = None,
 ) -> Tolerances:
-    """How often a design stays under its ceiling if capacities are uncertain, and its weakest part.
+    """Find how often a design stays under its ceiling if capacities are uncertain, and its weakest part.
 
     The design is the given one, or else the best for `objective`. Each of `samples` searches, with prices and energies
     uncertain too, shows whether the best DRAM type or accelerator stays the best. There are 100 by default, or

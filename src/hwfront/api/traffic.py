@@ -1,4 +1,4 @@
-"""The functions that ask how a design fares off its averages."""
+"""These functions ask how a design fares off its averages."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def trace(
     time_unit: str | None = None,
     date_order: str | None = None,
 ) -> Traffic:
-    """A request log's rate, burstiness and sizes. Raises InputError with the line of a row that cannot be read.
+    """Return a request log's rate, burstiness and sizes. A row that cannot be read raises InputError with its line.
 
     The options settle what a log leaves unclear: `columns` names the column of a role (`time`, `bytes`, `prompt` or
     `reply`), `time_unit` is that of times written as numbers, and `date_order` is `dmy` or `mdy`.

@@ -1,1 +1,1 @@
-"""The command line, the live page and the assistant."""
+"""The apps are the command line, the live page and the assistant."""

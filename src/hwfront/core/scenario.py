@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from hwfront.core import choices
 from hwfront.core.choices import Choices, Limits, Rule
 from hwfront.core.design import COMPUTE, PACKAGE, PLACEMENT, PROCESS, Design, Entry
+from hwfront.core.slips import Unused, slips
 from hwfront.core.slots import Form, PartsBySlot, Role, Slot
-from hwfront.inputs import fields, files, layers, plausible
+from hwfront.inputs import fields, files, layers
 from hwfront.inputs.catalog import Catalog, in_fixed_order
 from hwfront.inputs.errors import Mistake
 from hwfront.inputs.fields import Data, InputTable, Key, Number
@@ -28,9 +29,6 @@ from hwfront.inputs.units import Dimension, show
 if TYPE_CHECKING:
     from hwfront.core.system import System
 
-
-Unused = tuple[list[str], str, tuple[str, ...]]
-"""These are keys that have no effect, the reason, and the keys that make it so."""
 
 _MEANS = ("rate", "block", "requests_per_s", "prompt", "reply")
 _BURSTS = ("length_spread", "trace", "spell_multiple")
@@ -266,25 +264,6 @@ class Scenario(ABC):
         """Return why the given design cannot be evaluated. A search can do without it, so loading lets these pass."""
         return []
 
-    def _unused_of_bursts(self, replaced: list[str]) -> Iterator[Unused]:
-        """Yield the keys of bursts that have no effect. `replaced` are those that a log stands in for."""
-        spell = ["workload.spell_multiple", "workload.spell_duration"]
-        if self.log:
-            yield [*replaced, *spell], "the log of workload.trace takes its place", ("workload.trace",)
-        elif not self.has_spell:
-            yield spell[1:], "spell_multiple is 1", (spell[0],)
-
-    def _unused_of_chip(self) -> Iterator[Unused]:
-        form, switch = ("design.compute", "search.compute"), ("technology.memory_controller",)
-        if self.is_array:
-            keys = ["technology.pj_per_op", "technology.tops_per_mm2", "technology.compute_share"]
-            yield keys, "it follows from the compute array", form
-        else:
-            yield ["technology.junction_limit", "workload.matmul"], "it applies to a compute array", form
-        if not self.technology.memory_controller:
-            keys = [f"technology.controller_{name}" for name in ("request", "queue", "write_batch")]
-            yield keys, "technology.memory_controller is off", switch
-
     @property
     def digests(self) -> list[str]:
         """These are the digests of what it reads that `to_dict` does not hold."""
@@ -311,22 +290,8 @@ class Scenario(ABC):
         return {key: reason for keys, reason, _ in self._unused() for key in keys}
 
     def _slips(self) -> Iterator[Mistake]:
-        for key, message in plausible.doubts(self.stated, self.has_short_latencies):
-            yield self.problem(key, message)
-        if self.states("limits.max_rate") and not isinstance(self.stated["limits"]["max_rate"], dict):
-            yield self.problem("limits.max_rate", "this is an upper bound; for headroom write { min = ... }")
-        for note in self.log.notes if self.log else ():
-            yield self.problem("workload.trace", note)
-        at = layers.top_layer("workload.trace", self.layers)
-        if self.log and (saved := self.layers[at].saved) and saved.log not in (None, self.log.digest):
-            yield self.problem("workload.trace", "the log has changed since this result was saved")
-        for key in layers.removed(self.layers[0].document):
-            yield Mistake(key, "is null, so it takes its default", file=self.layers[0].label)
-        for name, rule in self.rules.items():
-            wanted, given = rule.require.get("cooling", {}).get("part"), self.design.get("cooling", {}).get("part")
-            if wanted and given and given not in wanted and "cooling" not in self.search and not self.is_array:
-                fix = 'so a search takes this rule as a ban; add cooling = { part = "*" } to [search] to choose it'
-                yield self.problem(f"rules.{name}.require.cooling.part", f"the cooling stays {given}, {fix}")
+        """Yield what looks like a slip. Each kind of scenario adds its own."""
+        return slips(self)
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:

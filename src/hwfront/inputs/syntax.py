@@ -1,6 +1,11 @@
-"""This module says why a file is not valid TOML or JSON. Parsers say where they stopped, but seldom why."""
+"""This module reads a value that a user typed, and says why a file is not valid TOML or JSON, as parsers seldom do."""
 
+from __future__ import annotations
+
+import contextlib
+import json
 import re
+import tomllib
 import unicodedata
 
 _PLACE = re.compile(r"line (\d+),? column (\d+)")
@@ -39,3 +44,13 @@ def likely_cause(text: str, complaint: str, is_json: bool) -> str:
     if "Invalid value" in complaint or "Expected newline" in complaint:
         return 'text and quantities need quotes, as in rate = "64 GB/s"'
     return ""
+
+
+def value_of(text: str) -> object:
+    """Read what a user typed for one key as a TOML value, a JSON table, or else plain text."""
+    with contextlib.suppress(ValueError, RecursionError):
+        (value,) = tomllib.loads(f"value = {text}").values()
+        return value
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(text) if text.startswith("{") else text
+    return text

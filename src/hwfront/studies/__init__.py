@@ -1,1 +1,1 @@
-"""Questions that take one search or many: optima, fronts, sweeps, conflicts, sizes and tolerances."""
+"""These are the questions that take one search or many: optima, fronts, sweeps, conflicts, sizes and tolerances."""

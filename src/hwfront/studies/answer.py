@@ -1,4 +1,4 @@
-"""The answer to a request in plain language."""
+"""This module holds the answer to a request in plain language."""
 
 from __future__ import annotations
 
@@ -13,15 +13,15 @@ from hwfront.studies.optimise import Optimum
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Answer(Optimum):
-    """The best design for the scenario that a sentence gave, with how the sentence was read."""
+    """An answer is the best design for the scenario that a sentence gave, with how the sentence was read."""
 
     understood: list[str]
-    """The words that gave each key."""
+    """This maps each key to the words that gave it."""
     assumptions: list[str]
     unused: list[str]
-    """Words and numbers of the sentence that the scenario does not reflect."""
+    """These are the words and numbers of the sentence that the scenario does not reflect."""
     toml: str = field(repr=False)
-    """The scenario as a short file, with the best design if there is one."""
+    """This is the scenario as a short file, with the best design if there is one."""
 
     def compose(self, page: Document) -> None:
         for heading, lines in (("Understood", self.understood), ("Assumed", self.assumptions)):

@@ -1,4 +1,4 @@
-"""Many scenarios into one table."""
+"""A batch asks one question of many scenarios, and gathers the answers in one table."""
 
 from __future__ import annotations
 
@@ -40,7 +40,10 @@ MET = ("optimal", "complete", AMONG_CANDIDATES, "passes")
 class Batch(Listing):
     is_a_search = True
     status: str
-    """`error` if any job failed; else `partial` if any is unproven or not run; `infeasible` if all are; `complete`."""
+    """This is `error` if any job failed, or else `partial` if any is unproven or not run.
+
+    Otherwise it is `infeasible` if all jobs are, and `complete` if not.
+    """
     run: str
     objective: Data | None
     objectives: list[str] | None
@@ -48,14 +51,14 @@ class Batch(Listing):
     grid: list[str]
     jobs: int
     resumed: int
-    """The jobs whose rows were already in the file."""
+    """These are the jobs whose rows were already in the file."""
     dropped: int
-    """The jobs whose rows were in the file, but are not this batch's."""
+    """These are the jobs whose rows were in the file, but are not this batch's."""
     stopped: str | None
     rows: list[Row] = field(repr=False)
-    """In the order of the jobs. All have the same keys."""
+    """The rows are in the order of the jobs, and all have the same keys."""
     _dimensions: dict[str, Dimension] = field(repr=False)
-    """Of the grid's numeric keys."""
+    """These are the dimensions of the grid's numeric keys."""
 
     def compose(self, page: Document) -> None:
         by_job = {row["job"]: row for row in self.rows}
@@ -88,18 +91,18 @@ class Batch(Listing):
 
 
 class Store(Protocol):
-    """Where rows are saved as they finish."""
+    """A store is where rows are saved as they finish."""
 
     def read(self) -> list[Row]: ...
 
     def replace(self, rows: list[Row]) -> None: ...
 
     def append(self, rows: list[Row]) -> None:
-        """They have the same keys as those already there."""
+        """Add rows that have the same keys as those already there."""
 
 
 def _cell(value: object) -> Any:
-    """A value that reads back the same from CSV and from JSON."""
+    """Return a value in a form that reads back the same from CSV and from JSON."""
     if isinstance(value, bool | int | None) or (isinstance(value, float) and math.isfinite(value)):
         return value
     return printable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)) or None
@@ -118,7 +121,7 @@ def _failed(error: Exception | Lost) -> Row:
 
 
 def _head(job: BatchJob, question: Question) -> Row:
-    """The cells that say which job a row is of. Its id changes with anything that could change a proven answer."""
+    """Return the cells that name a row's job. The id changes with anything that could change a proven answer."""
     head = {"scenario": job.source, "source": job.source, **job.point}
     identity: list[Any] = [__version__, replace(question, time_limit=None), head.copy()]
     try:
@@ -139,7 +142,7 @@ def _head(job: BatchJob, question: Question) -> Row:
 
 
 def _with_head(row: Row, head: Row) -> Row:
-    """A grid over a field of [design] does not bind a search, and a row must not look as if it had."""
+    """Return the row under its job's cells. A grid over [design] binds no search, so no row may look as if it had."""
     fields = {key.removeprefix("design."): value for key, value in head.items() if key.startswith("design.")}
     ignored = [
         f"the search chose {name} anew; to hold it at the grid's value, add --keep {name}"
@@ -158,7 +161,7 @@ def _places() -> dict[str, int]:
 
 
 class _Table:
-    """The rows so far, by job. Its columns depend only on which rows it has, not on the order in which they came."""
+    """The table holds the rows so far, by job. Its columns do not depend on the order in which the rows came."""
 
     def __init__(self, heads: dict[str, Row], first: Sequence[str]) -> None:
         self.heads, self.first = heads, first
@@ -166,7 +169,7 @@ class _Table:
         self.figures = {metric.key for metric in metrics.METRICS.values()}
 
     def add(self, job: str, answer: Iterable[Row]) -> bool:
-        """Whether that adds a column."""
+        """Add a job's rows, and return whether that adds a column."""
         rows = self.done[job] = [_with_head(_clean(row), self.heads[job]) for row in answer]
         new = {key for row in rows for key in row} - self.figures - {*self.first, *_REMARKS, "catalog"}
         self.figures |= new
@@ -179,7 +182,7 @@ class _Table:
 
 
 def _resume(table: _Table, saved: list[Row], time_limit: float | None) -> int:
-    """Takes the jobs that are whole, unless they failed or ran out of another time limit.
+    """Take over the jobs that are whole in the file, unless they failed or ran out of another time limit.
 
     Returns how many in the file are not of this batch.
     """
@@ -282,7 +285,7 @@ def _shown(value: object, dimension: units.Dimension | None) -> str:
 
 
 def _compose_jobs(page: Document, result: Batch) -> None:
-    """A line for each job. That of a front has the least of each figure, which may be of different designs."""
+    """Give each job a line. A front's line has the least of each figure, and these may be of different designs."""
     jobs = [list(group) for _, group in groupby(result.rows, key=lambda row: row["job"])]
     is_front = result.run == "frontier"
     metrics = [METRICS[name] for name in ("power", "cost", *(["accelerators"] if not is_front else []))]

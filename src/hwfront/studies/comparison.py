@@ -1,4 +1,4 @@
-"""Two designs side by side."""
+"""This module sets two designs side by side."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from hwfront.inputs.layers import flat
 
 @dataclass(frozen=True)
 class Change:
-    """A slot that differs. `from_` is `from` in JSON. A design without the slot has None."""
+    """A change is a slot that differs. `from_` is `from` in JSON. A design without the slot has None."""
 
     slot: str
     from_: Data | None
@@ -29,13 +29,13 @@ class Difference:
     a: float | None
     b: float | None
     change: float | None
-    """b / a − 1"""
+    """This is b / a − 1."""
     better: Literal["a", "b"] | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Comparison(Result):
-    """`scenario` is that of `a`; `scenario_b` is the other's, resolved."""
+    """A comparison holds two evaluations. `scenario` is that of `a`, and `scenario_b` is the other's, resolved."""
 
     a: Evaluation = field(repr=False)
     b: Evaluation = field(repr=False)
@@ -65,7 +65,7 @@ def changes(a: Evaluation, b: Evaluation) -> list[Change]:
 
 
 def differences(a: Evaluation, b: Evaluation) -> dict[str, Difference]:
-    """By metric key. An unbounded figure counts as the larger; one that is not known is neither better nor worse."""
+    """Compare each metric. An unbounded figure counts as the larger, and an unknown one is neither better nor worse."""
     rising = {metric.key for metric in EVERY.values() if metric.more_is_better} | {"max_items_per_s"}
     result = {}
     for key in (key for key in a.metrics if key in b.metrics):

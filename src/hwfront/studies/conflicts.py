@@ -1,4 +1,4 @@
-"""Why a request is impossible, and the smallest changes that make it possible.
+"""This module finds why a request is impossible, and the smallest changes that make it possible.
 
 Every step is a whole search, so each verdict covers all layouts.
 """
@@ -44,7 +44,7 @@ class _Inquiry:
         self.hint: list[Design] = []
 
     def design(self, overrides: Overrides) -> Design | None:
-        """A feasible design of the request so changed."""
+        """Return a feasible design for the request with these changes, or None."""
         name = json.dumps(overrides, sort_keys=True)
         if name not in self.known:
             self.control.report("explaining the conflict")
@@ -61,7 +61,7 @@ class _Inquiry:
     def conflict(
         self, candidates: list[Relaxable], dropped: list[Relaxable]
     ) -> tuple[list[Relaxable], list[Relaxable]]:
-        """(members, the rest): drop each candidate in turn, for good if the request stays impossible without it."""
+        """Return a conflict's members and the rest. A candidate is dropped for good if the request stays impossible."""
         members = list(candidates)
         while True:
             before = len(members)
@@ -81,7 +81,7 @@ class _Inquiry:
         return self.conflict(data, rest)[0]
 
     def ease(self, demand: Relaxable, others: Overrides) -> _Way | None:
-        """The least change to one demand that makes the request feasible, given changes to `others`."""
+        """Find the least change to one demand that makes the request feasible, given the changes to `others`."""
         dropped = relaxable.without(self.scenario.changed(others), [demand])
         if demand.key == "requirements.ceiling":
             dropped = {demand.key: 1.0}
@@ -170,7 +170,7 @@ class _Inquiry:
         return _Way(listing(way.message for way in ways), settled) if self.design(settled) else None
 
     def other_ways(self, members: list[Relaxable]) -> Iterator[_Way | None]:
-        """Changes to what the conflict takes as given."""
+        """Find ways out that change what the conflict takes as given."""
         scenario, keys = self.scenario, {member.key for member in members}
         for demand in (*relaxable.burdens(scenario)[-1:], *relaxable.ceiling(scenario)):
             if demand.key not in keys:
@@ -234,7 +234,10 @@ def _relaxation(eased: Space, way: _Way, objective: Objective, hint: Design | No
 
 
 def explain(space: Space, objective: Objective, control: Control, at: Overrides | None = None) -> Data:
-    """The fields of a SearchResult for a space that is proven empty, once changed by `at`. A stop cuts them short."""
+    """Return the fields of a SearchResult for a space that is proven empty, once changed by `at`.
+
+    If the search is stopped, they hold what was found until then.
+    """
     space = space.changed(at) if at else space
     inquiry, scenario = _Inquiry(space, control), space.scenario
     is_proven = verdicts.is_proven_empty(space)

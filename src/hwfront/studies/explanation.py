@@ -1,4 +1,4 @@
-"""Why a design has the figures that it has."""
+"""This module explains why a design has the figures that it has."""
 
 from __future__ import annotations
 
@@ -30,12 +30,12 @@ _OTHER_NAMES |= {"ledger": "ledgers", "step": "latency", "capital": "cost"}
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Explanation(Judgement):
     sums: dict[str, list[Step]] = field(repr=False)
-    """By figure. The last step of each is the figure itself."""
+    """This maps each figure to its sum, whose last step is the figure itself."""
     weakest: list[WeakLink] = field(repr=False)
-    """In path order."""
+    """These are the weakest links, in the order of the path."""
     ledgers: list[Ledger] = field(repr=False)
     fixes: list[Fix] = field(default_factory=list, repr=False)
-    """For the profit, best first."""
+    """These are the changes that would raise the profit, best first."""
 
     def compose(self, page: Document) -> None:
         page += self.verdict(*pass_or_fail(self.feasible)), *map(worked, self.sums.values())

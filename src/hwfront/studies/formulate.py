@@ -1,4 +1,4 @@
-"""What `formulate` answers: a scenario's graph, choices and constraints, for a person or another tool."""
+"""This module writes out a scenario's graph, choices and constraints, for a person or another tool."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class ListedNode:
     name: str
     kind: str
     group: str
-    """What it is counted in: each `accelerator`, each `host`, or the `fleet`."""
+    """This is what the node is counted in: each `accelerator`, each `host`, or the `fleet`."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class ListedConstraint:
     metric: str
     sense: str
     bound: float | str
-    """In base units, or the name of another figure."""
+    """This is a number in base units, or the name of another figure."""
     search_only: bool
     text: str
 
@@ -64,7 +64,7 @@ class Formulated(Result):
 
     @property
     def graph(self) -> nx.Graph[str]:
-        """Each node has its `kind` and `group`, and each edge the names of the `flows` that may pass it."""
+        """In this graph each node has its `kind` and `group`, and each edge the `flows` that may pass it."""
         graph: nx.Graph[str] = nx.Graph(name=self.scenario.name)
         graph.add_nodes_from((node.name, {"kind": node.kind, "group": node.group}) for node in self.nodes)
         for link in self.links:
@@ -94,7 +94,7 @@ class Formulated(Result):
         page.table("ww", [[key, "; ".join(texts)] for key, texts in by_key.items()])
 
     def to_rows(self) -> list[Row]:
-        """One for each constraint."""
+        """Return one row for each constraint."""
         return [as_json(constraint) for constraint in self.constraints]
 
     def as_file(self, form: str) -> str:
@@ -131,7 +131,7 @@ def formulate(scenario: Scenario, objective: Objective) -> Formulated:
 
 
 def cp_sat_model(result: Formulated) -> str:
-    """Of the best design's layout, in protobuf's text format. Raises InputError where there is none."""
+    """Return the CP-SAT model of the best design's layout as protobuf text, or raise InputError if there is none."""
     scenario, objective, control = result.scenario, result._objective, Control()
     objectives.require_bounded(scenario, objective.leading)
     space, figures, text = scenario.system.space(objective.needs), objective.criteria, None
@@ -162,7 +162,7 @@ def _values(values: Sequence[object]) -> str:
 
 
 def _fields(options: Sequence[Entry]) -> str:
-    """Each field that varies with its values; or, where none does, the one option."""
+    """Return each field that varies with its values or, where none does, the one option."""
     found: dict[str, Data] = {}
     for option in options:
         for name, value in option.items():

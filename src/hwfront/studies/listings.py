@@ -1,4 +1,4 @@
-"""What ships: the catalogue and the examples."""
+"""This module lists what ships with hwfront: the catalogue and the examples."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class ListedPart:
     name: str
     figures: Data
     provenance: dict[str, Provenance]
-    """By figure."""
+    """This maps each figure to where it comes from."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,7 +79,7 @@ class Example:
     name: str
     description: str
     text: str | None
-    """The file itself, if it was asked for by name."""
+    """This is the file itself, if it was asked for by name."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -104,10 +104,10 @@ class Examples(Listing):
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Check(Result):
     valid: bool = True
-    """An invalid scenario raises InputError instead."""
+    """This is always true, since an invalid scenario raises InputError instead."""
 
     def document(self) -> Document:
-        """Its text is a scenario file, so nothing is added to that."""
+        """Return the text as a scenario file, with nothing added to it."""
         return Displayed.document(self)
 
     def compose(self, page: Document) -> None:
@@ -122,7 +122,7 @@ class Check(Result):
 
 
 def parts(catalog: Catalog, kind: str | None) -> Parts:
-    """`kind` is a kind of part, one part's name or a glob; None for everything."""
+    """List the parts. `kind` is a kind of part, one part's name, a glob, or None for everything."""
     kinds = {
         each: [
             ListedPart(name, figures_of(part), {f: catalog.provenance[each, name, f] for f in figures_of(part)})

@@ -1,4 +1,4 @@
-"""What a request log looks like: how bursty its arrivals are, and how large its requests."""
+"""This module says how bursty a request log's arrivals are, and how large its requests."""
 
 from __future__ import annotations
 
@@ -18,25 +18,25 @@ from hwfront.inputs.units import figure, show
 WINDOWS_S = (1, 10, 60)
 SECOND = 10**9
 Ticks = NDArray[np.int64]
-"""Whole nanoseconds, so that no rounding moves a request across a window's edge."""
+"""Times are whole nanoseconds, so that no rounding moves a request across a window's edge."""
 
 
 @dataclass(frozen=True)
 class Peak:
-    """The busiest stretch of `window_s`, wherever it starts."""
+    """A peak is the busiest stretch of `window_s`, wherever it starts."""
 
     window_s: float
     start_s: float
-    """From the first request."""
+    """This is counted from the first request."""
     requests: int
     peak_to_average: float
-    """Its requests a second, over the whole log's."""
+    """This is its requests a second, divided by the whole log's."""
     aligned_peak_to_average: float
-    """The same of windows laid end to end from the first request, as a dashboard's bars are. It is never more."""
+    """This is the same for windows laid end to end from the first request, as on a dashboard. It is never more."""
     totals: dict[str, float]
-    """Of its requests' `bytes`, or `prompt` and `reply` tokens."""
+    """These are the totals of its requests' `bytes`, or of their `prompt` and `reply` tokens."""
     sizes_peak_to_average: dict[str, float]
-    """For each of those, the most in any such window over the average."""
+    """This gives, for each of those totals, the most in any such window divided by the average."""
 
 
 @dataclass(frozen=True)
@@ -60,9 +60,9 @@ class Traffic(Listing):
     duration_s: float
     requests_per_s: float
     arrival_cv: float
-    """The gaps' standard deviation over their mean."""
+    """This is the standard deviation of the gaps between requests, divided by their mean."""
     peaks: list[Peak]
-    """For each window that is no longer than the log."""
+    """There is one peak for each window that is no longer than the log."""
     busiest_minute: Peak | None
     sizes: dict[str, SizeFigures]
     notes: list[str] = field(repr=False)
@@ -102,7 +102,7 @@ class Traffic(Listing):
         page.table("l" + "r" * 7, sizes, ["", *columns, "CV"])
 
     def to_rows(self) -> list[Row]:
-        """One, so that the rows of several logs make a table."""
+        """Return one row, so that the rows of several logs make a table."""
         whole = as_json(self)
         row = {key: whole[key] for key in ("file", "requests", "duration_s", "requests_per_s", "arrival_cv")}
         row |= {f"peak_to_average_{peak.window_s}s": peak.peak_to_average for peak in self.peaks}
@@ -113,7 +113,7 @@ class Traffic(Listing):
 
 
 def _peak(log: Trace, ticks: Ticks, amounts: dict[str, Array], window_s: int) -> Peak:
-    """A busiest window [t, t + w) may be taken to start at a request."""
+    """Find the busiest window [t, t + w). One that starts at a request is as busy as any."""
     ends = np.searchsorted(ticks, ticks + window_s * SECOND)
     first = int((ends - np.arange(len(ticks))).argmax())
     count, usual = int(ends[first]) - first, log.rate * window_s
@@ -133,7 +133,7 @@ def _sizes(values: Array) -> SizeFigures:
 
 
 def _cautions(log: Trace, gaps: Array) -> Iterator[str]:
-    """Where the figures say more about the log than about the traffic."""
+    """Say where the figures tell more about the log than about the traffic."""
     if (tied := float((gaps == 0).mean())) > 0.1:
         yield f"{show(tied, 'share')} of the gaps are 0; if that is the clock's coarseness, the arrival CV is too high"
     if len(gaps) >= 20 and gaps.max() > log.duration / 2:

@@ -1,4 +1,4 @@
-"""The most of something that the limits allow."""
+"""This module finds the largest value of a key that the limits allow."""
 
 from __future__ import annotations
 
@@ -19,11 +19,11 @@ from hwfront.inputs.errors import InputError, Mistake
 from hwfront.studies.optimise import Maximum, Optimum, optimise
 
 MOST_TRIED = 2000
-"""Values tried one by one, above what bisection found."""
+"""At most this many values are tried one by one, above what bisection found."""
 
 
 def maximise(scenario: Scenario, name: str, objective: Objective, control: Control) -> Optimum:
-    """The largest feasible value of a key, and the best design there."""
+    """Find the largest feasible value of a key, and the best design there."""
     key = numeric_key(scenario, name, "maximise")
     objectives.require_bounded(scenario, objective.leading)
     start = key.value or max(key.kind.low, min(1, key.kind.high))

@@ -1,4 +1,4 @@
-"""The best design for one objective."""
+"""This module finds the best design for one objective."""
 
 from __future__ import annotations
 
@@ -36,10 +36,11 @@ class Maximum:
     key: str
     value: float
     infeasible_at: float | None
-    """Within 0.5 % above `value`, once proven; None if the key's whole range is feasible."""
+    """This value, within 0.5 % above `value`, is proven infeasible. It is None if the whole range is feasible."""
     beyond: Literal["proven", "monotone", "unknown"] = "monotone"
-    """What is known of larger values. `proven`: all are impossible. `monotone`: they only ask for more, so bisection
-    takes them to be. `unknown`: the key's feasible values can have gaps, so one of them may be feasible."""
+    """This says what is known of larger values. `proven`: all are impossible. `monotone`: they only ask for more, so
+    bisection takes them to be. `unknown`: the key's feasible values can have gaps, so one of them may be feasible.
+    """
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,22 +48,22 @@ class Optimum(SearchResult):
     status: Status
     objective: Data
     gap: float | None
-    """The share of the objective by which an unseen design might still be better: 0 once proven."""
+    """This is the share of the objective by which an unseen design might still be better: 0 once proven."""
     best: Evaluation | None
     given: Evaluation | None = field(default=None, repr=False)
     changes: list[Change] = field(default_factory=list, repr=False)
     gains: dict[str, Difference] = field(default_factory=dict, repr=False)
-    """By metric, from the given design (a) to the best (b)."""
+    """These are the changes in each metric, from the given design (a) to the best (b)."""
     edges: list[str] = field(default_factory=list)
-    """Fields that sit on the edge of a default range."""
+    """These are the fields that sit on the edge of a default range."""
     binding: list[Binding] = field(default_factory=list)
     maximum: Maximum | None = None
     at_average: Evaluation | None = where_it_applies()
-    """Under a log or a spell: the proven best design for the same average load without them."""
+    """Under a log or a spell, this is the proven best design for the same average load without them."""
     runners_up: list[Evaluation] | None = where_it_applies()
-    """Of a fleet: the best design on each other accelerator that is within the model's error of the best one."""
+    """For a fleet, these are the best designs on other accelerators that are within the model's error of the best."""
     apart_usd_per_year: float | None = field(default=None, repr=False)
-    """What the workloads of a mix would cost on fleets of their own, each sized for its peak."""
+    """This is what the workloads of a mix would cost on fleets of their own, each sized for its peak."""
 
     def compose(self, page: Document) -> None:
         if self.reason:
@@ -146,7 +147,7 @@ def status_of(space: Space, goal: Incumbent, bound: float) -> Status:
 
 
 def best_design(scenario: Scenario, objective: Objective, control: Control, *hints: Design) -> Design | None:
-    """Proven, or else raises Stopped."""
+    """Return the proven best design, or raise Stopped."""
     return scenario.system.space(objective.needs).find_best(objective.criteria, control, hints).design
 
 
@@ -208,7 +209,7 @@ def optimise(
 
 
 def default_best(scenario: Scenario) -> Design | None:
-    """The design that `optimise` gives by default, without the work of explaining it."""
+    """Return the design that `optimise` gives by default, without the work of explaining it."""
     objective, control = for_form(None, scenario.form), Control()
     control.report(scenario.name)
     try:

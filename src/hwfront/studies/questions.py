@@ -1,4 +1,4 @@
-"""What a batch asks of each scenario, and the answer as rows."""
+"""This module asks a batch's question of one scenario, and gives the answer as rows."""
 
 from __future__ import annotations
 
@@ -27,14 +27,14 @@ class Question:
     objectives: Any
     resolution: float
     time_limit: float | None
-    """Seconds for each job."""
+    """This is the time limit of each job, in seconds."""
     solver: str
 
 
 def read(
     run: object, objective: object, names: object, resolution: object, time_limit: object, solver: object
 ) -> Question:
-    """What would fail for every scenario is refused here, before any work."""
+    """Read the question, and refuse before any work what would fail for every scenario."""
     problems: list[Mistake] = []
     word = fields.read_value(fields.Word(RUNS), "optimise" if run == "optimize" else run, "run", problems)
     stated = {"objective": objective, "objectives": names, "resolution": resolution}
@@ -53,7 +53,7 @@ def read(
 
 
 class _Unwatched(Control):
-    """Ctrl-C stops it, but the progress shown is the batch's."""
+    """This control lets Ctrl-C stop a job, but shows no progress, since the batch shows its own."""
 
     def report(self, doing: str, share_done: float | None = None) -> None:
         return
@@ -68,7 +68,7 @@ def _why(result: SearchResult) -> Row:
 
 
 def _optimum(scenario: Scenario, question: Question, control: Control) -> Row:
-    """Pricing the limits takes several times as long, and a row has no place for the prices."""
+    """Find the optimum without pricing its limits, which takes several times as long and has no place in a row."""
     objective = objectives.for_form(question.objective and question.objective.to_dict(), scenario.form)
     found = optimise(scenario, objective, control, with_binding=False)
     head = _left_out(found.left_out) | {"status": found.status}
@@ -78,7 +78,7 @@ def _optimum(scenario: Scenario, question: Question, control: Control) -> Row:
 
 
 def answer(scenario: Scenario, question: Question) -> list[Row]:
-    """At least one row. None at all after Ctrl-C, so that the job runs again on resuming."""
+    """Return at least one row. After Ctrl-C return none, so that the job runs again on resuming."""
     control = _Unwatched(question.time_limit, question.solver)
     if question.run == "evaluate":
         given = evaluate_given(with_one_design(scenario))

@@ -1,4 +1,4 @@
-"""The things that a request asks for, each of which can be dropped or eased: constraints, and limits on choice."""
+"""This module lists the demands of a request that can be dropped or eased: constraints, and limits on choice."""
 
 from __future__ import annotations
 
@@ -25,20 +25,20 @@ CEILING = "requirements.ceiling"
 class Relaxable:
     key: str
     text: str
-    """As a noun phrase."""
+    """This is the demand as a noun phrase."""
     dropped: Overrides
-    """For an entry of `search.keep` this is empty: `without` works out the list."""
+    """These overrides drop the demand. An entry of `search.keep` has none, since `without` works out the list."""
     number: NumericKey | None = None
     eases_upward: bool = True
     constraint: Constraint | None = None
-    """If it bounds a metric that results report."""
+    """This is its constraint, if it bounds a metric that results report."""
     kept: str = ""
     may_narrow: bool = False
-    """Whether dropping it also takes designs away, as freeing a kept slot does where that brings practical limits."""
+    """This says whether dropping it also takes designs away, as freeing a kept slot can through practical limits."""
 
     @property
     def is_data(self) -> bool:
-        """Whether it is an amount of data that some memory must hold."""
+        """This says whether it is an amount of data that some memory must hold."""
         return self.key.rpartition(".")[2] in _DATA
 
     @property
@@ -85,7 +85,7 @@ def default_counts(space: Space) -> list[Relaxable]:
 
 
 def _of_constraints(scenario: Scenario) -> list[Relaxable]:
-    """One for each wish: rules, limits, the ceiling, the confidence, and last the budgets."""
+    """Yield one demand for each wish: rules, limits, the ceiling, the confidence, and last the budgets."""
     found = {}
     for c in scenario.system.constraints:
         if c.wish and (key := c.wish.key or c.key) not in found:
@@ -103,7 +103,7 @@ def _of_constraints(scenario: Scenario) -> list[Relaxable]:
 
 
 def ceiling(scenario: Scenario) -> list[Relaxable]:
-    """Empty for a workload that has none."""
+    """Return the utilisation ceiling as a demand, if the workload has one."""
     return [each for each in _of_constraints(scenario) if each.key == CEILING]
 
 
@@ -134,7 +134,7 @@ def burdens(scenario: Scenario) -> list[Relaxable]:
 
 
 MANY = sorted({*map(round, grids.steps(1, grids.MOST_STEPS))})
-"""The counts of a user's own component that a lifted search tries: each small one, and then steps of about 10 %."""
+"""A lifted search tries these counts of a user's own component: each small one, and then steps of about 10 %."""
 
 
 def _on_offer(space: Space, slot: str, name: str) -> list[Any]:

@@ -1,4 +1,4 @@
-"""What the results of all searches share: their proof, what they left out, and the conflict if nothing fits."""
+"""The results of all searches share their proof, what they left out, and the conflict if nothing fits."""
 
 from __future__ import annotations
 
@@ -42,34 +42,34 @@ _WORDS: dict[str, tuple[Tone, str]] = {
 
 @dataclass(frozen=True, eq=False)
 class Relaxation:
-    """A way out of a conflict."""
+    """A relaxation is a way out of a conflict."""
 
     message: str
     overrides: Overrides
-    """`load` accepts them."""
+    """These are the changes, in the form that `load` accepts."""
     flags: str
-    """The same, to paste on a command line."""
+    """These are the same changes, to paste on a command line."""
     best: Evaluation = field(repr=False)
-    """The best design that the change allows."""
+    """This is the best design that the change allows."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SearchResult(Result):
-    """What the results of searches share."""
+    """This holds what the results of all searches share."""
 
     is_a_search = True
     status: str
     proof: Proof
     stopped: str | None = None
-    """`time limit` or `interrupted`, if either cut the work short."""
+    """This is `time limit` or `interrupted`, if either cut the work short."""
     reason: str | None = None
-    """Where nothing is feasible: why, in a sentence. `conflict` has the keys, and `relaxations` the ways out."""
+    """Where nothing is feasible, this says why. `conflict` has the keys, and `relaxations` the ways out."""
     conflict: list[str] = field(default_factory=list)
     relaxations: list[Relaxation] = field(default_factory=list)
     not_searched: list[str] = field(default_factory=list, repr=False)
-    """Kinds of design that `evaluate` takes and the search did not try."""
+    """These are kinds of design that `evaluate` takes and the search did not try."""
     left_out: dict[str, str] = field(default_factory=dict, repr=False)
-    """Parts that lack a figure that the search needs, each with the reason."""
+    """These are the parts that lack a figure that the search needs, each with the reason."""
 
     @property
     def outcome(self) -> Outcome:

@@ -1,4 +1,4 @@
-"""What each limit costs an optimum."""
+"""This module finds what each limit costs an optimum."""
 
 from __future__ import annotations
 
@@ -23,16 +23,16 @@ MOST_PLACEMENTS = 10_000
 
 @dataclass(frozen=True)
 class Binding:
-    """A limit without which the optimum would be better."""
+    """A limit is binding if the optimum would be better without it."""
 
     limit: str
     value: float | None
     eased: float | None
-    """10 % looser; None for a limit that is not a number, and is lifted instead."""
+    """This is the limit made 10 % looser, or None for a limit that is not a number and is lifted instead."""
     saving: float
-    """The share of the objective that this gains. It is 0 where only a larger step helps."""
+    """This is the share of the objective that easing gains. It is 0 where only a larger step helps."""
     is_at_least: bool = False
-    """Whether the tasks stayed where they were, so that moving them might save more."""
+    """This says whether the tasks stayed where they were, so that moving them might save more."""
 
 
 def _eased(demand: Relaxable) -> float | None:
@@ -45,7 +45,7 @@ def _eased(demand: Relaxable) -> float | None:
 def binding_limits(
     space: Space, objective: Objective, best: Design, score: float, control: Control
 ) -> Iterator[Binding]:
-    """Each takes a search of its own, so a saving is as proven as the optimum."""
+    """Price the binding limits. Each takes a search of its own, so a saving is as proven as the optimum."""
     scenario = space.scenario
     figures: Sequence[Criterion] = objective.criteria[:1]
     in_place = scenario.system.placements > MOST_PLACEMENTS

@@ -1,4 +1,4 @@
-"""How a design, and the choice of its main part, stand up to errors in the catalogue."""
+"""This module tests how a design, and the choice of its main part, stand up to errors in the catalogue."""
 
 from __future__ import annotations
 
@@ -30,10 +30,10 @@ SAMPLES = fields.whole(100_000, 0)
 
 @dataclass(frozen=True)
 class Exposure:
-    """Of one slot."""
+    """An exposure says how likely one slot is to go over the ceiling."""
 
     utilisation: float
-    """At peak, on the catalogue's figures."""
+    """This is its utilisation at peak, on the catalogue's figures."""
     tolerance: float
     hold_chance: float
     weakest_chance: float
@@ -42,21 +42,21 @@ class Exposure:
 @dataclass(frozen=True)
 class Winner:
     type: str | None
-    """None where no design met the requirements."""
+    """This is None where no design met the requirements."""
     share: float
     interval: tuple[float, float]
-    """95 %."""
+    """This is the 95 % confidence interval of the share."""
 
 
 @dataclass(frozen=True)
 class PartChoice:
-    """Of the type of DRAM, or of a fleet's accelerator."""
+    """This says how often each type of DRAM, or each of a fleet's accelerators, is the best choice."""
 
     objective: str
     chosen: str
-    """The best design's type, on the catalogue's figures."""
+    """This is the best design's type, on the catalogue's figures."""
     in_design: str
-    """The type in the design whose chance of holding is given."""
+    """This is the type in the design whose chance of holding is given."""
     stays_best: float
     interval: tuple[float, float]
     samples: int
@@ -68,22 +68,22 @@ class PartChoice:
 
 @dataclass(frozen=True)
 class InSamples:
-    """The design itself, on each catalogue that was drawn."""
+    """This says how the design itself fares on each catalogue that was drawn."""
 
     passes: float
-    """The share in which it meets every requirement and limit."""
+    """This is the share of samples in which it meets every requirement and limit."""
     cost_usd_per_year: tuple[float, float] | None
-    """From the 5th percentile to the 95th; None if its cost is not known."""
+    """This runs from the 5th percentile to the 95th, or is None if the cost is not known."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Tolerances(Judgement):
     violations: list[Violation]
     optimised: bool
-    """Whether the design is a search's answer, as the scenario gives none."""
+    """This says whether the design is a search's answer, as it is when the scenario gives none."""
     ceiling: float
     hold_chance: float
-    """That every part stays under the ceiling."""
+    """This is the chance that every part stays under the ceiling."""
     weakest: str
     components: dict[str, Exposure] = field(repr=False)
     dram: PartChoice | None
@@ -129,7 +129,7 @@ class Tolerances(Judgement):
         page.say(("These chances rest on assumed tolerances: `hwfront catalog constants` has them.", QUIET))
 
     def to_rows(self) -> list[Row]:
-        """One for the design, one for each slot, and one for each DRAM type or accelerator that was ever the best."""
+        """Return a row for the design, one for each slot, and one for each part that was ever the best."""
         choice = self.dram or self.accelerator
         found = [{"kind": "design", "name": "", "hold_chance": self.hold_chance}]
         found += [{"kind": "slot", "name": slot, **as_json(exposure)} for slot, exposure in self.components.items()]
@@ -171,7 +171,7 @@ def _in_samples(scenario: Scenario, design: Design, samples: int, seed: int, con
 def _winners(
     scenario: Scenario, best: Design, objective: Objective, samples: int, seed: int, control: Control
 ) -> Counter[str | None]:
-    """Each sample is a whole search, on a catalogue drawn at random. Those that finish in time are counted."""
+    """Run a whole search on each of several catalogues drawn at random, and count those that finish in time."""
     generator, wins = np.random.default_rng(seed), Counter[str | None]()
     for done in range(samples):
         control.report("searching with other figures", done / samples)
@@ -187,7 +187,7 @@ def _winners(
 def _choice(
     scenario: Scenario, design: Design, objective: Objective, samples: int, seed: int, control: Control
 ) -> PartChoice | str:
-    """Or else why there is none."""
+    """Return how the main part's choice varies, or else the reason why that is not known."""
     slot, _, noun, _ = scenario.system.main_choice
     if slot not in dict(scenario.system.assess(design).entries()):
         return "The design has no device DRAM, so there is no type to choose."
@@ -273,7 +273,7 @@ def tolerances(scenario: Scenario, objective: Objective, samples: object, seed: 
 
 
 def _chance(share: float) -> str:
-    """Rounding never makes it certain, or impossible."""
+    """Show a chance so that rounding never makes it certain, or impossible."""
     if 0 < share < 0.005 or 0.995 <= share < 1:
         return "under 1 %" if share < 0.5 else "over 99 %"
     return f"{100 * share:.0f} %"

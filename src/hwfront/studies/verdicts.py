@@ -1,4 +1,4 @@
-"""Checking a search's verdict against the given design, and saying what its space leaves out."""
+"""This module checks a search's verdict against the given design, and says what its space leaves out."""
 
 from __future__ import annotations
 
@@ -17,11 +17,11 @@ from hwfront.core.scenario import Scenario
 from hwfront.core.space import Space
 
 GRACE_SECONDS = 2
-"""That the given design's log may take to replay once the time is up."""
+"""The given design's log may take this long to replay once the time is up."""
 
 
 def given_in_time(scenario: Scenario, control: Control) -> Evaluation | None:
-    """None if there is no given design, or if replaying its log would run well past the time limit."""
+    """Evaluate the given design, unless there is none or replaying its log would run well past the time limit."""
     late = Control()
     late.deadline = max(control.deadline, time.monotonic()) + GRACE_SECONDS
     late.operator = None
@@ -31,7 +31,7 @@ def given_in_time(scenario: Scenario, control: Control) -> Evaluation | None:
 
 
 def _is_practical(given: Evaluation) -> bool:
-    """Whether it meets the platform's practical limits, which bind only a search."""
+    """Return whether a design meets the platform's practical limits, which bind only a search."""
     a = given.assessment
     return not any(c.is_broken(*a.measure(c)) for c in a.system.constraints if c.key == "limits.practical" and c.wish)
 
@@ -39,7 +39,9 @@ def _is_practical(given: Evaluation) -> bool:
 def not_searched(
     space: Space, given: Evaluation | None, figures: Sequence[Criterion], found: Array | None
 ) -> list[str]:
-    """`found` has a column of these figures for each design that is proven to match all others; None without a proof.
+    """Say what the search left out.
+
+    `found` has a column of figures for each design of a proven front, and is None without a proof.
 
     A given design that passes and that none of them matches must lie outside the space. If not, the proof is false.
     """
@@ -56,7 +58,7 @@ def not_searched(
 def of_best(
     space: Space, given: Evaluation | None, figure: Criterion, best: float | None, is_proven: bool
 ) -> list[str]:
-    """Likewise for one figure, whose `best` is None if nothing was found."""
+    """Say what a search for one figure left out. `best` is None if nothing was found."""
     return not_searched(space, given, [figure], np.array([[] if best is None else [best]]) if is_proven else None)
 
 

@@ -1,1 +1,1 @@
-"""The models set beside published figures, measurements and simulation."""
+"""These modules set the models beside published figures, measurements and simulation."""

@@ -1,4 +1,4 @@
-"""The model against published figures."""
+"""This module compares the model with published figures."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class PublishedRow:
     model: float
     unit: str
     error: float
-    """model / published − 1"""
+    """This is model / published − 1."""
     tolerance: float | None
     within: bool | None
     role: str
@@ -47,10 +47,10 @@ class PublishedRow:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Accuracy(Listing):
     passed: bool
-    """Whether every validation row is within its tolerance."""
+    """This says whether every validation row is within its tolerance."""
     rows: list[PublishedRow]
     real_chips: RealChips = field(default_factory=left_out, repr=False)
-    """The process nodes of the shipped catalogue against real chips."""
+    """This compares the process nodes of the shipped catalogue with real chips."""
 
     def compose(self, page: Document) -> None:
         checked = [row for row in self.rows if row.role == "validation"]

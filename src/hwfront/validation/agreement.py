@@ -1,4 +1,4 @@
-"""The latency formula against simulation, over the shipped streaming scenarios and their optimised designs."""
+"""This module compares the latency formula with simulation, on the shipped streams and their optimised designs."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ NEAR, LOW = 0.10, 0.05
 
 @dataclass(frozen=True)
 class SimulatedCase:
-    """An error is formula / simulated − 1."""
+    """A case is one design, by formula and by simulation. Each error is formula / simulated − 1."""
 
     name: str
     design: str
@@ -44,9 +44,9 @@ class SimulatedCase:
     latency_s: float
     latency_interval_s: Interval
     error: float
-    """Of the formula's estimate of the percentile, which is its figure for a soft deadline."""
+    """This is the error of the formula's estimate of the percentile, which is its figure for a soft deadline."""
     hard_s: float | None
-    """The formula's figure, if the scenario has a hard deadline."""
+    """This is the formula's figure, if the scenario has a hard deadline."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Target:
     cases: int
     holding: int
     least_share: float | None
-    """None for a figure that is only reported."""
+    """This is None for a figure that is only reported."""
     met: bool | None
 
 
@@ -63,7 +63,7 @@ class Target:
 class Agreement:
     targets: list[Target]
     errors: dict[str, tuple[float, float]]
-    """The lowest and highest, of the `percentile`, the `mean` and, where there is one, the `hard` figure."""
+    """These are the lowest and highest errors of the `percentile`, the `mean` and any `hard` figure."""
     cases: list[SimulatedCase] = field(repr=False)
 
     @property
@@ -109,12 +109,12 @@ class SimulatedAccuracy(Accuracy):
 
 
 def _is_decided(formula: float, found: Estimate, edges: Sequence[float]) -> bool:
-    """Whether the formula's error is on one side of each edge, wherever in its interval the truth lies."""
+    """Return whether the formula's error is on one side of each edge, wherever in its interval the truth lies."""
     return found.high < math.inf and not any(found.low <= formula / (1 + edge) <= found.high for edge in edges)
 
 
 def compare(scenario: GraphScenario, design: Design, label: str, runs: Sequence[int] = RUNS) -> SimulatedCase | None:
-    """None if the design is overloaded.
+    """Compare the formula with simulation for one design, or return None if it is overloaded.
 
     Runs grow until their intervals decide the case. One past the second is only made to confirm a miss.
     """

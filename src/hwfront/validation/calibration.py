@@ -1,4 +1,4 @@
-"""Measured runs beside the models' predictions, and the catalogue that corrects for the difference."""
+"""This module sets measured runs beside the models' predictions, and makes a catalogue that corrects for them."""
 
 from __future__ import annotations
 
@@ -40,10 +40,10 @@ class MeasuredRun:
     quantity: str
     measured: float
     predicted: float
-    """Before this calibration, and `corrected` after it."""
+    """This is the prediction before this calibration, and `corrected` is the one after it."""
     corrected: float
     error: float
-    """predicted / measured − 1"""
+    """This is predicted / measured − 1."""
     date: str | None
     source: str
 
@@ -56,7 +56,7 @@ class Factor:
     after: float
     runs: int
     held_out_error: float | None
-    """The median error of the runs' speeds, each corrected by the others alone. None with one run."""
+    """This is the median error of the runs' speeds, each corrected by the others alone. One run gives None."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -64,10 +64,10 @@ class Calibration(Listing):
     runs: list[MeasuredRun] = field(repr=False)
     factors: list[Factor]
     skipped: dict[str, str] = field(repr=False)
-    """By file and line, why a run was not predicted."""
+    """This says, by file and line, why a run was not predicted."""
     notes: list[str] = field(repr=False)
     corrections: Data = field(repr=False)
-    """A catalogue: pass it as `catalog`."""
+    """This is a catalogue, which can be passed as `catalog`."""
 
     def compose(self, page: Document) -> None:
         page.append(Verdict(BOLD, "Calibrated", f"{counted(len(self.runs), 'run')} beside the model"))
@@ -113,7 +113,7 @@ class Calibration(Listing):
 
 
 def _centre(logs: Sequence[float]) -> float:
-    """Of log ratios, by the robust least squares that fits the shipped constants: an outlier counts for less."""
+    """Return the centre of log ratios by robust least squares, in which an outlier counts for less."""
     from scipy.optimize import least_squares
 
     values = np.array(logs)
@@ -133,7 +133,7 @@ def _held_out_error(logs: Sequence[float]) -> float | None:
 
 
 class _Fit:
-    """The corrections so far, laid over the user's catalogues."""
+    """A fit holds the corrections so far, laid over the user's catalogues."""
 
     def __init__(self, documents: list[tuple[str, Data]]) -> None:
         self.documents, self.parts = documents, dict[str, Data]()
@@ -147,7 +147,7 @@ class _Fit:
         self.now = CatalogInUse([document for _, document in documents], catalogs.extended(documents))
 
     def fit(self, kind: str, part: str, rows: list[Measurement], first: Prediction) -> Factor:
-        """Times are inversely proportional to the figure, except at a set rate of requests, which takes some rounds."""
+        """Fit one figure. Times are inversely proportional to it, except at a set rate, which takes some rounds."""
         low, high = RANGES[first.figure[0]]
         for _ in range(MOST_ROUNDS):
             found = [measured_runs.KINDS[kind](row, self.now) for row in rows]
@@ -179,7 +179,7 @@ def _notes(factors: list[Factor]) -> list[str]:
 
 
 def calibrate(rows: list[Measurement], documents: list[tuple[str, Data]]) -> Calibration:
-    """One factor for each part and kind of run; for networks, one for each network, precision and batch."""
+    """Fit one factor for each part and kind of run or, for networks, one for each network, precision and batch."""
     fit, skipped, used = _Fit(documents), {}, []
     for row in rows:
         kind = measured_runs.kind_of(row)

@@ -1,4 +1,4 @@
-"""What the models predict for a measured run. Serving and training runs go through `evaluate`, as any design does."""
+"""This module predicts a measured run. Serving and training runs go through `evaluate`, as any design does."""
 
 from __future__ import annotations
 
@@ -28,16 +28,16 @@ _PRECISIONS = {"16-bit": "bf16", "bfloat16": "bf16", "float16": "fp16", "half": 
 _PRECISIONS |= {"awq": "int4", "gptq": "int4", "mxfp4-weights": "mxfp4"}
 _ZERO = {"none": 0, "optimizer": 1, "optimizer+gradients": 2, "full": 3, "fsdp": 3}
 _FASTEST_NICS = {"part": "NIC-800G"}
-"""The part's server then sets their rate."""
+"""With the fastest NICs, the part's server sets their rate."""
 
 
 class NotPredicted(Exception):
-    """A run that the models do not cover, and why."""
+    """This is raised, with the reason, for a run that the models do not cover."""
 
 
 @dataclass(frozen=True)
 class CatalogInUse:
-    """The catalogue that a prediction is made with."""
+    """This is the catalogue that a prediction is made with."""
 
     documents: list[Data]
     catalog: catalogs.Catalog
@@ -61,17 +61,17 @@ class Prediction:
     precision: str
     shape: str
     quantity: str
-    """With its unit. One that ends in `_per_s` is a rate, and any other a time."""
+    """This names the quantity with its unit. One that ends in `_per_s` is a rate, and any other is a time."""
     measured: float
     predicted: float
     figure: tuple[str, ...]
-    """The part's figure that scales this speed, and its key if that is a table. Empty if none does."""
+    """This is the part's figure that scales this speed, and its key if that is a table. It is empty if none does."""
     value: float
-    """What that figure was."""
+    """This is what that figure was."""
 
     @property
     def speed_ratio(self) -> float:
-        """Measured over predicted."""
+        """This is the measured speed divided by the predicted one."""
         return (self.measured / self.predicted) ** (1 if self.quantity.endswith("_per_s") else -1)
 
 
@@ -81,7 +81,7 @@ def _precision(row: Measurement, column: str = "precision") -> str:
 
 
 def _model(row: Measurement) -> str:
-    """A file beside the measurements, or else a name."""
+    """Return the run's model, which is a file beside the measurements or else a name."""
     if config := row.cells.get("config_file"):
         path = row.file.parent / config
         return str(path) if os.path.isfile(path) else Path(config).stem
@@ -98,7 +98,7 @@ def _evaluated(setting: CatalogInUse, workload: Data, design: Data) -> Evaluatio
 
 
 def _load(row: Measurement) -> tuple[Data, bool]:
-    """The workload's load, and whether the run was flat out. With a prefill pool, only those past it count."""
+    """Return the workload's load, and whether the run was flat out. With a prefill pool, only those past it count."""
     kind = row.cells.get("load", "closed loop")
     if kind == "saturated" and "users" not in row.cells:
         return {"users": 10**8}, True
@@ -113,7 +113,7 @@ def _load(row: Measurement) -> tuple[Data, bool]:
 
 
 def serving(row: Measurement, setting: CatalogInUse) -> Prediction:
-    """Of time per token; or, where that is not given, of output tokens a second."""
+    """Predict the time per token or, where that is not given, the output tokens a second."""
     if row.cells.get("speculation", "none") != "none" and "acceptance" not in row.cells:
         raise NotPredicted("it speculates, and gives no acceptance")
     name, part = setting.part(row)
@@ -159,7 +159,7 @@ def serving(row: Measurement, setting: CatalogInUse) -> Prediction:
 
 
 def training(row: Measurement, setting: CatalogInUse) -> Prediction:
-    """Of the step's time, or of tokens a second on each accelerator."""
+    """Predict the step's time, or the tokens a second on each accelerator."""
     name, part = setting.part(row)
     plan: Data = {
         key: row.whole(key, 1) for key in ("tensor", "pipeline", "context", "expert", "interleave", "micro_batch")
@@ -186,7 +186,7 @@ def training(row: Measurement, setting: CatalogInUse) -> Prediction:
 
 
 def network(row: Measurement, setting: CatalogInUse) -> Prediction:
-    """Of items a second on one device; a latency is that of one batch."""
+    """Predict the items a second on one device. A latency is that of one batch."""
     _, part = setting.part(row)
     sizes = {"sequence": row.whole("sequence")} if "sequence" in row.cells else {}
     try:
@@ -208,7 +208,7 @@ def network(row: Measurement, setting: CatalogInUse) -> Prediction:
 
 
 def kernel(row: Measurement, setting: CatalogInUse) -> Prediction:
-    """The roofline at the part's best matrix rate. Only a 16-bit multiply that is bound by compute sets that rate."""
+    """Predict by the roofline at the part's best matrix rate. Only a compute-bound 16-bit multiply sets that rate."""
     (name, part), precision = setting.part(row), _precision(row) or "bf16"
     try:
         floor = roofline.kernel(setting.catalog, name, row.text("kernel"), row.text("shape"), precision, None)

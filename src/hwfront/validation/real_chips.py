@@ -1,4 +1,4 @@
-"""The process nodes' five constants, fitted to real chips, and the error on each chip when left out of the fit."""
+"""This module fits the process nodes' five constants to real chips, and gives each chip's error when left out."""
 
 import statistics
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ OUTLIER = 0.15
 
 @dataclass(frozen=True)
 class RealChip:
-    """`model_` figures are from constants fitted to the other chips. None is a figure that is not published."""
+    """This is a real chip beside the model, fitted to the other chips. A figure that is not published is None."""
 
     name: str
     nm: float
@@ -40,7 +40,7 @@ class RealChip:
 @dataclass(frozen=True)
 class RealChips:
     area_error: float
-    """The median of |model / published − 1|; `power_error` likewise."""
+    """This is the median of |model / published − 1| for area, and `power_error` is the same for power."""
     power_error: float
     chips: list[RealChip]
 
@@ -50,7 +50,7 @@ def published() -> list[Data]:
 
 
 def modelled(chip: Data, constants: dict[str, float]) -> GraphAssessment:
-    """A chip with this peak, SRAM and memory at this node, and defaults for the rest."""
+    """Model a chip with this peak, SRAM and memory at this node, and defaults for the rest."""
     design = {COMPUTE: {"tops": chip["tops"]}, "sram": {"mb": chip.get("sram_mb", 64)}}
     document = {
         "workload": {"rate": "1 GB/s", "dram_read": int(DRAM in chip)},
@@ -63,7 +63,7 @@ def modelled(chip: Data, constants: dict[str, float]) -> GraphAssessment:
 
 
 def _terms(chip: Data) -> list[float]:
-    """The chip's area and power, in the parts that the constants scale and those that they do not."""
+    """Return the chip's area and power, in the parts that the constants scale and those that they do not."""
     a, size = modelled(chip, _PROBE), chip["nm"] / REFERENCE_NM
     phy = path_w = 0.0
     if DRAM in chip:
@@ -85,7 +85,7 @@ def _terms(chip: Data) -> list[float]:
 
 
 def fit(terms: Sequence[Sequence[float]]) -> dict[str, float]:
-    """Robust least squares on the logarithms, for area and then for power, with s = nm / 5:
+    """Fit by robust least squares on the logarithms, for area and then for power, with s = nm / 5:
 
     area = floorplan × ((compute + fabric at 5 nm) × s^a + path factor × DRAM PHY + the rest)
     power = TOPS × pJ × s^b + path factor × the power of GDDR or HBM + leakage × area + the rest
@@ -111,7 +111,7 @@ def fit(terms: Sequence[Sequence[float]]) -> dict[str, float]:
 
 
 def fitted() -> dict[str, float]:
-    """To every chip: the constants that catalog/nodes.toml holds."""
+    """Fit to every chip, which gives the constants that catalog/nodes.toml holds."""
     return fit([_terms(chip) for chip in published()])
 
 

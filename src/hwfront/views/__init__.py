@@ -1,1 +1,1 @@
-"""Results as text, CSV and TOML. Views compute no figure of their own."""
+"""Views show results as text, HTML, pictures, CSV and TOML. They compute no figure of their own."""

@@ -1,4 +1,4 @@
-"""A document as HTML: a whole page that asks nothing of the network, a notebook's cell, or part of the live page."""
+"""This module renders a document as a whole page that needs no network, a notebook's cell or part of the live page."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from hwfront.views.drawing.draw import draw
 from hwfront.views.drawing.palette import COLOURS
 
 NARROW, NOTEBOOK = 350, 760
-"""The widths of a chart on a phone and in a notebook, in pixels."""
+"""These are the widths of a chart on a phone and in a notebook, in pixels."""
 PHONE_LETTERS = 46
 
 

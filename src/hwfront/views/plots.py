@@ -1,4 +1,4 @@
-"""A result's chart, as a file."""
+"""This module saves a result's chart as a file."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Any result in any format."""
+"""This module renders any result in any format."""
 
 from __future__ import annotations
 

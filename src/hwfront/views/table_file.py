@@ -1,4 +1,4 @@
-"""A batch's table on disk, as CSV or JSON Lines, written as rows finish and read back to resume."""
+"""This module keeps a batch's table on disk as CSV or JSON Lines, written as rows finish and read back to resume."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def as_csv(table: list[Row]) -> str:
 
 
 def _value(column: str, cell: str) -> Any:
-    """What `as_csv` made the cell of."""
+    """Return the value from which `as_csv` made a cell."""
     if column != "job" and column.rpartition(".")[2] not in PART_FIELDS:
         if cell in ("true", "false"):
             return cell == "true"

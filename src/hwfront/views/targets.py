@@ -1,4 +1,4 @@
-"""The files that a page or a chart can go to."""
+"""This module checks the files that a page or a chart can go to."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ PLOTS = (".png", ".svg", ".pdf", ".html")
 
 
 def checked(target: object, endings: tuple[str, ...], argument: str) -> Path:
-    """Refuses a path before any time is spent on what it is to hold."""
+    """Refuse a bad path before any time is spent on what it is to hold."""
     from hwfront.inputs import files  # `--help` does without it
 
     if not isinstance(target, str | os.PathLike):

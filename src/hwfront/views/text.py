@@ -1,4 +1,4 @@
-"""A document laid out for a terminal. Whatever a user wrote stays text, with no markup and no escape codes."""
+"""This module lays a document out for a terminal. What a user wrote stays text, with no markup or escape codes."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ from hwfront.inputs.errors import printable
 _STYLES = {"": "", GOOD: "bold green", BAD: "bold red", CAUTION: "yellow", QUIET: "dim", BOLD: "bold"}
 GAP, BAR = 2, 15
 LEAST_WRAPPED = 12
-"""The width that a column which wraps is given before the other columns of words must wrap too."""
+"""A column that wraps is given this width before the other columns of words must wrap too."""
 
 
 def _bar(share: float, ceiling: float | None) -> str:

@@ -1,1 +1,1 @@
-"""Plain language to a scenario: a rule-based reader, and tools for language models. It computes no figure."""
+"""The assistant turns plain language into a scenario, by rules or by a language model. It computes no figure."""

@@ -1,4 +1,4 @@
-"""From a sentence to its scenario and its best design."""
+"""This module goes from a sentence to its scenario and its best design."""
 
 from __future__ import annotations
 
@@ -68,7 +68,7 @@ def ask(
     on_step: Callable[[ToolCall], None] | None = None,
     folder: str | os.PathLike[str] = ".",
 ) -> Answer:
-    """The scenario that a sentence describes, and its best design.
+    """Return the scenario that a sentence describes, and its best design.
 
     Rules read the sentence, and nothing is sent anywhere, unless a `provider` or a `base_url` is given.
     `asker(question, choices)` is called up to three times for what is missing; without it, typical values are assumed.

@@ -1,4 +1,4 @@
-"""Holding the scenario that a language model wrote against the sentence."""
+"""This module holds the scenario that a language model wrote against the sentence."""
 
 import math
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def _is_near(a: object, b: object) -> bool:
 
 
 def _missing(text: str, resolved: Data) -> Iterator[str]:
-    """The sentence's numbers that the scenario does not hold: under the key that the rules would give, or else any."""
+    """Yield the sentence's numbers that the scenario does not hold, under the key that the rules give or else any."""
     reading, sentence = reader.read(text), Sentence(text)
     keys = {words: key for key, words in reading.words.items() if "." in key and isinstance(reading.stated[key], float)}
     w = resolved.get("workload", {})
@@ -46,7 +46,7 @@ def _missing(text: str, resolved: Data) -> Iterator[str]:
 
 
 def of_a_model(text: str, bench: Workbench) -> SentenceDraft:
-    """What the model set, what it assumed or left as the example had it, and the numbers that it did not use."""
+    """Return what the model set, what it assumed or left as the example had it, and the numbers that it did not use."""
     assert bench.scenario is not None
     changed = dict(_leaves(bench.changed))
     stated = dict(_leaves({name: bench.document[name] for name in _SECTIONS if name in bench.document}))

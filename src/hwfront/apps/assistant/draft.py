@@ -1,4 +1,4 @@
-"""From a reading to a whole scenario: the nearest example fills what the sentence left out, or the user does."""
+"""This module makes a reading into a scenario. The nearest example, or the user, fills what the sentence left out."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hwfront.apps.assistant import vocabulary
-from hwfront.apps.assistant.reader import EPOCHS, ITEM_RATE, MODEL, STREAMS, TOKEN_RATE, ReadSentence
+from hwfront.apps.assistant.meanings import EPOCHS, ITEM_RATE, MODEL, STREAMS, TOKEN_RATE, ReadSentence
 from hwfront.inputs import catalog, fields, layers, units
 from hwfront.inputs.errors import InputError, Mistake, listing, quote
 from hwfront.inputs.fields import Data, Number
@@ -15,7 +15,7 @@ from hwfront.inputs.llm_keys import BASES
 from hwfront.loading import form_of
 
 Asker = Callable[[str, Sequence[str]], str]
-"""Puts a question with its choices to the user, and gives the reply. An empty one leaves the matter to be assumed."""
+"""An asker puts a question with its choices to the user. An empty reply leaves the matter to be assumed."""
 MOST_QUESTIONS = 3
 EXAMPLE = "Serve a 70B model at 3,000 tokens a second, under 50 ms a token"
 RATE, BLOCK, LATENCY = "workload.rate", "workload.block", "requirements.latency"
@@ -40,7 +40,7 @@ _QUESTIONS: dict[str, tuple[str, tuple[str, ...]]] = {
 class SentenceDraft:
     example: str = ""
     values: Data = field(default_factory=dict)
-    """By dotted key."""
+    """These are the values by dotted key."""
     objective: str | None = None
     understood: list[str] = field(default_factory=list)
     assumptions: list[str] = field(default_factory=list)
@@ -56,7 +56,7 @@ def _kind_of(key: str, kind: str) -> fields.ValueKind | None:
 
 
 def spelt(key: str, value: object, kind: str) -> Any:
-    """A value as a file would have it, with its unit."""
+    """Return a value as a file would have it, with its unit."""
     if not isinstance(value, float):
         return value
     number = _kind_of(key, kind)
@@ -190,7 +190,7 @@ class _Drafter:
         self.fill("workload.precision", "int8")
 
     def system(self, example: Data) -> None:
-        """An example of several tasks. The sentence's rate and latency go to its first workload."""
+        """Draft from an example of several tasks. The sentence's rate and latency go to its first workload."""
         first = f"workloads.{next(iter(example['workloads']))}"
         self.values["extends"] = self.draft.example
         self.items(f"{first}.rate")
@@ -245,7 +245,7 @@ class _Drafter:
 
 
 def draft(reading: ReadSentence, asker: Asker | None) -> SentenceDraft:
-    """Raises InputError if the sentence gives neither the kind of work nor its load."""
+    """Draft a scenario, or raise InputError if the sentence gives neither the kind of work nor its load."""
     if not reading.names_work and reading.stated.keys().isdisjoint(
         (RATE, ITEM_RATE, TOKEN_RATE, USERS, REQUESTS, "workload.tokens")
     ):

@@ -1,4 +1,4 @@
-"""The tools as an MCP server, with the manual's reference pages as resources."""
+"""This module serves the tools over MCP, with the manual's reference pages as resources."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from hwfront.inputs.fields import Data
 from hwfront.version import __version__
 
 SERVED = {name: tool for name, tool in TOOLS.items() if name != "ask_user"}
-"""A client has its own conversation with the user."""
+"""The tool `ask_user` is left out, since a client has its own conversation with the user."""
 
 
 def mcp(*, time_limit: float | str | None = None) -> None:

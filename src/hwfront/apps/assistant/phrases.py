@@ -1,4 +1,4 @@
-"""The ways in which people say what a number or a request means, as regular expressions."""
+"""These regular expressions match the ways in which people say what a number or a request means."""
 
 TRAINING = r"(?:pre-?|re-?)?train(?:s|ed|ing)?|fine[- ]?tun(?:e|es|ed|ing)"
 SERVING = r"serv(?:e|es|ed|ing)|host(?:ing)?|inference|chat ?(?:bot)?s?|llms?|language models?"
@@ -40,6 +40,6 @@ SETTINGS = {
     "serving": [_SHIPPING, _RENTED, *(("workload.engine", name, name) for name in ("vllm", "sglang", "trtllm"))],
     "training": [_SHIPPING, _RENTED, ("workload.frozen_precision", "nf4", "qlora")],
 }
-"""A key, its value, and the words that ask for it."""
+"""Each setting is a key, its value, and the words that ask for it."""
 FRAME_PIXELS = {"8k": 7680 * 4320, "4k": 3840 * 2160, "2160p": 3840 * 2160, "1080p": 1920 * 1080, "720p": 1280 * 720}
 PER_MILLION = r"(?:per |an? |(?<=/))(?:1 ?)?(?:million|m) ?(?:output )?tok(?:en)?s?"

@@ -1,4 +1,4 @@
-"""A bounded loop of tool calls with a language model, through the chat completions of the openai SDK."""
+"""This module runs a bounded loop of tool calls with a language model, through the openai SDK."""
 
 from __future__ import annotations
 
@@ -20,9 +20,9 @@ PROVIDERS = {
     "openrouter": ("https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
     "anthropic": ("https://api.anthropic.com/v1/", "ANTHROPIC_API_KEY"),
 }
-"""Each one's address, and the variable that holds its key."""
+"""This gives each provider's address, and the variable that holds its key."""
 OWN_KEY = "HWFRONT_API_KEY"
-"""The variable for a server named by its address, which never gets a provider's key."""
+"""This variable holds the key of a server named by its address, which never gets a provider's key."""
 MOST_TURNS, MOST_CALLS, MOST_FAILURES_IN_A_ROW = 16, 40, 5
 REPLY_SECONDS, RETRIES = 120.0, 2
 
@@ -41,7 +41,7 @@ class Endpoint:
     key: str = field(repr=False)
 
     def hidden(self, text: object) -> str:
-        """A server may quote the key, whole or in part."""
+        """Return the text with the key hidden, since a server may quote it, whole or in part."""
         words = str(text).replace(self.key, "[key]") if self.key else str(text)
         return re.sub(r"\S*\*{4,}\S*", "[key]", words)
 
@@ -97,7 +97,7 @@ class Connection:
         return ProviderError(f"{self.to.name} {what}" + (f" It said: {said}" if said else ""))
 
     def _send(self, request: Callable[[], Any]) -> Any:
-        """The reply's JSON, untouched by the SDK's types."""
+        """Send a request, and return the reply's JSON untouched by the SDK's types."""
         import openai
 
         try:
@@ -161,7 +161,7 @@ class Connection:
         return bench.call(str(function["name"]), arguments)
 
     def converse(self, text: str, model: str | None, bench: Workbench) -> None:
-        """Until the model calls no more tools. Its own prose is dropped, since a figure in it could be invented."""
+        """Converse until the model calls no more tools. Its prose is dropped, as a figure in it could be invented."""
         if model is None:
             offered = self.models() if self.to.variable == OWN_KEY else []
             if len(offered) != 1:

@@ -1,4 +1,4 @@
-"""The numbers of a sentence, each with the unit or the noun that follows it."""
+"""This module finds the numbers of a sentence, each with the unit or the noun that follows it."""
 
 import re
 from collections.abc import Iterator
@@ -74,15 +74,15 @@ _COUNTED = {
 @dataclass(frozen=True)
 class Quantity:
     unit: str
-    """A key of `_MEASURED` or `_COUNTED`, `seconds`, or empty for a bare number."""
+    """This is a key of `_MEASURED` or `_COUNTED`, `seconds`, or empty for a bare number."""
     value: float
-    """In base units; for each second if it `is_rate`."""
+    """This is in base units, and for each second if it `is_rate`."""
     span: Span
     is_rate: bool = False
 
 
 def _number(words: str) -> float:
-    """Of digits or of words. Raises ValueError."""
+    """Read a number in digits or in words, or raise ValueError."""
     words = words.lower()
     if digits := re.match(_DIGITS, words):
         total, current, words = 0.0, units.parse(digits[0], "plain"), words[digits.end() :]
@@ -107,7 +107,7 @@ def _following(pattern: str, text: str, at: int) -> re.Match[str] | None:
 
 
 def _with_unit(text: str, value: float, at: int, is_money: bool) -> tuple[str, float, int, bool]:
-    """The unit, the value in it, where it ends, and whether it is a rate. Raises ValueError for an ambiguous unit."""
+    """Return the unit, the value in it, where it ends, and whether it is a rate. An ambiguous unit is a ValueError."""
     suffix = _SUFFIX.match(text, at)
     scaled, after = (value * _SUFFIXES[suffix[0].strip().lower()], suffix.end()) if suffix else (value, at)
     if is_money:
@@ -136,7 +136,7 @@ def _with_unit(text: str, value: float, at: int, is_money: bool) -> tuple[str, f
 
 
 def scan(sentence: Sentence) -> Iterator[Quantity]:
-    """From left to right, among the unused words. A number that could mean two things is passed over, so unused."""
+    """Yield the numbers among the unused words, from left to right. One that could mean two things stays unused."""
     text, at = sentence.left, 0
     while match := _NUMBER.search(text, at):
         at = match.end()
@@ -156,7 +156,7 @@ def scan(sentence: Sentence) -> Iterator[Quantity]:
 
 
 def _means_one(match: re.Match[str], unit: str, text: str) -> bool:
-    """As in `within a day`, `sub-second` and `a single GPU`, but not `a card that` or `tokens a second`."""
+    """Return whether a word means 1, as in `within a day` and `a single GPU`, but not in `tokens a second`."""
     if match["number"].lower() == "single":
         return unit in ("accelerators", "racks") or text[match.end() :].startswith(f" {ACCELERATOR}")
     before = text[: match.start()].lower()

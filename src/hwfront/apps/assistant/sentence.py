@@ -1,4 +1,4 @@
-"""A sentence, with a record of which of its characters have been used."""
+"""This module holds a sentence, with a record of which of its characters have been used."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 Span = tuple[int, int]
 USED = "\0"
 ACCELERATOR = "\1"
-"""Stands for the first character of an accelerator's name, so that a number before it is read as a count."""
+"""This replaces the first character of an accelerator's name, so that a number before it is read as a count."""
 FILLER = frozenset(
     """
     a about accelerator across after all also an and any anything approximately are around as at average be below
@@ -23,7 +23,7 @@ FILLER = frozenset(
     between doing given going ideally ingest ingests plus scratch
     """.split()  # noqa: SIM905
 )
-"""Words that ask for nothing by themselves, and so are not reported when they go unused."""
+"""These words ask for nothing by themselves, and so are not reported when they go unused."""
 _WORD = re.compile(r"[^\s\0,;:()\[\]\"!?]+(?:,\d[^\s\0,;:()\[\]\"!?]*)*")
 _CLAUSE_END = re.compile(r"[;!?()]|[,.](?!\d)|\b(?:and|but|then)\b", re.IGNORECASE)
 
@@ -34,7 +34,7 @@ class Sentence:
         plain = re.sub("[\u2010-\u2013\u2212]", "-", plain).replace("’", "'").replace("×", "x").replace("\u2014", ", ")
         self.text = " ".join("".join(c if c.isprintable() else " " for c in plain).split())
         self.left = self.text
-        """The text, with `USED` in place of each character that has been used."""
+        """This is the text, with `USED` in place of each character that has been used."""
 
     def __getitem__(self, span: Span) -> str:
         return self.text[span[0] : span[1]]
@@ -43,21 +43,21 @@ class Sentence:
         self.left = self.left[: span[0]] + USED * (span[1] - span[0]) + self.left[span[1] :]
 
     def find(self, pattern: str, span: Span | None = None) -> re.Match[str] | None:
-        """Whole words that are still unused, in any letter case."""
+        """Find whole words that are still unused, in any letter case."""
         return re.compile(rf"(?<!\w)(?:{pattern})(?!\w)", re.IGNORECASE).search(self.left, *(span or ()))
 
     def take(self, pattern: str, span: Span | None = None) -> str:
-        """As `find`, and uses the words. Empty if they are not there."""
+        """Find words, mark them as used and return them. The result is empty if they are not there."""
         if match := self.find(pattern, span):
             self.use(match.span())
         return match[0] if match else ""
 
     def take_all(self, pattern: str) -> str:
-        """Uses every occurrence, and gives the first."""
+        """Mark every occurrence as used, and return the first."""
         return next(iter(list(iter(lambda: self.take(pattern), ""))), "")
 
     def clause(self, span: Span) -> Span:
-        """The clause that holds this span."""
+        """Return the clause that holds this span."""
         ends = [match.span() for match in _CLAUSE_END.finditer(self.text)]
         return (
             max((end for _, end in ends if end <= span[0]), default=0),
@@ -68,7 +68,7 @@ class Sentence:
         return _WORD.finditer(self.left)
 
     def unused(self) -> list[str]:
-        """Each run of unused words, without the filler at its ends."""
+        """Return each run of unused words, without the filler at its ends."""
         runs: list[Span] = []
         for word in self.words():
             bare = word[0].strip(".-/'<>=~≤&").lower()

@@ -1,11 +1,9 @@
-"""The tools that a language model may call. They work on one scenario in memory, and write no file."""
+"""A language model may call these tools. They work on one scenario in memory, and write no file."""
 
 from __future__ import annotations
 
-import contextlib
 import json
 import os
-import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +18,7 @@ from hwfront.inputs import fields, files, layers
 from hwfront.inputs.errors import InputError, Mistake, listing, suggest
 from hwfront.inputs.fields import Data, as_list
 from hwfront.inputs.parts import CATALOGUES
+from hwfront.inputs.syntax import value_of
 from hwfront.loading import WORKLOAD_KINDS, form_of
 from hwfront.views.text import as_text
 
@@ -36,7 +35,7 @@ _LOADS = {"workload.users": "workload.requests_per_s", "workload.requests_per_s"
 
 @dataclass(frozen=True)
 class ToolCall:
-    """One call that succeeded, and the scenario after it."""
+    """This is one call that succeeded, and the scenario after it."""
 
     tool: str
     summary: str
@@ -49,7 +48,7 @@ class ToolCall:
 class Tool:
     description: str
     properties: Data
-    """The JSON Schema of each argument. All are text, whole numbers or lists of text, which every provider takes."""
+    """This has each argument's schema. All are text, whole numbers or lists of text, which every provider takes."""
     required: tuple[str, ...] = ()
 
     @property
@@ -66,7 +65,7 @@ def _texts(description: str) -> Data:
 
 
 def _main_keys() -> str:
-    """From the tables that read them, so that it cannot drift."""
+    """List the main keys from the tables that read them, so that the list cannot drift."""
     return " ".join(
         f"For {kind}: "
         + "; ".join(f"{name}.({'|'.join(fields.kinds(form.sections[name]))})" for name in ("workload", "requirements"))
@@ -129,16 +128,8 @@ TOOLS = {
 }
 
 
-def _value(text: str) -> Any:
-    """A TOML value, or else plain text."""
-    with contextlib.suppress(ValueError, RecursionError):
-        (value,) = tomllib.loads(f"value = {text}").values()
-        return value
-    return text
-
-
 def _checked(name: str, arguments: object) -> Data:
-    """The arguments, if the tool's schema admits them. A null is an argument left out."""
+    """Return the arguments, if the tool's schema admits them. A null is an argument left out."""
     if name not in TOOLS:
         raise InputError(Mistake("tool", f"is not known; {suggest(name, TOOLS)}", name))
     if not isinstance(arguments, dict):
@@ -173,7 +164,7 @@ def as_toml(document: Data) -> str:
 
 
 class Workbench:
-    """The current scenario, and a method for each of `TOOLS`. Each returns text for the model."""
+    """A workbench holds the current scenario, and has a method for each of `TOOLS` that returns text for the model."""
 
     def __init__(
         self,
@@ -191,14 +182,14 @@ class Workbench:
         self.document: Data = {}
         self.scenario: Scenario | None = None
         self.optimum: Any = None
-        """Of the current scenario, if it has been optimised."""
+        """This is the optimum of the current scenario, if it has been optimised."""
         self.example, self.questions = "", 0
         self.changed: Data = {}
-        """What has been set since the example was loaded."""
+        """This is what has been set since the example was loaded."""
         self.assumptions: list[str] = []
 
     def call(self, name: str, arguments: object) -> str:
-        """Raises InputError, whose message is for the model."""
+        """Call a tool. A bad call raises InputError, whose message is for the model."""
         given = _checked(name, arguments)
         with files.confined_to(self.folder):
             if "scenario" in given:
@@ -227,7 +218,7 @@ class Workbench:
         return self._report("load_example", f"Started from {name}")
 
     def change(self, values: Mapping[str, Any], remove: tuple[str, ...] = ()) -> str:
-        """`set_values`, with the values as data."""
+        """Do what `set_values` does, with the values as data."""
         document = self.document
         for key in remove:
             if layers.get(document, key) is layers.MISSING:
@@ -248,7 +239,7 @@ class Workbench:
         pairs = [item.partition("=") for item in values]
         if wrong := [key for key, equals, _ in pairs if not equals]:
             raise InputError(Mistake("values", "needs KEY=VALUE, such as workload.rate=40 GB/s", wrong[0]))
-        text = self.change({key.strip(): _value(value.strip()) for key, _, value in pairs}, remove)
+        text = self.change({key.strip(): value_of(value.strip()) for key, _, value in pairs}, remove)
         self.assumptions += assumptions
         return text
 

@@ -1,4 +1,4 @@
-"""The names that a sentence may hold: models, parts and examples, all taken from what is shipped."""
+"""A sentence may name these models, parts and examples, which are all taken from what is shipped."""
 
 from __future__ import annotations
 
@@ -19,16 +19,16 @@ from hwfront.inputs.networks import network_lookup
 PART_SLOTS = ("accelerator", "dram", "host_link", "ingress", "scale_up")
 MOST_NAME_WORDS = 8
 SAME_SIZE = 0.1
-"""The share by which a shipped model's parameters may differ from the size that it stands for."""
+"""A shipped model's parameters may differ by this share from the size that it stands for."""
 _NOT_FAMILIES = ("command", "gpt")
-"""An ordinary word, and a name that closed models have too."""
+"""One of these is an ordinary word, and the other a name that closed models have too."""
 _SIZE = r"(\d+(?:\.\d+)?) ?(?:-?(b|bn|billion|t|trillion|m|million))"
 _COMMON = """
     accelerator arrive block budget byte card chip compute data deadline decode edge engine every fast four frame
     given hard host input large latency line link memory model network output port power process rack random
     read second server size small start starter steady stream table take terabyte three time watt work
     """
-"""Words of the examples' names and descriptions that say nothing about the kind of work."""
+"""These words of the examples' names and descriptions say nothing about the kind of work."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Named:
 
 
 def _windows(sentence: Sentence, known: Mapping[str, Any]) -> Iterator[Named]:
-    """The longest runs of unused words that spell a known name, with a plural `s` or without."""
+    """Yield the longest runs of unused words that spell a known name, with a plural `s` or without."""
     words, at = list(re.finditer(r"(?:(?<=\dx)|(?<![\w.]))(?!\d+x[A-Za-z])\w+(?:\.\d\w*)*\+?", sentence.left)), 0
     for index, first in enumerate(words):
         for last in reversed(words[index : index + MOST_NAME_WORDS]):
@@ -50,12 +50,12 @@ def _windows(sentence: Sentence, known: Mapping[str, Any]) -> Iterator[Named]:
 
 
 def _starts(name: str) -> Iterator[str]:
-    """`qwen3-235b-a22b` gives qwen3, qwen3-235b and itself."""
+    """Yield the starts of a name: `qwen3-235b-a22b` gives qwen3, qwen3-235b and itself."""
     return (name[: match.start()] for match in re.finditer(r"[- ]|$", name))
 
 
 def parts(sentence: Sentence) -> Iterator[Named]:
-    """Each value is a slot and its parts' names. A family, such as HBM or HBM3, is a glob."""
+    """Yield each named part as a slot and its parts' names. A family, such as HBM or HBM3, is a glob."""
     known: dict[str, tuple[str, list[str]]] = {}
     for slot in PART_SLOTS:
         listed = catalog.shipped().parts[slot]
@@ -83,7 +83,7 @@ def parts(sentence: Sentence) -> Iterator[Named]:
 
 @cache
 def language_models() -> dict[str, float]:
-    """Their parameters by name, exact shapes first."""
+    """Return the parameters of each language model by name, with exact shapes first."""
     return {name: float(parameters_of(name)) for name in model_lookup.shipped()}
 
 
@@ -92,7 +92,7 @@ def networks() -> list[str]:
 
 
 def _of_size(parameters: float, family: str) -> str | Data:
-    """A shipped model of about that size, of the family if it has one; else a coarse shape of exactly that size."""
+    """Return a shipped model of about that size, of the family if possible, or else a coarse shape of that size."""
     sizes = language_models()
     near = [name for name, size in sizes.items() if abs(size / parameters - 1) <= SAME_SIZE]
     if near:
@@ -103,7 +103,7 @@ def _of_size(parameters: float, family: str) -> str | Data:
 
 
 def model(sentence: Sentence, by_size: bool) -> Named | None:
-    """By a file, by its name, by its family and size, by its size, or by its family alone.
+    """Find the model by a file, by its name, by its family and size, by its size, or by its family alone.
 
     `by_size` says that the sentence is about a language model, so that a bare 70B is one and not 70 bytes.
     """
@@ -133,7 +133,7 @@ def model(sentence: Sentence, by_size: bool) -> Named | None:
 
 @cache
 def examples() -> dict[str, Data]:
-    """The shipped scenarios that extend no other."""
+    """Return the shipped scenarios that extend no other."""
     documents = {name: files.read(path) for name, path in files.shipped("scenarios").items()}
     return {name: document for name, document in documents.items() if "extends" not in document}
 
@@ -153,7 +153,7 @@ def _stems(text: str) -> set[str]:
 
 
 def stream_example(sentence: Sentence, has_data_rate: bool, ignored: str) -> tuple[str, bool]:
-    """The example that shares most words with the sentence, or none; and whether a word of its name is among them.
+    """Return the example that shares most words with the sentence, if any, and whether its name has one of them.
 
     A word of the name counts thrice, and one that several examples have is divided among them. It uses those words.
     """
@@ -180,7 +180,7 @@ def stream_example(sentence: Sentence, has_data_rate: bool, ignored: str) -> tup
         return sum((3 if s in _stems(name) else 1) / sum(s in other for other in stems.values()) for s in shared)
 
     def earliness(name: str) -> int:
-        """In a tie, the description that leads with a shared word is nearer."""
+        """Break a tie in favour of the description that leads with a shared word."""
         words = examples()[name]["description"].split()
         return -next((at for at, word in enumerate(words) if _stems(word) & said), 0)
 
@@ -194,7 +194,7 @@ def stream_example(sentence: Sentence, has_data_rate: bool, ignored: str) -> tup
 
 
 def fleet_example(kind: str, parameters: float) -> str:
-    """The example of this kind, on bought parts, whose model is nearest in size."""
+    """Return the example of this kind, on bought parts, whose model is nearest in size."""
     sizes = {
         name: language_models()[document["workload"]["model"]]
         for name, document in examples().items()

@@ -1,4 +1,4 @@
-"""The commands that take plain language: `serve`, `ask` and `mcp`."""
+"""These commands take plain language: `serve`, `ask` and `mcp`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ time_limit = click.option("--time-limit", metavar="TIME", help="Stop each search
 
 
 def _put(question: str, choices: Sequence[str]) -> str:
-    """On standard error. A letter picks a choice, since a number could be an answer of its own."""
+    """Ask a question on standard error. A letter picks a choice, since a number could be an answer of its own."""
     lettered = dict(zip("abcdefgh", choices, strict=False))
     listed = "   ".join(f"{letter}) {choice}" for letter, choice in lettered.items())
     click.echo(
@@ -32,7 +32,7 @@ def _put(question: str, choices: Sequence[str]) -> str:
 
 
 def _keep(toml: str, path: Path | None, as_json: bool) -> None:
-    """The scenario so far, after a provider has failed."""
+    """Save or print the scenario so far, after a provider has failed."""
     if path:
         from hwfront.inputs import files
 
@@ -53,7 +53,7 @@ def _keep(toml: str, path: Path | None, as_json: bool) -> None:
 @time_limit
 @options.output
 def ask(text: tuple[str, ...], list_models: bool, yes: bool, **given: Any) -> None:
-    """From a sentence to a scenario and its best design.
+    """Turn a sentence into a scenario and its best design.
 
     Nothing is sent anywhere unless you name a provider or a server. -o FILE.toml saves the scenario.
 
@@ -99,7 +99,7 @@ def ask(text: tuple[str, ...], list_models: bool, yes: bool, **given: Any) -> No
 @click.command()
 @time_limit
 def mcp(time_limit: str | None) -> None:
-    """An MCP server, on standard input and output.
+    """Run an MCP server on standard input and output.
 
     Its tools read no file outside the folder that it starts in, and write none.
 
@@ -118,7 +118,7 @@ def mcp(time_limit: str | None) -> None:
 @click.option("--model", metavar="NAME", help="The provider's model.")
 @click.option("--base-url", metavar="URL", help="A language-model server of your own.")
 def serve(scenario: str | None, port: int, no_browser: bool, **reader: str | None) -> None:
-    """A live page: change anything and watch the design answer.
+    """Open a live page that answers every change.
 
     It follows the file as you save it, reads nothing outside the working folder, and writes nothing. Ctrl-C ends it.
 

@@ -1,4 +1,6 @@
-"""The batch command, and the options that spread work over processes or a cluster."""
+"""This module holds the batch command, and the options that spread work over processes or a cluster."""
+
+from __future__ import annotations
 
 import contextlib
 import os
@@ -12,6 +14,7 @@ import click
 import hwfront
 from hwfront.apps.cli import options, running
 from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.syntax import value_of
 
 spread = options.several(
     click.option("--jobs", "-j", type=int, metavar="N", help="Run in N local processes; 0 for one a core."),
@@ -22,7 +25,7 @@ spread = options.several(
 
 @contextlib.contextmanager
 def saving_points(given: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """A sweep's arguments for these options. It saves its points beside its output file, until that is whole."""
+    """Yield a sweep's arguments for these options. It saves its points beside its output file, until that is whole."""
     path: Path | None = given["output"]
     is_ordinary = path is not None and (os.path.isfile(path) or not os.path.exists(path)) and not os.path.islink(path)
     journal = Path(f"{path}.partial") if is_ordinary else None
@@ -35,7 +38,7 @@ def saving_points(given: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _values(item: str, text: str) -> list[Any]:
-    if isinstance(value := options.value_of(text), list):
+    if isinstance(value := value_of(text), list):
         return value
     words = [word.strip() for word in text.split(",")]
     bare = [word for word in words if re.fullmatch(r"[\d.]+", word) and word != "0"]
@@ -43,7 +46,7 @@ def _values(item: str, text: str) -> list[Any]:
     if not all(words) or re.search(r",0\d\d|[\[{]", text) or (bare and with_unit):
         fix = """is ambiguous; give each value its unit and no commas of its own, or a list: KEY=["1,000 GB/s", 2e12]"""
         raise InputError(Mistake("--grid", fix, item))
-    return [options.value_of(word) for word in words]
+    return [value_of(word) for word in words]
 
 
 def _grid(items: tuple[str, ...]) -> dict[str, list[Any]]:
@@ -71,7 +74,7 @@ def _grid(items: tuple[str, ...]) -> dict[str, list[Any]]:
 @click.option("--jsonl", "as_jsonl", is_flag=True, help="Print JSON Lines.")
 @options.output
 def batch(sources: tuple[str, ...], **given: Any) -> None:
-    """Many scenarios, and grids of overrides, into one table.
+    """Put many scenarios, and grids of overrides, in one table.
 
     With -o FILE.csv or FILE.jsonl, each row is saved as it finishes.
 

@@ -1,4 +1,4 @@
-"""The commands that need no search: a model's counts, rooflines and a chip's inside."""
+"""These commands need no search. They give a model's counts, rooflines and a chip's inside."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _OUTPUT = ("as_json", "as_csv", "output")
 
 
 def _stated(given: dict[str, Any]) -> dict[str, Any]:
-    """The options to pass on. The function checks them, and has the defaults."""
+    """Return the options to pass on. The function checks them, and has the defaults."""
     return {name: value for name, value in given.items() if value is not None and name not in _OUTPUT}
 
 
@@ -59,7 +59,7 @@ def _list_models(context: click.Context, _option: object, wanted: bool) -> None:
 @click.option("--fused-attention/--no-fused-attention", default=True, help="[default: fused]")
 @options.output
 def model(name: str, **given: Any) -> None:
-    """A model's parameters, FLOPs and memory.
+    """Count a model's parameters, FLOPs and memory.
 
     Give a shipped name, a Hugging Face config.json or its folder, an ONNX file, or a file with a shape.
 
@@ -85,7 +85,7 @@ def model(name: str, **given: Any) -> None:
 @options.changes
 @options.output
 def roofline(source: str | None, sets: Any, unsets: Any, catalog: Any, **given: Any) -> None:
-    """A kernel's floor time, or a design under its roofs.
+    """Show a kernel's floor time, or a design under its roofs.
 
     \b
     Examples:
@@ -109,7 +109,7 @@ def roofline(source: str | None, sets: Any, unsets: Any, catalog: Any, **given: 
 @options.scenario
 @options.output
 def chip(**given: Any) -> None:
-    """Inside the accelerator: array, heat and chiplets.
+    """Look inside the accelerator: array, heat and chiplets.
 
     \b
     Examples:

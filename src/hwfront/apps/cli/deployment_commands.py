@@ -1,4 +1,4 @@
-"""The commands that take a design to real hardware, and bring measurements back."""
+"""These commands take a design to real hardware, and bring measurements back."""
 
 from typing import Any
 
@@ -14,7 +14,7 @@ from hwfront.apps.cli.running import run
 @options.changes
 @options.output
 def launch(**given: Any) -> None:
-    """The engine's command line for a design.
+    """Print the engine's command line for a design.
 
     It is for the given design, or for the best one if none is given.
 
@@ -33,7 +33,7 @@ def launch(**given: Any) -> None:
 @options.catalog
 @options.output
 def calibrate(files: tuple[str, ...], part: str | None, **given: Any) -> None:
-    """Your measurements beside the model, and its correction.
+    """Correct the model with your own measurements.
 
     FILE is a CSV of serving, training, network or kernel runs, or the JSON of `vllm bench serve`. With -o FILE.toml it
     writes a catalogue, for --catalog.

@@ -1,4 +1,4 @@
-"""The commands. Each passes its options to the function of the same name."""
+"""This module holds the main commands. Each passes its options to the function of the same name."""
 
 from __future__ import annotations
 
@@ -90,7 +90,7 @@ def main() -> None:
 @options.scenario
 @options.output
 def optimise(objective: str | None, maximise: str | None, **given: Any) -> None:
-    """The best design for one objective, proven.
+    """Find and prove the best design for one objective.
 
     \b
     Examples:
@@ -112,7 +112,7 @@ def optimise(objective: str | None, maximise: str | None, **given: Any) -> None:
 @options.scenario
 @options.output
 def frontier(objectives: tuple[str, ...], resolution: str, **given: Any) -> None:
-    """The Pareto front over two to four objectives.
+    """Find the Pareto front over two to four objectives.
 
     \b
     Examples:
@@ -144,7 +144,7 @@ def frontier(objectives: tuple[str, ...], resolution: str, **given: Any) -> None
 @batch_command.spread
 @options.output
 def sweep(over: tuple[str, ...], objective: str | None, watch: tuple[str, ...], **given: Any) -> None:
-    """The best design at each rate, and where it changes.
+    """Find the best design at each rate, and where it changes.
 
     \b
     Examples:
@@ -169,7 +169,7 @@ main.add_command(batch_command.batch)
 @options.scenario
 @options.output
 def evaluate(all_notes: bool, **given: Any) -> None:
-    """The given design's verdict, loads and figures.
+    """Judge the given design, and show its loads and figures.
 
     \b
     Examples:
@@ -184,7 +184,7 @@ def evaluate(all_notes: bool, **given: Any) -> None:
 @click.argument("figure", required=False)
 @options.output
 def explain(figure: str | None, **given: Any) -> None:
-    """The sum behind a figure of the given design.
+    """Show the sum behind a figure of the given design.
 
     FIGURE is load, max_rate, latency, power, full_load, area, cost, weakest, ledgers, or a slot. By default, all.
 
@@ -203,7 +203,7 @@ def explain(figure: str | None, **given: Any) -> None:
 @options.scenario
 @options.output
 def size(**given: Any) -> None:
-    """The least of each part that meets the requirement.
+    """Find the least of each part that meets the requirement.
 
     \b
     Examples:
@@ -220,7 +220,7 @@ def size(**given: Any) -> None:
 @options.changes
 @options.output
 def compare(a: str, b: str, **given: Any) -> None:
-    """Two designs side by side.
+    """Set two designs side by side.
 
     A and B are scenarios or saved JSON results. FILE#3 is the third point of a saved front or sweep. Overrides apply
     to both.
@@ -237,7 +237,7 @@ def compare(a: str, b: str, **given: Any) -> None:
 @options.scenario
 @options.output
 def formulate(objective: str | None, **given: Any) -> None:
-    """The constraint model: graph, choices and constraints.
+    """Show the model's graph, choices and constraints.
 
     -o also takes .graphml and .dot for the graph, and .pb.txt for the CP-SAT model of the best layout.
 
@@ -272,7 +272,7 @@ def check(**given: Any) -> None:
 @click.argument("name", required=False)
 @options.output
 def examples(name: str | None, **given: Any) -> None:
-    """The shipped scenarios, or the text of one.
+    """List the shipped scenarios, or print the text of one.
 
     \b
     Examples:
@@ -286,7 +286,7 @@ def examples(name: str | None, **given: Any) -> None:
 @options.catalog
 @options.output
 def catalog(kind: str | None, **given: Any) -> None:
-    """The parts, their figures and their sources.
+    """List the parts, their figures and their sources.
 
     KIND is dram, host_link, interconnect, scale_up, scale_out, ingress, cooling or constants; or a part's name or glob.
 
@@ -302,7 +302,7 @@ def catalog(kind: str | None, **given: Any) -> None:
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, as it always does.")
 @options.to_file
 def schema(**given: Any) -> None:
-    """The JSON Schema of a scenario, for editors.
+    """Print the JSON Schema of a scenario, for editors.
 
     \b
     Examples:
@@ -316,7 +316,7 @@ def schema(**given: Any) -> None:
 @options.catalog
 @options.output
 def accuracy(quick: bool, **given: Any) -> None:
-    """The model against published figures and simulation.
+    """Compare the model with published figures and simulation.
 
     \b
     Examples:

@@ -1,9 +1,7 @@
-"""Options that several commands share, and what they mean."""
+"""This module holds the options that several commands share, and reads them."""
 
 from __future__ import annotations
 
-import json
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +10,7 @@ import click
 
 import hwfront
 from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.syntax import value_of
 
 if TYPE_CHECKING:
     from hwfront.core.scenario import Scenario
@@ -70,21 +69,9 @@ span = several(
 
 
 def span_of(given: dict[str, Any], keys: int = 1) -> dict[str, Any]:
-    """Those options as arguments. Over two keys each may come twice; over one, the last counts."""
+    """Return the options of a span as arguments. Over two keys each may come twice; over one, the last counts."""
     found = {name: given[name] for name in ("start", "stop", "points") if given[name]}
     return {name: values if keys > 1 and len(values) > 1 else values[-1] for name, values in found.items()}
-
-
-def value_of(text: str) -> Any:
-    """A TOML value, a JSON table, or else plain text."""
-    try:
-        (value,) = tomllib.loads(f"value = {text}").values()
-    except (ValueError, RecursionError):
-        try:
-            value = json.loads(text) if text.startswith("{") else text
-        except (ValueError, RecursionError):
-            value = text
-    return value
 
 
 def overrides(given: dict[str, Any]) -> dict[str, Any]:
@@ -100,7 +87,7 @@ def overrides(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def names(items: tuple[str, ...]) -> list[str] | None:
-    """An option that may repeat, and may list several names with commas."""
+    """Return the names of an option that may repeat, and may list several with commas."""
     return [name.strip() for item in items for name in item.split(",") if name.strip()] or None
 
 
@@ -109,5 +96,5 @@ def load(given: dict[str, Any]) -> Scenario:
 
 
 def searching(given: dict[str, Any]) -> dict[str, Any]:
-    """The arguments that every search takes."""
+    """Return the arguments that every search takes."""
     return {name: given[name] for name in ("time_limit", "solver")}

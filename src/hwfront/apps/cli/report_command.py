@@ -1,4 +1,4 @@
-"""The `report` command, and the `--plot` option of others."""
+"""This module holds the `report` command, and the `--plot` option of others."""
 
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ plot = click.option(
 def report(
     sheet: bool, objective: str | None, objectives: tuple[str, ...], resolution: str | None, **given: Any
 ) -> None:
-    """One page for a design review, which works offline.
+    """Write one page for a design review, which works offline.
 
     It is about the given design, or without one the best for --objective.
 

@@ -1,4 +1,4 @@
-"""Running a command: progress, Ctrl-C, output and the exit status."""
+"""This module runs a command, and takes care of its progress, Ctrl-C, output and exit status."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def tell(kind: str, message: str) -> None:
 
 
 def _discard_output() -> None:
-    """Or Python would flush, and fail, again at exit."""
+    """Discard what is left of the output, or Python would flush it, and fail, again at exit."""
     with contextlib.suppress(OSError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -75,7 +75,7 @@ def _progress_bar() -> Progress:
 
 @contextlib.contextmanager
 def _watched() -> Iterator[None]:
-    """Shows progress once a search proves slow. The first Ctrl-C asks it to stop; the second stops everything."""
+    """Show progress once a search proves slow. The first Ctrl-C asks it to stop, and the second stops everything."""
     from hwfront.core.control import OPERATOR, Operator
 
     with contextlib.ExitStack() as stack:
@@ -130,7 +130,7 @@ codecs.register_error("nearest-ascii", _nearest_ascii)
 
 
 def _print(text: str, is_data: bool = False) -> None:
-    """Data is UTF-8 whatever the console's encoding. Text for people uses ASCII for what the console lacks."""
+    """Print data as UTF-8, whatever the console's encoding. Text for people uses ASCII for what the console lacks."""
     try:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(encoding="utf-8" if is_data else None, errors="nearest-ascii")

@@ -1,4 +1,6 @@
-"""The commands that ask how a design fares off its averages."""
+"""These commands ask how a design fares off its averages."""
+
+from __future__ import annotations
 
 from typing import Any
 
@@ -14,7 +16,7 @@ seed = click.option("--seed", metavar="N", help="The same seed gives the same re
 
 
 def _stated(given: dict[str, Any], *names: str) -> dict[str, Any]:
-    """The function checks these options, and has their defaults."""
+    """Return those of these options that were given. The function checks them, and has their defaults."""
     return {name: given[name] for name in names if given[name] is not None}
 
 
@@ -25,7 +27,7 @@ def _stated(given: dict[str, Any], *names: str) -> dict[str, Any]:
 @options.scenario
 @options.output
 def simulate(**given: Any) -> None:
-    """The given design's latency, block by block.
+    """Simulate the given design's latency, block by block.
 
     \b
     Examples:
@@ -42,7 +44,7 @@ def simulate(**given: Any) -> None:
 @click.option("--date-order", metavar="ORDER", help="Of dates such as 01/02/2024: dmy or mdy.")
 @options.output
 def trace(file: str, column: tuple[str, ...], **given: Any) -> None:
-    """A request log's rate, bursts and sizes.
+    """Summarise a request log's rate, bursts and sizes.
 
     FILE is CSV or JSON Lines, plain or compressed, or - for standard input. Each row has an arrival time, and bytes or
     prompt and reply tokens.
@@ -66,9 +68,9 @@ def trace(file: str, column: tuple[str, ...], **given: Any) -> None:
 @options.scenario
 @options.output
 def tolerances(**given: Any) -> None:
-    """How often a design holds if the catalogue is off.
+    """Find how often a design holds if the catalogue is off.
 
-    Also its weakest part, and how often the best DRAM type or accelerator stays the best.
+    It also names the weakest part, and says how often the best DRAM type or accelerator stays the best.
 
     \b
     Examples:

@@ -1,1 +1,1 @@
-"""The live page: a local server over the same studies, templates and charts as the report."""
+"""The live page is a local server over the same studies, templates and charts as the report."""

@@ -1,4 +1,4 @@
-"""What a tab shows: a scenario as it is on disk, and the changes that the user has made to it.
+"""A draft is what a tab shows: a scenario as it is on disk, and the changes that the user has made to it.
 
 The server keeps none of this. Each request brings its own draft, so tabs cannot disturb each other.
 """
@@ -8,7 +8,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,14 +23,15 @@ from hwfront.inputs.errors import InputError, Mistake, suggest
 from hwfront.inputs.fields import Data
 from hwfront.inputs.layers import Layer
 from hwfront.inputs.order import with_after, with_order
+from hwfront.inputs.syntax import value_of
 
 LABEL = "the page"
 BLANK = "none"
-"""In place of an example's name: the changes are the whole scenario, as when a sentence gave it."""
+"""This stands for an example's name where the changes are the whole scenario, as when a sentence gave it."""
 
 
 def difference(old: Data, new: Data) -> Data:
-    """The least document that `layers.merge` lays over `old` to give `new`."""
+    """Return the least document that `layers.merge` lays over `old` to give `new`."""
     changes: Data = {key: None for key in old if key not in new}
     for key, value in new.items():
         if value != old.get(key):
@@ -61,18 +61,16 @@ def _nested(path: Sequence[str], value: object) -> Data:
 
 
 def _typed(text: str) -> Any:
-    """A field's text as a value: TOML if it is that, and otherwise itself. An empty field removes its key."""
-    with contextlib.suppress(ValueError, RecursionError):
-        value = tomllib.loads(f"value = {text}")["value"]
-        if isinstance(value, str | int | list | dict) or (isinstance(value, float) and abs(value) < 1e300):
-            return value
-    return text.strip() or None
+    """Read a field's text as TOML if it is that, and otherwise as itself. An empty field removes its key."""
+    value = value_of(text.strip())
+    is_plain = isinstance(value, str | int | list | dict) or (isinstance(value, float) and abs(value) < 1e300)
+    return (value if is_plain else text.strip()) if text.strip() else None
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
     example: str
-    """Empty for the file that the server was started with."""
+    """This is empty for the file that the server was started with."""
     below: tuple[Layer, ...]
     changes: Data
 
@@ -90,17 +88,17 @@ class Draft:
 
     @property
     def state(self) -> Data:
-        """What the address holds."""
+        """This is what the address holds."""
         return {"example": self.example, "changes": self.changes}
 
     @property
     def stamp(self) -> str:
-        """Changes when an editor saves the file, or one that it builds on."""
+        """This changes when an editor saves the file, or one that it builds on."""
         return hashlib.sha256(repr([(each.document, each.catalogs) for each in self.below]).encode()).hexdigest()
 
     @property
     def toml(self) -> str:
-        """What was written, without the defaults."""
+        """This is what was written, without the defaults."""
         text = scenario_file.as_toml(
             {key: value for key, value in self.written.items() if key != "catalog"}, self.scenario.form
         )
@@ -117,7 +115,7 @@ class Draft:
         return self.rewritten(document)
 
     def with_values(self, values: Sequence[tuple[Sequence[str], Any]]) -> Draft:
-        """Each is the path of a key and its value. None removes the key."""
+        """Return the draft with these values, each given with the path of its key. None removes the key."""
         return self.rewritten(functools.reduce(layers.merge, (_nested(*each) for each in values), self.written))
 
     def with_fields(self, edits: Sequence[tuple[Sequence[str], str]]) -> Draft:
@@ -132,7 +130,7 @@ class Draft:
         return self.with_design({slot: entry for slot, entry in design.items() if entry or slot not in slots})
 
     def with_design(self, design: Mapping[str, Data]) -> Draft:
-        """Fields that would take the same values by default are left out, which keeps the address short."""
+        """Return the draft with this design. Fields that match their defaults are left out, for a short address."""
         whole = self.rewritten(self.written | {"design": design})
         if not design.keys() <= whole.scenario.form.slots.keys():
             return whole
@@ -152,15 +150,15 @@ class Draft:
 
 @dataclass(frozen=True)
 class Workspace:
-    """What the server was started on."""
+    """A workspace is what the server was started on."""
 
     folder: str
-    """No file outside it is read, but for the shipped ones."""
+    """No file outside this folder is read, except the shipped ones."""
     file: str
     example: str
-    """The one to open on where there is no file."""
+    """This is the example to open on where there is no file."""
     provider: str | None = None
-    """With `model` and `base_url`: who reads a sentence. By default rules do, and nothing is sent."""
+    """With `model` and `base_url`, this says who reads a sentence. By default rules do, and nothing is sent."""
     model: str | None = None
     base_url: str | None = None
 

@@ -1,4 +1,4 @@
-"""The page's forms, made from the same kinds of value that read a scenario and describe it in the schema."""
+"""The page's forms are made from the same kinds of value that read a scenario and describe it in the schema."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from hwfront.inputs.fields import Key, Number, Switch, ValueKind, Word
 
 KeyPath = tuple[str, ...]
 _STEPS = (1, 1.1, 1.2, 1.4, 1.6, 1.8, 2, 2.2, 2.5, 2.8, 3.2, 3.6, 4, 4.5, 5, 5.5, 6, 7, 8, 9)
-"""A slider's stops in each decade."""
+"""These are a slider's stops in each decade."""
 _REACH = 32
 """A slider runs from the file's value divided by this to that value multiplied by it."""
 
@@ -33,7 +33,7 @@ class Field:
     hint: str
     options: list[str]
     stops: list[str]
-    """The values of its slider, if it has one."""
+    """These are the values of its slider, if it has one."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class FieldGroup:
     fields: list[Field]
     is_open: bool = False
     more: Sequence[Field] = ()
-    """Those that are out of sight until asked for."""
+    """These fields are out of sight until they are asked for."""
 
 
 def _at(document: object, path: KeyPath) -> Any:
@@ -76,7 +76,7 @@ def _round_values(kind: Number, middle: float) -> dict[float, str]:
 
 
 def _stops(kind: Number, first: object, now: object) -> list[str]:
-    """Round values about the file's own, so that they stay put while the slider moves."""
+    """Return round values around the file's own, so that they stay put while the slider moves."""
     value = _number(now, kind)
     if not value or kind.among or kind.dimension == "percentile":
         return []
@@ -112,7 +112,7 @@ class Forms:
         return [self._field((*path, name), kinds[name]) for name in used]
 
     def _leaves(self, path: KeyPath, kinds: Mapping[str, ValueKind], depth: int) -> Iterator[Field]:
-        """A field for each value that is written under a table. Its label is its path below `depth` names."""
+        """Yield a field for each value that is written under a table. Its label is its path below `depth` names."""
         for name, value in (_at(self.draft.written, path) or {}).items():
             inner = (*path, name)
             if isinstance(value, dict):
@@ -122,7 +122,7 @@ class Forms:
                 yield self._field(inner, kinds.get(".".join(inner)), label)
 
     def _split(self, title: str, listed: list[Field], is_open: bool, first: Sequence[str] = ()) -> FieldGroup:
-        """What the file states comes first. A field stays where it is when the user fills it in."""
+        """Group fields so that what the file states comes first. A field stays in place when the user fills it in."""
         file = self.draft.original or self.draft.written
         main = [f for f in listed if f.path[-1] in first or _at(file, f.path) is not None]
         return (
@@ -147,7 +147,7 @@ class Forms:
             yield FieldGroup(f"Workload {name}", main, index == 0, more)
 
     def _placement(self) -> Iterator[Field]:
-        """The tasks that have a choice of engine or memory."""
+        """Yield a field for each task that has a choice of engine or memory."""
         for workload, tasks in self.scenario.design.get(PLACEMENT, {}).items():
             for task, place in tasks.items():
                 for name in place:
@@ -157,7 +157,7 @@ class Forms:
                         yield self._field(path, None, f"{workload} {task} {name}", list(options))
 
     def slot(self, slot: str) -> list[FieldGroup]:
-        """A slot of the design, and for a component of the user's own, the figures of its option."""
+        """Return the fields of a slot of the design and, for a user's own component, the figures of its option."""
         scenario, entry = self.scenario, self.scenario.design[slot]
         if slot == PLACEMENT:
             return [FieldGroup("Placement of tasks", list(self._placement()))]
@@ -175,7 +175,7 @@ class Forms:
         return groups
 
     def drawer(self, drawn: Sequence[str]) -> list[FieldGroup]:
-        """Everything but the slots that are `drawn`, which open from the diagram."""
+        """Return the fields of everything but the slots that are `drawn`, which open from the diagram."""
         scenario, groups = self.scenario, list[FieldGroup]()
         if "workloads" in self.draft.written:
             groups += self._workloads()
@@ -206,6 +206,6 @@ class Forms:
 
 
 def sweepable(groups: Sequence[FieldGroup], scenario: Scenario) -> list[str]:
-    """The keys to offer for a sweep: the load, and then the other numbers that are stated and in sight."""
+    """Return the keys to offer for a sweep: the load, and then the other numbers that are stated and in sight."""
     found = (".".join(f.path) for group in groups for f in group.fields if f.stops and f.path[0] != "design")
     return list(dict.fromkeys([scenario.load_key, *found]))

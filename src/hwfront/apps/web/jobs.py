@@ -1,10 +1,14 @@
-"""What takes too long to do between two keystrokes: searches and downloads. `worker.py` runs each in a process."""
+"""Jobs take too long to do between two keystrokes. They are searches and downloads, each in a process."""
 
 from __future__ import annotations
 
+import os
+import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 from hwfront.api import reporting, searches
 from hwfront.apps.assistant import asking
@@ -13,7 +17,7 @@ from hwfront.apps.web import regions
 from hwfront.apps.web.drafts import BLANK, Workspace
 from hwfront.apps.web.messages import JobRequest
 from hwfront.core import objectives
-from hwfront.core.control import Control
+from hwfront.core.control import OPERATOR, Control, Operator
 from hwfront.core.documents.blocks import Document, paragraph
 from hwfront.core.results import Displayed
 from hwfront.core.scenario import Scenario
@@ -27,7 +31,8 @@ from hwfront.studies.review import report as reports
 from hwfront.views import html
 
 TIME_LIMIT = 120.0
-"""Seconds. A search then gives what it has, marked as unproven."""
+"""After this many seconds a search gives what it has, marked as unproven."""
+PROGRESS_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class Job:
     site: Workspace
     request: JobRequest
     send: Callable[[Data], None]
-    """Tells the page of a step on the way."""
+    """This tells the page of a step on the way."""
 
     @cached_property
     def scenario(self) -> Scenario:
@@ -43,7 +48,7 @@ class Job:
 
     @property
     def objective(self) -> str:
-        """A metric's name. It is never taken for the path of an objective file."""
+        """This is a metric's name. It is never taken for the path of an objective file."""
         name = self.request.objective or self.scenario.form.objective
         if name not in self.scenario.form.metrics:
             raise InputError(Mistake("objective", "is not a metric of this scenario", name))
@@ -104,7 +109,7 @@ def _page(job: Job) -> Data:
 
 
 def _ask(job: Job) -> Data:
-    """The scenario after each step is sent as a state, which the page then draws like any other."""
+    """Answer a sentence. The scenario after each step is sent as a state, which the page draws like any other."""
 
     def state(document: Data) -> Data:
         return {"example": BLANK, "changes": files.plain_copy(document, "scenario")}
@@ -138,3 +143,35 @@ JOBS: dict[str, Callable[[Job], Data]] = {
     "report": _page,
     "sheet": _page,
 }
+
+
+def prepare() -> None:
+    """Load the solver, in a process that waits for its job."""
+    import hwfront.solve.cpsat  # noqa: F401
+
+
+def answer(site: Workspace, request: JobRequest, send: Callable[[Data], None]) -> Data:
+    """Run a job, and return its last event, which is what it found or why it found nothing."""
+    try:
+        with files.confined_to(Path(site.folder)):
+            return JOBS[request.job](Job(site, request, send))
+    except InputError as error:
+        return {"errors": regions.errors(error)}
+    except Exception as error:
+        return {"errors": regions.fault(error)}
+
+
+def run(site: Workspace, request: JobRequest, send: Callable[[Data], None]) -> Data:
+    """Answer a job as the whole work of a process, which gives way to the server and tells of its progress."""
+    last = 0.0
+
+    def tell(doing: str, share: float | None) -> None:
+        nonlocal last
+        if time.monotonic() > last + PROGRESS_SECONDS:
+            last = time.monotonic()
+            send({"doing": printable(doing), "share": share})
+
+    if sys.platform != "win32":
+        os.nice(5)
+    OPERATOR.set(Operator(tell))
+    return answer(site, request, send) | {"done": True}

@@ -1,4 +1,4 @@
-"""What the page may ask of the server."""
+"""These messages are what the page may ask of the server."""
 
 from typing import Annotated, Any, Literal
 
@@ -20,7 +20,7 @@ class State(Message):
 
 
 class Action(Message):
-    """What a click on a search's answer does: it sets keys, and then a whole design or some of its slots."""
+    """An action is what a click on a search's answer does. It sets keys, and then a design or some of its slots."""
 
     overrides: dict[Annotated[str, Field(max_length=200)], Any] = {}
     design: dict[str, Any] | None = None
@@ -31,9 +31,9 @@ class ViewRequest(Message):
     state: State
     pin: State | None = None
     block: str = ""
-    """The block of the diagram that is open."""
+    """This is the block of the diagram that is open."""
     edits: list[tuple[KeyPath, str]] = []
-    """Fields and their text, the latest last."""
+    """These are the edited fields and their text, with the latest last."""
     toml: str | None = None
     action: Action | None = None
 

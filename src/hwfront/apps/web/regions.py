@@ -1,4 +1,4 @@
-"""The regions of the page, as HTML. Every figure is worked out and put into words here, never in the browser."""
+"""This module renders the page's regions as HTML. Every figure is put into words here, never in the browser."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def shell(site: Workspace) -> str:
 
 
 def answer_of(report: Report) -> dict[str, str]:
-    """A fleet's loads do not grow in proportion to its rate, so it has its limits in place of the chart."""
+    """Return the regions of a design's answer. A fleet's loads are not proportional to its rate, so it has no chart."""
     assert report.subject
     subject, below = report.subject, Document()
     for note in (note for note in subject.evaluation.notes if note.level == "problem"):
@@ -118,7 +118,7 @@ def _drawn(site: Workspace, draft: Draft, request: ViewRequest) -> Data:
 
 
 def errors(error: InputError) -> list[Data]:
-    """A file is named only if the mistake is in one."""
+    """Return an error's problems for the page. A file is named only if the mistake is in one."""
     return [
         {"key": each.key, "message": printable(str(Mistake(each.key, each.message, each.value, _file(each))))}
         for each in error.problems
@@ -137,8 +137,10 @@ def _file(mistake: Mistake) -> str:
 
 
 def view(site: Workspace, request: ViewRequest) -> Data:
-    """The draft after the request's edits. If they fail together the last is tried alone, so that one bad field
-    does not hold up the others. `taken` counts the edits, from the last, that the answer includes.
+    """Draw the draft after the request's edits.
+
+    If they fail together the last is tried alone, so that one bad field does not hold up the others. `taken` counts
+    the edits, from the last, that the answer includes.
     """
     draft = site.draft(request.state.example, request.state.changes)
     draft = draft if request.toml is None else draft.with_toml(request.toml)

@@ -1,4 +1,6 @@
-"""The server of the live page. It listens on loopback only, answers only its own page, and writes no file."""
+"""The server of the live page listens on loopback only, answers only its own page, and writes no file."""
+
+from __future__ import annotations
 
 import asyncio
 import contextlib
@@ -6,12 +8,11 @@ import dataclasses
 import json
 import os
 import re
-import signal
 import socket
-import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import TypeVar
 
@@ -33,13 +34,14 @@ from hwfront.core.control import Control, Stopped
 from hwfront.inputs import fields, files, layers
 from hwfront.inputs.errors import InputError, Mistake
 from hwfront.inputs.fields import Data
+from hwfront.studies.run.processes import Processes
 
 HOST = "127.0.0.1"
 FIRST_EXAMPLE = "starter"
 MOST_BYTES = 256_000
 VIEW_SECONDS, JOB_SECONDS = 20.0, jobs.TIME_LIMIT + 60
 MOST_JOBS = 4
-"""That run at once. Others wait their turn."""
+"""This many jobs run at once, and others wait their turn."""
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")
 _HEADERS = [
     ("Content-Security-Policy", "frame-ancestors 'none'"),
@@ -51,7 +53,7 @@ M = TypeVar("M", bound=Message)
 
 
 def _guarded(app: ASGIApp) -> ASGIApp:
-    """Another site can neither rebind its name to this address (Host) nor post to it from a browser (Origin)."""
+    """Guard the app, so that another site can neither rebind its name to it (Host) nor post to it (Origin)."""
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
@@ -83,58 +85,40 @@ def _failure(message: str) -> Data:
     return {"errors": regions.errors(InputError(message)), "done": True}
 
 
-def _last_line(message: str) -> bytes:
-    """Return the line that ends a job whose process gave no answer. It may follow half of another line."""
-    return f"\n{json.dumps(_failure(message))}\n".encode()
-
-
-class _Workers:
-    """One process always stands ready, since starting one takes longer than most searches."""
+class _Jobs:
+    """Each job has a process to itself. One stands ready, since starting it takes longer than most searches."""
 
     def __init__(self, site: Workspace) -> None:
-        self.site, self.turns = site, asyncio.Semaphore(MOST_JOBS)
-        self.ready = asyncio.create_task(self._start())
+        self.site, self.turns, self.ready = site, asyncio.Semaphore(MOST_JOBS), self._started()
 
     @staticmethod
-    async def _start() -> asyncio.subprocess.Process:
-        pipe, command = asyncio.subprocess.PIPE, (sys.executable, "-P", "-m", "hwfront.apps.web.worker")
-        return await asyncio.create_subprocess_exec(*command, stdin=pipe, stdout=pipe, start_new_session=True)
+    def _started() -> Processes:
+        pool = Processes(1)
+        pool.submit(jobs.prepare)
+        return pool
 
-    @staticmethod
-    def _end(starting: "asyncio.Task[asyncio.subprocess.Process]") -> None:
-        with contextlib.suppress(ProcessLookupError, asyncio.CancelledError):
-            if (process := starting.result()).returncode is None:
-                os.kill(process.pid, signal.SIGTERM)
-
-    async def close(self) -> None:
-        process = await self.ready
-        self._end(self.ready)
-        await process.wait()
-
-    async def events(self, request: JobRequest) -> AsyncIterator[bytes]:
-        """The process ends when the page stops listening: that is how a search is cancelled."""
+    async def events(self, request: JobRequest) -> AsyncIterator[str]:
+        """Yield a job's events as lines of JSON. Its process ends when the page stops listening, which cancels it."""
         async with self.turns:
-            mine, self.ready = self.ready, asyncio.create_task(self._start())
-            deadline = asyncio.get_running_loop().time() + JOB_SECONDS
+            mine, self.ready = self.ready, self._started()
+            loop, events = asyncio.get_running_loop(), asyncio.Queue[Data | Future[Data]]()
+            deadline = loop.time() + JOB_SECONDS
+
+            def post(event: Data | Future[Data]) -> None:
+                loop.call_soon_threadsafe(events.put_nowait, event)
+
             try:
-                process = await asyncio.shield(mine)
-                assert process.stdin and process.stdout
-                process.stdin.write(f"{json.dumps(dataclasses.asdict(self.site))}\n".encode())
-                process.stdin.write(f"{request.model_dump_json()}\n".encode())
-                while True:
-                    async with asyncio.timeout_at(deadline):
-                        chunk = await process.stdout.read(2**16)
-                    if not chunk:
-                        break
-                    yield chunk
-                if status := await process.wait():
-                    yield _last_line(
-                        f"The search ended with no answer (exit status {status}); it may need more memory."
-                    )
+                mine.submit_with_events(post, jobs.run, self.site, request).add_done_callback(post)
+                while isinstance(event := await asyncio.wait_for(events.get(), deadline - loop.time()), dict):
+                    yield f"{json.dumps(event)}\n"
+                last = event.result()
             except TimeoutError:
-                yield _last_line("This takes too long for the page; use the command line.")
+                last = _failure("This takes too long for the page; use the command line.")
+            except ChildProcessError as error:
+                last = _failure(f"The search ended with no answer, as {error}; it may need more memory.")
             finally:
-                mine.add_done_callback(self._end)
+                mine.shutdown()
+            yield f"{json.dumps(last)}\n"
 
 
 def application(site: Workspace) -> ASGIApp:
@@ -143,7 +127,7 @@ def application(site: Workspace) -> ASGIApp:
             return work()
 
     async def answered(work: Callable[[], Data]) -> Response:
-        """A mistake in a scenario is an answer like any other, which the page shows."""
+        """Answer with the work's result. A mistake in a scenario is an answer like any other, which the page shows."""
         try:
             found = await asyncio.wait_for(asyncio.to_thread(confined, work), VIEW_SECONDS)
         except InputError as error:
@@ -169,21 +153,21 @@ def application(site: Workspace) -> ASGIApp:
         return await answered(lambda: {"stamp": site.draft(asked.example, {}).stamp})
 
     async def job(request: Request) -> Response:
-        events = request.state.workers.events(await _read(request, JobRequest))
+        events = request.state.jobs.events(await _read(request, JobRequest))
         return StreamingResponse(events, media_type="application/x-ndjson")
 
     @contextlib.asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, _Workers]]:
-        workers = _Workers(site)
-        yield {"workers": workers}
-        await workers.close()
+    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, _Jobs]]:
+        running = _Jobs(site)
+        yield {"jobs": running}
+        running.ready.shutdown()
 
     posts = [Route(f"/{each.__name__}", each, methods=["POST"]) for each in (view, stamp, job)]
     return _guarded(Starlette(routes=[Route("/", page), Route("/live.js", script), *posts], lifespan=lifespan))
 
 
 def _site(scenario: str | os.PathLike[str] | None) -> Workspace:
-    """The folder is the working one, or the file's own if the file lies outside that."""
+    """Return the workspace. Its folder is the working one, or the file's own if the file lies outside that."""
     source, here = FIRST_EXAMPLE if scenario is None else os.fspath(scenario), Path.cwd().resolve()
     if source == "-":
         raise InputError(Mistake("scenario", "the page follows a file, so it cannot read standard input", source))

@@ -1,1 +1,1 @@
-"""The Pareto front, and how it is shown."""
+"""These modules find the Pareto front, and show it."""

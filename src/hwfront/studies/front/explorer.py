@@ -1,4 +1,4 @@
-"""The front on a page, with every design on it ready to be shown and compared."""
+"""This module lays out the front on a page, with every design on it ready to be shown and compared."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from hwfront.studies.front.frontier import Frontier
 
 MOST_PAIRED = 60
-"""The page holds the change between every two designs, up to so many; beyond, only the change from the given one."""
+"""Up to this many designs, the page holds the change between every two. Beyond, it compares with the given one."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class ListedDesign:
     marks: str
     hardware: str
     objectives: list[tuple[str, float | None]]
-    """Each in words, and the number to sort it by, if it has one."""
+    """This has each objective in words, and the number to sort it by, if it has one."""
     evaluation: Evaluation
 
     @property
@@ -86,7 +86,7 @@ class Explorer(Block):
 
     @property
     def data(self) -> Data:
-        """What `front.js` sets side by side, all of it already in words."""
+        """This is what `front.js` sets side by side, all of it already in words."""
         designs = {each.id: each.evaluation for each in self.designs}
         every = list(designs.values())
         figures = main_figures(every, self.front.objectives)

@@ -1,4 +1,4 @@
-"""A Pareto front: each further objective against the first."""
+"""This module charts a Pareto front, with each further objective against the first."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def _families(designs: list[Evaluation]) -> list[str]:
 
 
 def families(designs: list[Evaluation]) -> list[tuple[str, str, str, list[int]]]:
-    """(name, tone, shape, the indices of its designs)"""
+    """Return the name, tone and shape of each family, and the indices of its designs."""
     members: dict[str, list[int]] = {}
     for index, name in enumerate(_families(designs)):
         members.setdefault(name, []).append(index)

@@ -1,4 +1,4 @@
-"""The Pareto front."""
+"""This module finds the Pareto front."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ MOST_POINTS_SHOWN = 12
 
 DEFAULT_RESOLUTION = 0.005
 COARSER = (0.3, 0.1, 0.03, 0.01)
-"""The resolutions that a large front passes through."""
+"""A large front passes through these resolutions."""
 SMALL = 48
 """A front of no more points than this is found in one pass."""
 
@@ -48,20 +48,20 @@ class Frontier(SearchResult):
     status: Literal["complete", "among-candidates", "partial", "infeasible"]
     objectives: list[str]
     resolution: float
-    """As asked for; or, if the search was stopped, `complete_to` where there is one."""
+    """This is the resolution asked for or, if the search was stopped, `complete_to` where there is one."""
     complete_to: float | None
-    """Every feasible design is matched by a listed one to within this share. None if it stopped before any proof."""
+    """Every feasible design is matched by a listed one to within this share. It is None if nothing was proven."""
     points: list[Evaluation] = field(repr=False)
-    """In order of the first objective."""
+    """The points are in order of the first objective."""
     extremes: dict[str, int]
-    """For each objective, the index of the point that is best for it."""
+    """This gives, for each objective, the index of the point that is best for it."""
     knee: int | None
-    """The index of the point nearest to the best of everything, with each objective's logarithm scaled to its range."""
+    """This is the index of the point nearest to the best of everything, with each logarithm scaled to its range."""
     edges: list[str]
     given: Evaluation | None = field(repr=False)
 
     def marks(self, index: int) -> list[str]:
-        """The objectives for which a point is best, and `knee` if it is that."""
+        """Return the objectives for which a point is best, and `knee` if it is the knee."""
         return [name for name, at in self.extremes.items() if at == index] + (["knee"] if self.knee == index else [])
 
     def compose(self, page: Document) -> None:
@@ -76,7 +76,7 @@ class Frontier(SearchResult):
 
     @property
     def promise(self) -> str:
-        """What is known of the designs that are not on the front, in words."""
+        """This says in words what is known of the designs that are not on the front."""
         count, within = counted(len(self.points), "design"), f" to within {show(self.resolution, 'share')}"
         if not self.is_finished:
             matched = (
@@ -170,7 +170,7 @@ def _knee(values: Array) -> int | None:
 
 
 def _fill(space: Space, front: ParetoArchive, resolution: float, control: Control) -> float:
-    """What lies between the extremes, coarse to fine. Returns the resolution to which the front is complete."""
+    """Fill in between the extremes, from coarse to fine. Return the resolution to which the front is complete."""
     points = np.maximum(front.vectors[: front.count], 1e-300)
     passes, front.most_points, reached = [resolution], SMALL, math.inf
     if front.designs:  # the extremes

@@ -1,4 +1,4 @@
-"""Which designs of a long front to show first."""
+"""This module chooses which designs of a long front to show first."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 
 def start(front: Frontier) -> int:
-    """The index of the knee; for a fleet, whose knee is far out too, that of the cheapest."""
+    """Return the index of the knee or, for a fleet, whose knee is far out, that of the cheapest point."""
     if front.knee is not None and front.scenario.system.study_defaults.useful_within == math.inf:
         return front.knee
     return front.extremes.get(front.scenario.form.objective, front.extremes[front.objectives[0]])
 
 
 def useful(front: Frontier) -> list[int]:
-    """The indices of all points, but for a fleet's very dear ones where cost is an objective."""
+    """Return the indices of all points, except a fleet's very dear ones where cost is an objective."""
     form, every = front.scenario.form, list(range(len(front.points)))
     factor = front.scenario.system.study_defaults.useful_within
     if factor == math.inf or form.objective not in front.objectives:
@@ -30,7 +30,7 @@ def useful(front: Frontier) -> list[int]:
 
 
 def most_different(front: Frontier, count: int) -> list[int]:
-    """The extremes and the knee, and then again and again the useful point that is farthest from those chosen.
+    """Choose the extremes and the knee, and then each time the useful point that is farthest from those chosen.
 
     Distance is the largest ratio on any objective.
     """

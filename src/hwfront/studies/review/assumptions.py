@@ -1,4 +1,4 @@
-"""The catalogue figures that a design rests on, and where each comes from."""
+"""This module lists the catalogue figures that a design rests on, and where each comes from."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from hwfront.inputs.fields import Data
 
 @dataclass(frozen=True)
 class Assumption:
-    """The figures of one part, or the model's `constants`, that share a source."""
+    """An assumption holds the figures of one part, or of the model's `constants`, that share a source."""
 
     of: str
     basis: str

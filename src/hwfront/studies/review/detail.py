@@ -1,4 +1,4 @@
-"""The detail of a report's design. Each function gives folds, or none if its topic does not apply."""
+"""This module gives the detail of a report's design. Each function gives folds, or none if its topic does not apply."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ def _roofline(subject: Subject) -> Iterator[Fold]:
 
 
 def _minimum_specs(subject: Subject) -> Iterator[Fold]:
-    """A slot's impractical options are shown only if it has no others, but the fabrics are compared in full."""
+    """List the least of each part. Impractical options show only where a slot has no others, but all fabrics do."""
     if not (sizing := subject.sizing):
         return
     slots = {

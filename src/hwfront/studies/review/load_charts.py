@@ -1,4 +1,4 @@
-"""The charts of one design as its load, or the size of its blocks, moves."""
+"""This module charts one design as its load, or the size of its blocks, moves."""
 
 from __future__ import annotations
 

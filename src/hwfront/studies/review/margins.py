@@ -1,4 +1,4 @@
-"""How near a design comes to each of its limits."""
+"""This module says how near a design comes to each of its limits."""
 
 from __future__ import annotations
 
@@ -15,18 +15,18 @@ from hwfront.studies.explanation import Explanation
 class Margin:
     label: str
     value: float
-    """NaN if it is not known."""
+    """This is NaN if it is not known."""
     bound: float
     dimension: Dimension
     is_minimum: bool
     used: float
-    """value / bound, or the inverse for a minimum: above 1, the limit is broken."""
+    """This is value / bound, or the inverse for a minimum. Above 1, the limit is broken."""
     holds: bool
 
 
 @dataclass(frozen=True)
 class Headroom:
-    """The system's rates at which a part reaches the ceiling, and is full."""
+    """A part's headroom is the system's rate at which it reaches the ceiling, and the rate at which it is full."""
 
     slot: str
     at_ceiling: float
@@ -40,7 +40,7 @@ def _margin(label: str, value: float, bound: float, dimension: Dimension, is_min
 
 
 def of(evaluation: Evaluation) -> list[Margin]:
-    """Each part against the ceiling, then the budgets and physical limits, then the user's own."""
+    """List each part against the ceiling, then the budgets and physical limits, and then the user's own limits."""
     a = evaluation.assessment
     ceiling = a.ceiling_of
     found = [_margin(slot, part.utilisation, ceiling(slot), "share") for slot, part in evaluation.components.items()]
@@ -55,7 +55,7 @@ def of(evaluation: Evaluation) -> list[Margin]:
 
 
 def headroom(explanation: Explanation) -> list[Headroom]:
-    """For a stream, whose loads are proportional to its rate. A part that nothing passes is left out."""
+    """List the headroom of a stream, whose loads are proportional to its rate. A part with no load is left out."""
     ceiling = explanation.scenario.system.ceiling_of
     links = (link for link in explanation.weakest if 0 < link.max_rate < math.inf)
     return [Headroom(link.slot, link.max_rate * ceiling(link.slot), link.max_rate) for link in links]

@@ -1,4 +1,4 @@
-"""How a design's nodes fill its racks."""
+"""This module says how a design's nodes fill its racks."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from hwfront.core.evaluation import Evaluation
 
 
 def _filled(nodes: int, each: int, node_w: float, total_w: float) -> list[Rack]:
-    """Full racks, then one with what is left. Its last node may be part empty."""
+    """Return the full racks, and then one with what is left. Its last node may be part empty."""
     full = (nodes - 1) // each
     last = Rack(1, nodes - full * each, total_w - full * each * node_w)
     if math.isclose(last.full_load_w, each * node_w):
@@ -21,7 +21,7 @@ def _filled(nodes: int, each: int, node_w: float, total_w: float) -> list[Rack]:
 
 
 def of(evaluation: Evaluation) -> list[Elevation]:
-    """A pool whose power is not known, or unbounded, has none."""
+    """Return each pool's racks. A pool whose power is not known, or unbounded, has none."""
     found = []
     with np.errstate(all="ignore"):
         for slot, pool in evaluation.assessment.pools.items():

@@ -1,4 +1,4 @@
-"""Everything that a design review asks about a scenario, in one result."""
+"""This module gathers everything that a design review asks about a scenario in one result."""
 
 from __future__ import annotations
 
@@ -88,9 +88,9 @@ def top_of(subject: Subject) -> Document:
 class Report(SearchResult):
     status: Literal["complete", "partial", "infeasible"]
     feasible: bool
-    """Whether the subject meets the requirements."""
+    """This says whether the subject meets the requirements."""
     sheet: bool
-    """Whether it holds only what the spec sheet needs."""
+    """This says whether it holds only what the spec sheet needs."""
     subject: Subject | None = field(repr=False)
     optimum: Optimum | None = field(repr=False)
     frontier: Frontier | None = field(repr=False)
@@ -230,7 +230,7 @@ def at_a_glance(scenario: Scenario, optimum: Optimum | None = None) -> Report:
 def sweep_around(
     scenario: Scenario, subject: Subject | None, objective: Objective, control: Control, over: str | None = None
 ) -> Sweep | None:
-    """Around a key's value, by default the load. Training with no deadline is swept around the subject's time."""
+    """Sweep around a key's value, by default the load. Training with no deadline is swept around the subject's time."""
     over = over or scenario.load_key
     swept = partial(sweep, scenario, over, objective=objective, watch=None, control=control, with_fewest=False)
     usual = scenario.system.study_defaults if over == scenario.load_key else StudyDefaults()

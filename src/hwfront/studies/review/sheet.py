@@ -1,4 +1,4 @@
-"""The spec sheet of a design, which prints on one A4 page."""
+"""This module lays out the spec sheet of a design, which prints on one A4 page."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Results(Block):
 
 
 def _parts(subject: Subject) -> Table:
-    """All powers have one unit and as many decimals, so that the column can be added up."""
+    """List the parts. All powers have one unit and as many decimals, so that the column can be added up."""
     e, unit, watts, total = subject.evaluation, "W", {}, subject.evaluation.shown("power")
     if power := subject.by_part.get("power"):
         unit = scaled(power.total, "W", "kM").split()[1]

@@ -19,7 +19,7 @@ from hwfront.studies.review.margins import Headroom, Margin
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Subject:
-    """The design that a report is about. What does not apply to its workload is None or empty."""
+    """The subject is the design that a report is about. What does not apply to its workload is None or empty."""
 
     origin: Literal["given", "best"]
     evaluation: Evaluation
@@ -29,7 +29,7 @@ class Subject:
     racks: list[Elevation]
     assumptions: list[Assumption]
     most_load: float | None = None
-    """For serving: the load up to which it meets its requirements. Its `max_rate` heeds no budget."""
+    """For serving, this is the load up to which it meets its requirements. Its `max_rate` heeds no budget."""
     headroom: list[Headroom] = field(default_factory=list)
     by_block: list[Sample] = field(default_factory=list)
     simulation: Judgement | None = None
@@ -38,7 +38,7 @@ class Subject:
     sizing: Sizing | None = None
     chip: Result | None = None
     nearest_its_budget: str | None = None
-    """Of several workloads: the one whose latency the report leads with."""
+    """Of several workloads, this is the one whose latency the report leads with."""
 
 
 def subject_of(origin: Literal["given", "best"], evaluation: Evaluation) -> Subject:

@@ -1,1 +1,1 @@
-"""Searches that run in other processes or on a cluster, and the files that save their progress."""
+"""These modules run searches in other processes or on a cluster, and save their progress in files."""

@@ -1,4 +1,4 @@
-"""The jobs of a batch: each scenario at each point of a grid of overrides."""
+"""The jobs of a batch are each scenario at each point of a grid of overrides."""
 
 from __future__ import annotations
 
@@ -22,13 +22,13 @@ Grid = dict[str, list[Any]]
 @dataclass(frozen=True, eq=False)
 class BatchJob:
     source: str
-    """The name or path as it was given; for anything else, its place in the list, as `#2`."""
+    """This is the name or path as it was given or, for anything else, its place in the list, such as `#2`."""
     point: Data
-    """One value for each key of the grid."""
+    """This has one value for each key of the grid."""
     _loader: Callable[[Data], Scenario]
 
     def load(self) -> Scenario:
-        """Anew each time, as a large batch cannot hold all its scenarios."""
+        """Load the job's scenario anew each time, since a large batch cannot hold all its scenarios."""
         return self._loader(self.point)
 
 
@@ -66,7 +66,7 @@ def _refuse(error: InputError, _point: Data) -> Scenario:
 
 
 def jobs(sources: object, grid: Grid, overrides: Any, catalog: object, keep: object) -> Iterator[BatchJob]:
-    """In order of scenario, and then of the grid with its last key changing fastest."""
+    """List the jobs in order of scenario, and then of the grid with its last key changing fastest."""
     listed = list(sources) if isinstance(sources, list | tuple | Iterator) else [sources]
     if not listed:
         raise InputError(Mistake("scenarios", "needs at least one name, path or dict", listed))

@@ -1,4 +1,4 @@
-"""A file that grows a few whole lines at a time, so that work can go on from it after a kill."""
+"""A journal is a file that grows a few whole lines at a time, so that work can go on from it after a kill."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from hwfront.inputs.fields import Data
 
 
 def path_of(value: object, key: str) -> Path:
-    """Checked before the work starts."""
+    """Return the journal's path, checked before the work starts."""
     if not isinstance(value, str | os.PathLike) or "\0" in str(value):
         raise InputError(Mistake(key, "must be the path of a file", value))
     path = Path(value)
@@ -25,7 +25,7 @@ def path_of(value: object, key: str) -> Path:
 
 
 def lines(path: Path) -> Iterator[str]:
-    """Without a last line that was cut short. None at all if there is no file."""
+    """Return the file's lines, without a last one that was cut short. A missing file has none."""
     try:
         with path.open("rb") as stream:
             yield from (line.decode("utf-8-sig") for line in stream if line.endswith(b"\n"))
@@ -42,7 +42,7 @@ def not_ours(path: Path, number: int) -> InputError:
 
 
 def records(path: Path) -> Iterator[Data]:
-    """Of a JSON Lines file in which each names its `job`."""
+    """Return the records of a JSON Lines file, in which each names its `job`."""
     for number, line in enumerate(lines(path), 1):
         try:
             record = json.loads(line)
@@ -58,7 +58,7 @@ def as_lines(rows: Iterable[Data]) -> str:
 
 
 def append(path: Path, text: str) -> None:
-    """All of it or, if the disk is full, none."""
+    """Add all of the text or, if the disk is full, none of it."""
     size = None
     try:
         with path.open("ab") as stream:

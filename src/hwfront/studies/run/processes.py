@@ -1,4 +1,4 @@
-"""An Executor of local processes, in which one that dies takes only its own task with it.
+"""This module is an Executor of local processes, in which one that dies takes only its own task with it.
 
 ProcessPoolExecutor would fail every task, import the caller's script again in each process, and leave its processes
 behind after a kill. These read pickled calls from a pipe, and end when it closes.
@@ -15,7 +15,10 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, ParamSpec, TypeVar
+
+from hwfront.inputs.fields import Data
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -28,7 +31,7 @@ if sys.platform == "win32":
 
 
 class Processes(ThreadPoolExecutor):
-    """Each thread waits on a process of its own. Shutting down ends the processes, busy or not."""
+    """In this pool each thread waits on a process of its own. Shutting down ends the processes, busy or not."""
 
     def __init__(self, count: int) -> None:
         super().__init__(count)
@@ -36,7 +39,11 @@ class Processes(ThreadPoolExecutor):
         self._lock, self._closed = threading.Lock(), False
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
-        return super().submit(self._call, (fn, args, kwargs))
+        return super().submit(self._call, (fn, args, kwargs), None)
+
+    def submit_with_events(self, on_event: Callable[[Data], object], fn: Callable[..., T], *args: object) -> Future[T]:
+        """Submit `fn(*args, send)`. Whatever it passes to `send` comes to `on_event`, on a thread of the pool."""
+        return super().submit(self._call, (fn, args, {}), on_event)
 
     def _process(self) -> subprocess.Popen[bytes]:
         with self._lock:
@@ -52,13 +59,17 @@ class Processes(ThreadPoolExecutor):
                 )
             return self._by_thread[threading.get_ident()]
 
-    def _call(self, call: object) -> Any:
+    def _call(self, call: object, on_event: Callable[[Data], object] | None) -> Any:
         process = self._process()
         assert process.stdin and process.stdout
         try:
-            pickle.dump(call, process.stdin)
+            pickle.dump((call, on_event is not None), process.stdin)
             process.stdin.flush()
-            return pickle.load(process.stdout)
+            while True:
+                is_event, value = pickle.load(process.stdout)
+                if not (is_event and on_event):
+                    return value
+                on_event(value)
         except (OSError, EOFError, pickle.UnpicklingError):
             with self._lock:
                 del self._by_thread[threading.get_ident()]
@@ -82,7 +93,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
 
 
 def _serve() -> None:
-    """A thread reads the calls, so that a busy worker still sees its pipe close when its parent dies."""
+    """Answer calls. A thread reads them, so that a busy worker still sees its pipe close when its parent dies."""
     answers, calls = os.fdopen(os.dup(1), "wb"), queue.SimpleQueue[Any]()
     os.dup2(2, 1)  # so that nothing printed can be taken for an answer
 
@@ -94,13 +105,16 @@ def _serve() -> None:
         finally:
             os._exit(0)
 
+    def reply(is_event: bool, value: object) -> None:
+        pickle.dump((is_event, value), answers)
+        answers.flush()
+
     threading.Thread(target=listen, daemon=True).start()
     try:
         with contextlib.suppress(OSError):
             while True:
-                function, args, kwargs = calls.get()
-                pickle.dump(function(*args, **kwargs), answers)
-                answers.flush()
+                (function, args, kwargs), has_events = calls.get()
+                reply(False, function(*args, *([partial(reply, True)] if has_events else []), **kwargs))
     finally:
         os._exit(1)
 

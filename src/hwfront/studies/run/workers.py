@@ -1,4 +1,4 @@
-"""Where independent searches run: in this process, in local ones, on a Dask cluster or on any Executor."""
+"""Independent searches run in this process, in local ones, on a Dask cluster or on any Executor."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from hwfront.version import __version__
 
 MOST_PROCESSES = 256
 MOST_IN_FLIGHT = 1024
-"""Tasks handed to an Executor of unknown size at one time."""
+"""At most this many tasks are handed to an Executor of unknown size at one time."""
 TRIES = 2
 CONNECT_SECONDS = 10
 
@@ -31,20 +31,20 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Lost:
-    """In place of the answer to a task whose worker died on every try."""
+    """This stands in for the answer to a task whose worker died on every try."""
 
     reason: str
 
 
 def portable(scenario: Scenario) -> Scenario:
-    """The same scenario, with nothing left to read from this machine's files."""
+    """Return the same scenario, with nothing left to read from this machine's files."""
     if isinstance(layers.get(scenario.stated, "workload.model"), str):
         return scenario.changed({"workload.model": scenario.to_dict()["workload"]["model"]})
     return scenario
 
 
 def _attempt(version: str, task: Callable[[], T]) -> T | Exception:
-    """Runs on a worker. What the task raises comes back as a value, so a future fails only if its worker does."""
+    """Run a task on a worker. What it raises comes back as a value, so a future fails only if its worker does."""
     if version != __version__:
         return InputError(f"a worker has hwfront {__version__}, and this is {version}; install the same on all")
     try:
@@ -70,7 +70,7 @@ def _cluster(address: str, stack: contextlib.ExitStack) -> Executor:
 
 
 class Workers(contextlib.ExitStack):
-    """A context in which tasks run. Nothing starts or connects until the first task."""
+    """This is a context in which tasks run. Nothing starts or connects until the first task."""
 
     def __init__(self, jobs: object = None, scheduler: object = None, executor: object = None) -> None:
         super().__init__()
@@ -88,7 +88,7 @@ class Workers(contextlib.ExitStack):
         self._address = scheduler if isinstance(scheduler, str) else None
         self._executor = executor if isinstance(executor, Executor) else None
         self.are_elsewhere = self._count > 1 or scheduler is not None or executor is not None
-        """If not, tasks run in this process, one after another."""
+        """If this is false, tasks run in this process, one after another."""
 
     def _submit(self, task: Callable[[], T]) -> Future[T | Exception]:
         if self._executor is None:
@@ -108,7 +108,7 @@ class Workers(contextlib.ExitStack):
     def run(
         self, keys: Iterable[K], task_for: Callable[[K], Callable[[], T]], control: Control
     ) -> Iterator[tuple[K, T | Exception | Lost]]:
-        """Each key with its task's answer, as they finish, until all have or `control` says to stop."""
+        """Yield each key with its task's answer as they finish, until all have or `control` says to stop."""
         waiting = iter(keys)
         if not self.are_elsewhere:
             for key in waiting:

@@ -1,1 +1,1 @@
-"""Sweeps over one key and over two."""
+"""These modules sweep one key, or two."""

@@ -1,4 +1,4 @@
-"""A sweep's breakpoints, told as stretches."""
+"""This module tells a sweep's breakpoints as stretches."""
 
 from __future__ import annotations
 
@@ -13,25 +13,25 @@ NARROW = 2.0
 
 @dataclass(frozen=True)
 class Band:
-    """A stretch over which a watched field keeps one value, or alternates between several."""
+    """A band is a stretch over which a watched field keeps one value, or alternates between several."""
 
     field: str
     values: list[Any]
-    """Empty where nothing fits."""
+    """This is empty where nothing fits."""
     low: float
     high: float
     margin: float | None = None
-    """Where values alternate: by how much the runner-up loses, at a point in the middle."""
+    """Where values alternate, this is the share by which the runner-up loses, at a point in the middle."""
 
 
 def runs(field: str, samples: Sequence[tuple[float, list[Any]]]) -> list[Band]:
-    """One band for each run of equal values, in samples that are in order."""
+    """Return one band for each run of equal values, in samples that are in order."""
     groups = (list(group) for _, group in itertools.groupby(samples, key=lambda sample: sample[1]))
     return [Band(field, group[0][1], group[0][0], group[-1][0]) for group in groups]
 
 
 def merged(bands: list[Band]) -> Iterator[Band]:
-    """Narrow neighbours become one band if a value comes back among them, or just after them."""
+    """Merge narrow neighbours into one band if a value comes back among them, or just after them."""
 
     def is_narrow(index: int) -> bool:
         band = bands[index]

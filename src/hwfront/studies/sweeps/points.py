@@ -1,4 +1,4 @@
-"""The searches of a sweep, in waves that may run anywhere, saved as they finish.
+"""This module runs the searches of a sweep in waves, which may run anywhere and are saved as they finish.
 
 A point's hints come only from earlier waves. So its answer is the same however the wave ran, even where designs tie.
 """
@@ -72,7 +72,7 @@ def _search_elsewhere(
 
 
 class Journal:
-    """The proven answers of one sweep, in a file."""
+    """A journal keeps the proven answers of one sweep in a file."""
 
     def __init__(self, path: Path, resume: bool) -> None:
         self.path, self.resume, self.job, self.is_begun = path, resume, "", False
@@ -131,7 +131,7 @@ class Points:
         return pickle.dumps((portable(self.base.scenario), self.objective))
 
     def solve(self, values: Iterable[float], progress: Callable[[float], None]) -> None:
-        """One wave."""
+        """Search one wave of points."""
         known, wave, control = sorted(self.proven), list(values), self.control
         saved, figures = self.saving.saved if self.saving else {}, self.objective.criteria
         self.proven |= {value: saved[value] for value in wave if value in saved}

@@ -1,4 +1,4 @@
-"""The best design at each value of a key, and where it changes."""
+"""This module finds the best design at each value of a key, and where it changes."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ from hwfront.studies.sweeps.sweep_document import compose_sweep, sweep_chart
 MOST_POINTS = 10_000
 STRIDE = 4
 VOLUME, VOLUMES = "economics.volume", (100, 10**8)
-"""Where buying meets building, and the span to look in if the scenario states no volume."""
+"""Buying meets building along this key. The span is where to look if the scenario states no volume."""
 REACH_OF_A_SCALE = 10
 """One chip seldom spans more than a tenth to ten times its load."""
 
@@ -75,9 +75,9 @@ class Crossover:
 
     volume: int
     instead_of: str
-    """The bought part that is best just below."""
+    """This is the bought part that is best just below."""
     node: str | None
-    """The process at that volume; None if the scenario states none."""
+    """This is the process at that volume, or None if the scenario states none."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,15 +86,15 @@ class Sweep(SearchResult):
     objective: Data
     watch: list[str]
     precision: float
-    """The share to within which each breakpoint is found, unless the search stopped."""
+    """Each breakpoint is found to within this share, unless the search stopped."""
     points: list[Point] = field(repr=False)
     breakpoints: list[Breakpoint] = field(repr=False)
     bands: list[Band] = field(repr=False)
     nothing_fits: list[Stretch]
     given_holds: list[Stretch] | None = None
-    """Where the given design meets the requirements."""
+    """These are the stretches where the given design meets the requirements."""
     fewest_accelerators: int | None = None
-    """The fewest that are enough anywhere in the sweep; `fewest_suffice` says where."""
+    """This is the fewest that are enough anywhere in the sweep, and `fewest_suffice` says where."""
     fewest_suffice: list[Stretch] | None = None
     edges: list[str] = field(default_factory=list)
     crossover: Crossover | None = where_it_applies()
@@ -119,7 +119,7 @@ class Sweep(SearchResult):
 
 
 def grid(key: NumericKey, start: object, stop: object, points: object, reach: float = 100) -> list[float]:
-    """Evenly spaced on a log scale, or on a linear one if it starts at 0."""
+    """Return values that are evenly spaced on a log scale, or on a linear one if they start at 0."""
     problems: list[Mistake] = []
     kind, ends = key.kind, []
     count = fields.read_value(fields.whole(MOST_POINTS), points, "points", problems)
@@ -169,7 +169,7 @@ class _Sweeper:
         return (base or self.base).changed({self.key.name: value})
 
     def sample(self, values: Sequence[float]) -> None:
-        """A few points first, whose designs then speed the search of those between them."""
+        """Search a few points first, whose designs then speed the search of those between them."""
 
         def progress(value: float) -> None:
             self.control.report(f"optimised at {self.key.show(value)}", len(self.solved) / len(values) / 3)
@@ -178,7 +178,7 @@ class _Sweeper:
         self.points.solve((value for index, value in enumerate(values) if index % STRIDE), progress)
 
     def watched(self, value: float, name: str) -> list[Any]:
-        """The field's value in a list, which is empty if nothing fits."""
+        """Return the field's value in a list, which is empty if nothing fits."""
         design = self.solved[value].design
         return [self.base.scenario.system.watched(design, name)] if design else []
 
@@ -220,7 +220,7 @@ class _Sweeper:
         return Crossover(int(last.high), last.from_, chosen.get("part", scenario.technology.node))
 
     def given_passes(self, value: float) -> bool:
-        """Where the value has been searched, this also checks the verdict there."""
+        """Return whether the given design passes at a value. If that was searched, also check the verdict there."""
         there = self.base.scenario.changed({self.key.name: value})
         if there.design_problems():
             return False
@@ -290,7 +290,7 @@ def sweep(
     precision: float = PRECISION,
     with_fewest: bool = True,
 ) -> Sweep:
-    """`values` is (start, stop, points)."""
+    """Sweep a key over `values`, which is (start, stop, points)."""
     key, fields_watched = numeric_key(scenario, over, "over"), watched_fields(scenario, watch)
     if key.name == VOLUME and scenario.compares_buying:
         fields_watched = list(dict.fromkeys([f"{ACCELERATOR}.part", *fields_watched]))

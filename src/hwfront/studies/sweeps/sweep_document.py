@@ -1,4 +1,4 @@
-"""The document of a sweep. Its chart sets the bands of each watched field over the best and the
+"""This module composes the document of a sweep. Its chart sets the bands of each watched field over the best and the
 given design's figures.
 """
 
@@ -33,7 +33,7 @@ def band_name(band: Band) -> str:
 
 
 def _strip(sweep: Sweep, field: str) -> Strip:
-    """An unproven stretch between two bands is left blank."""
+    """Return a field's bands as a strip of the chart. An unproven stretch between two bands is left blank."""
     bands, tones = [band for band in sweep.bands if band.field == field], itertools.cycle(("pale", "paler"))
     spans = []
     for band, after in itertools.zip_longest(bands, bands[1:]):
@@ -91,14 +91,14 @@ def sweep_chart(sweep: Sweep) -> Chart | None:
 
 
 def given_along(result: Sweep) -> list[list[Sample]]:
-    """The given design over each stretch of a sweep where it holds: at both ends, and at the points between."""
+    """Evaluate the given design over each stretch where it holds: at both ends, and at the points between."""
     values = [point.value for point in result.points]
     stretches = [sorted({s.low, s.high, *(v for v in values if s.low < v < s.high)}) for s in result.given_holds or ()]
     return [curves.of_given(result.scenario, result._key, stretch) for stretch in stretches]
 
 
 def _story(result: Sweep, bands: Sequence[Band]) -> str:
-    """`LPDDR5X up to 4.9 GB/s, then LPDDR6 up to 196 GB/s, then HBM4`"""
+    """Tell a field's bands, such as `LPDDR5X up to 4.9 GB/s, then LPDDR6 up to 196 GB/s, then HBM4`."""
     parts = []
     for band in bands:
         words = listing((str(value) if value is not None else "none" for value in band.values), "or") or "nothing fits"

@@ -1,4 +1,4 @@
-"""A map of winners: the best design at each pair of values of two keys."""
+"""A map of winners shows the best design at each pair of values of two keys."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class MapCell:
     values: tuple[float, float]
     status: Status
     winner: int | None
-    """Its index among the map's `winners`."""
+    """This is its index among the map's `winners`."""
     best: Evaluation | None = field(repr=False)
 
 
@@ -45,9 +45,9 @@ class WinnerMap(SearchResult):
     over: list[str]
     objective: Data
     winners: list[Data]
-    """Each distinct set of values of the watched fields."""
+    """These are the distinct sets of values of the watched fields."""
     points: list[MapCell] = field(repr=False)
-    """The first key's values in order, for each of the second's."""
+    """The points run through the first key's values in order, for each of the second's."""
     _keys: tuple[NumericKey, NumericKey] = field(repr=False)
 
     def chart(self) -> Chart | None:
@@ -108,7 +108,7 @@ def winner_map(
     control: Control,
     workers: Workers,
 ) -> WinnerMap:
-    """`span` has `start`, `stop` and `points`, each a pair. A single start or stop is the first key's."""
+    """Map the winners. `span` has `start`, `stop` and `points`, each a pair. A single end is the first key's."""
     first, second = (numeric_key(scenario, name, "over") for name in _for_each("over", over))
     if first.name == second.name:
         raise InputError(Mistake("over", "needs two different keys", first.name))
@@ -156,7 +156,7 @@ def letter(index: int) -> str:
 
 
 def legend(result: WinnerMap) -> list[str]:
-    """For each winner, the watched fields in which the winners differ."""
+    """Name each winner by the watched fields in which the winners differ."""
     names = [name for name in next(iter(result.winners), ()) if len({each[name] for each in result.winners}) > 1]
 
     def words(name: str, value: object) -> str:

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Self, cast
 
 from hwfront.core.design import ACCELERATOR, COOLING, LAYOUT
-from hwfront.core.scenario import Scenario, Unused
+from hwfront.core.scenario import Scenario
+from hwfront.core.slips import Unused, unused_of_bursts, unused_of_chip
 from hwfront.inputs import fields, layers, names
 from hwfront.inputs.errors import Mistake, suggest
 from hwfront.inputs.fields import Data, Number
@@ -137,7 +138,7 @@ class FleetScenario(Scenario):
         yield hosts, "an accelerator's host_w and host_usd, in the catalogue, stand for its host", ()
         yield ["technology.hop_ns", "limits.on_package"], "it applies to streaming workloads", ()
         yield ["technology.compute_share"], "the model works out the share of peak that a step reaches", ()
-        yield from self._unused_of_chip()
+        yield from unused_of_chip(self)
         if not self.has_custom:
             keys = [f"{table}.{name}" for table in ("design", "search") for name in (*CHIP_SLOTS, "layout.domain")]
             keys += ["technology.pj_per_op", "technology.tops_per_mm2", "technology.leakage_w_per_mm2"]
@@ -175,8 +176,8 @@ class ServingScenario(FleetScenario):
 
     def _unused(self) -> Iterator[Unused]:
         yield from super()._unused()
-        yield from self._unused_of_bursts(
-            ["workload.prompt", "workload.reply", "workload.length_spread"] if self.workload.trace else []
+        yield from unused_of_bursts(
+            self, ["workload.prompt", "workload.reply", "workload.length_spread"] if self.workload.trace else []
         )
         if not self.log:
             yield (

@@ -8,7 +8,8 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, cast
 
 from hwfront.core.design import ACCELERATOR, COMPUTE, DRAM, LAYOUT, PACKAGE
-from hwfront.core.scenario import Mode, Scenario, Unused, percentile_in_words
+from hwfront.core.scenario import Mode, Scenario, percentile_in_words
+from hwfront.core.slips import Unused, unused_of_bursts, unused_of_chip
 from hwfront.core.slots import Form
 from hwfront.inputs import files, layers
 from hwfront.inputs.errors import Mistake, listing
@@ -254,9 +255,9 @@ class GraphScenario(Scenario):
             )
 
     def _unused(self) -> Iterator[Unused]:
-        yield from self._unused_of_chip()
+        yield from unused_of_chip(self)
         has_sizes = self.log is not None and self.log.sizes is not None
-        yield from self._unused_of_bursts(["requirements.arrival_cv", *(["workload.block"] if has_sizes else [])])
+        yield from unused_of_bursts(self, ["requirements.arrival_cv", *(["workload.block"] if has_sizes else [])])
         yield from template.unused_slots(self.design)
         if buying.slots(self.form) and not buying.may_build(self):
             keys = [f"{table}.{slot}" for table in ("design", "search") for slot in buying.CHIP]

@@ -1,1 +1,1 @@
-"""Charts as SVG. One drawing serves the page, a notebook and a picture file, and needs no script to show."""
+"""These modules draw charts as SVG. One drawing serves the page, a notebook and a file, and needs no script."""

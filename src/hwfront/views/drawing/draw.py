@@ -1,4 +1,4 @@
-"""Laying a chart out at a width."""
+"""This module lays a chart out at a given width."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def _vertical(panel: Panel) -> Scale:
 
 
 class _Drawing:
-    """Draws from the top down; `y` is how far it has come."""
+    """A drawing grows from the top down, and `y` is how far it has come."""
 
     def __init__(self, chart: Chart, width: int, margin: int) -> None:
         self.chart, self.scale, self.parts = chart, _horizontal(chart), list[Markup]()
@@ -45,7 +45,7 @@ class _Drawing:
         return self.left + self.scale(value) * (self.right - self.left)
 
     def _ticks(self) -> list[tuple[float, float, str]]:
-        """(the tick's place, its label's place, the label): as many as leave room between the labels."""
+        """Return as many ticks as leave room between their labels, as (its place, its label's place, the label)."""
         for most in range(9, 1, -1):
             ticks = []
             for value, label in self.scale.ticks(most):
@@ -77,7 +77,7 @@ class _Drawing:
         self.y += (svg.LINE + 10) * bool(named)
 
     def rule_labels(self) -> None:
-        """Above everything, on as many lines as they need."""
+        """Write the labels of the rules above everything, on as many lines as they need."""
         for rule in (rule for rule in self.chart.rules if rule.label):
             half = svg.width_of(rule.label) / 2
             middle = min(max(self.x(rule.value), self.start + half), self.end - half)
@@ -92,7 +92,7 @@ class _Drawing:
             room.take_line(ends)
 
     def _starts(self, strip: Strip, top: float, bottom: float) -> float:
-        """Each value flies like a flag from its breakpoint, a line lower if the next is near. Returns their foot."""
+        """Write each value beside its breakpoint, a line lower if the next is near. Return the foot of the lowest."""
         room, foot = Room((self.start, bottom, self.end, bottom + 45)), bottom
         for span in (span for span in reversed(strip.spans) if span.start):
             x, aside = self.x(span.low), svg.width_of(span.start) / 2 + 3
@@ -105,7 +105,7 @@ class _Drawing:
         return foot
 
     def strip(self, strip: Strip) -> None:
-        """A band too narrow for its label gets a letter, and the letters are spelt out underneath."""
+        """Draw a strip of bands. One too narrow for its label gets a letter, which is spelt out underneath."""
         self.write(strip.title, "ink", left=self.left)
         top, letters, slivers = self.y + 1, dict[str, str](), dict[str, None]()
         middle, bottom = top + strip.height / 2, top + strip.height
@@ -187,7 +187,7 @@ class _Drawing:
 
 
 def draw(chart: Chart, width: int, title: str = "") -> Markup:
-    """With a title it stands alone, and so has a margin."""
+    """Return a chart as SVG. With a title it stands alone, and so has a margin."""
     drawing = _Drawing(chart, width, 16 if title else MARGIN)
     if title:
         drawing.write(title, "ink", bold=True)

@@ -1,4 +1,4 @@
-"""Racks, drawn with power for height."""
+"""This module draws racks, with power for height."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""A die's floorplan, and its package beside the reticle. Areas are to scale; the model gives no shapes or places."""
+"""This module draws a die's floorplan, and its package beside the reticle.
+
+Areas are to scale, but the model gives no shapes or places.
+"""
 
 from __future__ import annotations
 
@@ -15,14 +18,14 @@ from hwfront.views.drawing import svg
 WIDTH, TOP = 348, 42
 DIE_HEIGHT, PACKAGE_HEIGHT, BESIDE = 280, 270, 24
 ASPECT = 26 / 33
-"""Of a lithography field. Dies are drawn in its shape, so one that fits by area also fits by eye."""
+"""This is the shape of a lithography field. Dies are drawn in it, so one that fits by area also fits by eye."""
 GAP = 0.06
-"""Between the things on a package, as a share of a die's or a stack's width."""
+"""This is the gap between the things on a package, as a share of a die's or a stack's width."""
 
 _FILLS = {"compute": "pale", "floorplan overhead": "wash", "empty, for the pads": "paper"}
 
 Rectangle = tuple[float, float, float, float]
-"""Left, top, width, height."""
+"""A rectangle is its left, top, width and height."""
 
 
 def _sides(mm2: float) -> tuple[float, float]:
@@ -35,14 +38,14 @@ def _rect(box: Rectangle, tip: str, fill: str, stroke: str = "quiet", dashes: st
 
 
 def _label(words: str, box: Rectangle) -> Markup:
-    """In the middle of the box, if it fits."""
+    """Write a label in the middle of a box, if it fits."""
     left, top, width, height = box
     fits = svg.width_of(words) + 4 <= width and height >= svg.SIZE + 2
     return svg.text(words, left + width / 2, top + height / 2, "ink", "middle") if fits else Markup()
 
 
 def _ruler(per_mm: float, y: float) -> list[Markup]:
-    """A round length, of at most 100 pixels."""
+    """Draw a ruler of a round length, of at most 100 pixels."""
     power = 10.0 ** math.floor(math.log10(100 / per_mm))
     mm = next(factor * power for factor in (5, 2, 1) if factor * power * per_mm <= 100.001)
     end = 1 + mm * per_mm
@@ -50,7 +53,7 @@ def _ruler(per_mm: float, y: float) -> list[Markup]:
 
 
 def _cut(areas: Sequence[float], box: Rectangle) -> Iterator[Rectangle]:
-    """Slices off the box, the largest first: across it wherever a line of text then fits."""
+    """Cut slices off the box, the largest first, and across it wherever a line of text then fits."""
     left, top, width, height = box
     for index, area in enumerate(areas):
         share = area / sum(areas[index:])
@@ -63,7 +66,7 @@ def _cut(areas: Sequence[float], box: Rectangle) -> Iterator[Rectangle]:
 
 
 def _callouts(parts: Sequence[tuple[str, Rectangle]]) -> Iterator[Markup]:
-    """Names beside the die, from its foot upwards, each with a line to its part."""
+    """Write names beside the die, from its foot upwards, each with a line to its part."""
     edge, y = 1 + DIE_HEIGHT * ASPECT, TOP + DIE_HEIGHT + svg.LINE - 6.0
     for name, (left, top, width, height) in reversed(parts):
         middle = (left + width / 2, top + height / 2)
@@ -88,7 +91,7 @@ def die(chip: Floorplan) -> Markup:
 
 
 def _grid(count: int, columns: int, mm2: float, left: float) -> list[Rectangle]:
-    """In millimetres, centred on a height of 0."""
+    """Return a grid of rectangles in millimetres, centred on a height of 0."""
     (width, height), rows = _sides(mm2), math.ceil(count / columns)
     gap = GAP * width
     top = -(rows * (height + gap) - gap) / 2
@@ -97,7 +100,7 @@ def _grid(count: int, columns: int, mm2: float, left: float) -> list[Rectangle]:
 
 
 def _placed(package: PackageFigures) -> list[tuple[str, Rectangle]]:
-    """The dies, with half of the stacks on each side."""
+    """Place the dies, with half of the stacks on each side."""
     stacks = [("HBM", count, package.stack_mm2, 6) for count in (-(-package.stacks // 2), package.stacks // 2)]
     dies = ("die", package.dies, package.die_mm2, math.ceil(math.sqrt(package.dies)))
     placed, left = list[tuple[str, Rectangle]](), 0.0

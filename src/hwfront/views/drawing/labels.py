@@ -1,4 +1,4 @@
-"""Placing labels so that they cover nothing."""
+"""This module places labels so that they cover nothing."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from markupsafe import Markup
 from hwfront.views.drawing import svg
 
 Box = tuple[float, float, float, float]
-"""Left, top, right, bottom."""
+"""A box is its left, top, right and bottom."""
 Place = tuple[float, float]
 
 
 class Room:
-    """A rectangle, and what is already drawn in it."""
+    """A room is a rectangle, and what is already drawn in it."""
 
     def __init__(self, bounds: Box) -> None:
         self.bounds = bounds
@@ -32,7 +32,7 @@ class Room:
                 self.take(x0 + (x1 - x0) * step / steps, y0 + (y1 - y0) * step / steps, 1)
 
     def write(self, words: str, places: Iterable[Place], tone: str = "quiet", always: bool = False) -> Markup:
-        """Centred on the first place that is free. Without one it is left out, unless it must `always` be there."""
+        """Centre a label on the first free place. Without one it is left out, unless it must `always` be there."""
         half, (left, top, right, bottom) = svg.width_of(words) / 2, self.bounds
         boxes = [(x - half, y - 6.5, x + half, y + 6.5) for x, y in places]
         inside = [b for b in boxes if left <= b[0] and top <= b[1] and b[2] <= right and b[3] <= bottom]

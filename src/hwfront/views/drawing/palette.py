@@ -1,4 +1,4 @@
-"""The colours. A drawing holds the light ones, and a page's style sheet swaps them for the dark."""
+"""A drawing holds the light colours of this palette, and a page's style sheet swaps them for the dark."""
 
 from __future__ import annotations
 

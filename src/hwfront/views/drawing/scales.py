@@ -1,4 +1,4 @@
-"""From values to pixels, and the round values that label an axis."""
+"""This module turns values into pixels, and finds the round values that label an axis."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ LOG_ABOVE = 20
 
 
 class Scale:
-    """Takes the ends of the axis to 0 and 1."""
+    """A scale takes the ends of the axis to 0 and 1."""
 
     def __init__(self, axis: Axis, values: Iterable[float]) -> None:
         listed = sorted(values)
@@ -29,7 +29,7 @@ class Scale:
         return math.log10(value) if self.log else value
 
     def __call__(self, value: float) -> float:
-        """A value beyond an end stands at that end."""
+        """Return a value's place on the axis. A value beyond an end stands at that end."""
         place = (self._plain(value) - self._low) / (self._high - self._low) if value > 0 or not self.log else 0
         return min(max(place, 0), 1)
 
@@ -56,7 +56,7 @@ class Scale:
         return values if len(values) > 1 else self._even(10**low, 10**high, 3)
 
     def ticks(self, most: int) -> list[tuple[float, str]]:
-        """Values, each with a label that has all its digits."""
+        """Return round values, each with a label that has all its digits."""
         values = self._decades(most) if self.log else self._even(self._low, self._high, most)
         exact = [float(f"{value:.12g}") for value in values]
         return [(v, self.axis.show(v, next(d for d in range(1, 13) if float(f"{v:.{d}g}") == v))) for v in exact]

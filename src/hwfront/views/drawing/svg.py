@@ -1,4 +1,4 @@
-"""SVG elements, and the room that text takes. Whatever a user wrote stays text."""
+"""This module writes SVG elements, and measures the room that text takes. Whatever a user wrote stays text."""
 
 from __future__ import annotations
 
@@ -30,7 +30,10 @@ def number(value: float) -> str:
 
 
 def element(tag: str, *children: str, **attributes: Value) -> Markup:
-    """`fill` and `stroke` name a colour of the palette. In a name `_` stands for `-`. None leaves an attribute out."""
+    """Return an SVG element.
+
+    `fill` and `stroke` name a colour of the palette. In a name `_` stands for `-`. None leaves an attribute out.
+    """
     written = ""
     for name, value in attributes.items():
         if name in ("fill", "stroke") and value in COLOURS:
@@ -43,7 +46,7 @@ def element(tag: str, *children: str, **attributes: Value) -> Markup:
 
 
 def text(words: str, x: float, y: float, fill: str = "quiet", anchor: str | None = None, bold: bool = False) -> Markup:
-    """`y` is the middle of the line."""
+    """Return a line of text whose middle is at the height `y`."""
     return element("text", words, x=x, y=y + 4, fill=fill, text_anchor=anchor, font_weight="bold" if bold else None)
 
 
@@ -53,7 +56,7 @@ def line(points: Iterable[tuple[float, float]], stroke: str, width: float = 1, d
 
 
 def marker(shape: str, x: float, y: float, tone: str) -> Markup:
-    """A diamond is hollow, so that it hides no point."""
+    """Return the marker of a point. A diamond is hollow, so that it hides no other."""
     path = f"M{number(x)} {number(y)}{SHAPES[shape]}"
     if shape == "diamond":
         return element("path", d=path, fill="none", stroke=tone, stroke_width=1.5)
@@ -85,7 +88,7 @@ def _ems(letter: str) -> float:
 
 
 def width_of(words: str) -> float:
-    """In pixels, and a little generous."""
+    """Return a generous estimate of a text's width, in pixels."""
     return SIZE * sum(map(_ems, printable(words)))
 
 

@@ -1,4 +1,4 @@
-"""This module gives the memory and the step times of one replica of a served model, under continuous batching.
+"""This module gives the step times of one replica of a served model, under continuous batching.
 
 No time here rises when a figure of the device does, and none falls when the batch or the prompt grows. The search
 bounds whole ranges of designs by that.
@@ -7,7 +7,6 @@ bounds whole ranges of designs by that.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,17 +14,14 @@ import numpy as np
 
 from hwfront.core.arrays import Array, Column, Mask, once
 from hwfront.core.bisection import first_enough
-from hwfront.inputs.llm_keys import Serving
 from hwfront.inputs.units import BYTES
 from hwfront.systems.fleet.llm import transformer
 from hwfront.systems.fleet.llm.flops import blocks, mlp_width
-from hwfront.systems.fleet.llm.hardware import Device, DeviceGroup
+from hwfront.systems.fleet.llm.hardware import DeviceGroup
+from hwfront.systems.fleet.llm.replica_memory import ACTIVATION_BYTES, ReplicaMemory
 
-ACTIVATION_BYTES = 2
 ROUTING_PASSES = 6
 """A token's copy for each of its experts is read and written to sort it, by the expert, and to add it back."""
-MXFP4_TILE = (256, 128)
-"""Kernels pad an MXFP4 expert's hidden and inner sizes to multiples of these."""
 
 
 def overlapped(memory_s: Column, compute_s: Column) -> Column:
@@ -40,7 +36,7 @@ class Pass:
     parts: dict[str, Column]
     """These are the seconds that each part takes."""
     bytes: Column
-    """Read from memory, by one accelerator of each stage; `flops` likewise, in units of the device's `flops`."""
+    """One accelerator of each stage reads this much. `flops` is its work, in units of the device's `flops`."""
     flops: Column
 
     @once
@@ -64,7 +60,7 @@ class Pace:
     request: Column
     """These are the seconds from a request to the end of its reply."""
     bytes_per_token: Column
-    """Read by the whole replica for one output token; `flops_per_token` likewise, prefill apart."""
+    """The whole replica reads this much for one output token. `flops_per_token` is its work, prefill apart."""
     flops_per_token: Column
 
 
@@ -79,135 +75,8 @@ class _PassRates(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Replica:
-    """A replica is tensor × pipeline × attention_data accelerators. Its experts lie on `expert` sets of them."""
-
-    workload: Serving
-    constants: Mapping[str, float]
-    device: Device
-    tensor: Column
-    pipeline: Column = 1.0
-    attention_data: Column = 1.0
-    expert: Column = 1.0
-    own_chunk: Column = 0.0
-    """A chunk of 0 stands for the workload's."""
-
-    @once
-    def chunk(self) -> Column:
-        """This is the most prompt tokens in one step of an attention group."""
-        return self.own_chunk + (self.own_chunk == 0) * self.workload.chunk
-
-    # ---- Memory, in bytes on the fullest accelerator ----
-
-    @once
-    def _stage(self) -> Column:
-        """This is the share of the layers on the fullest stage."""
-        return np.ceil(self.workload.model.layers / self.pipeline) / self.workload.model.layers
-
-    @once
-    def _width(self) -> Column:
-        """One stage has this many accelerators."""
-        return self.tensor * self.attention_data
-
-    @once
-    def _bytes(self) -> transformer.WeightBytes:
-        return transformer.weight_bytes(self.workload.model, self.workload.weights)
-
-    @once
-    def _expert_weights(self) -> Column:
-        """Every expert stays resident. Where they do not divide evenly, the fullest set counts."""
-        experts = max(self.workload.model.experts, 1)
-        return self._bytes.experts * np.ceil(experts / self.expert) / experts * self.expert * self._stage / self._width
-
-    @once
-    def weights(self) -> Column:
-        """Each attention group has its own copy of all but the routed experts."""
-        b = self._bytes
-        ends = np.where(self.pipeline > 1, b.embedding, b.embedding + b.output)
-        return (b.layers * self._stage + ends) / self.tensor + self._expert_weights
-
-    @once
-    def activations(self) -> Column:
-        """These are one layer's live tensors for a full chunk: four of the hidden size, and the MLP's inner ones."""
-        s = self.workload.model
-        inner = max(s.ffn * bool(s.dense_layers), s.expert_ffn * s.experts_per_token + s.shared_ffn) * (1 + s.gated)
-        return self.chunk * ACTIVATION_BYTES * (4 * s.hidden + inner / self.tensor)
-
-    @once
-    def engine(self) -> Column:
-        """The engine keeps its runtime, the padding of MXFP4 experts, and the sampler's peak beyond the activations'.
-
-        The sampler keeps several 32-bit copies of the logits of as many sequences as it has seats. Engines take more
-        seats on a larger accelerator, and the copies never take more than a tenth of what is usable.
-        """
-        w, c, s = self.workload, self.constants, self.workload.model
-        seats = np.minimum(self.device.memory / 2**30 * c["engine_seats_per_gib"], min(w.max_batch, c["engine_seats"]))
-        sampler = np.minimum(seats * s.outputs * 4 * c["engine_logit_copies"], self.usable / 10)
-        padding: Column = 0.0
-        if w.weights == "mxfp4" and s.experts:
-            padded: float = math.prod(
-                math.ceil(n / t) * t / n for n, t in zip((s.hidden, s.expert_ffn), MXFP4_TILE, strict=True)
-            )
-            padding = (padded - 1) * self._expert_weights
-        return np.asarray(c["engine_runtime_gb"] * 1e9 + padding + np.maximum(sampler - self.activations, 0))
-
-    @once
-    def fixed(self) -> Column:
-        """This is all the memory but the cache."""
-        return self.weights + self.activations + self.engine
-
-    @once
-    def _state_bytes(self) -> Column:
-        return transformer.state_bytes(self.workload.model) / self.tensor
-
-    @property
-    def kv_bytes_per_token(self) -> Column:
-        """This is the cache of one token, before any window."""
-        return transformer.cache_per_token(self.workload.model, self.tensor) * BYTES[self.workload.kv] * self._stage
-
-    def cache(self, tokens: Column) -> Column:
-        """Return the cache of one sequence, in whole blocks, with its recurrent state."""
-        whole = np.ceil(tokens / self.workload.cache_block) * self.workload.cache_block
-        held = transformer.cache_held(self.workload.model, whole, self.tensor, self.workload.window_saving)
-        return (held * BYTES[self.workload.kv] + self._state_bytes) * self._stage
-
-    @once
-    def usable(self) -> Column:
-        return self.device.memory * self.workload.memory_share
-
-    @once
-    def free(self) -> Column:
-        """This much is left for the cache."""
-        return self.usable - self.fixed
-
-    @once
-    def request_bytes(self) -> Column:
-        """A request reserves its whole length, so that none is ever evicted."""
-        return self.cache(self.workload.prompt + self.workload.reply)
-
-    @once
-    def own_bytes(self) -> Column:
-        """This is a request's cache beyond the whole blocks of its shared prefix. A replayed log shares none."""
-        w = self.workload
-        if not w.prefix or w.trace:
-            return self.request_bytes
-        shared = w.prefix // w.cache_block * w.cache_block
-        return np.maximum(self.request_bytes - self.cache(shared), self.cache(w.prompt + w.reply - shared))
-
-    def batch_bytes(self, requests: Column) -> Column:
-        """Return the cache of so many requests in one attention group: each one's own, and each prefix once."""
-        shared = np.minimum(requests, self.workload.prefixes) * (self.request_bytes - self.own_bytes)
-        return requests * self.own_bytes + shared
-
-    @once
-    def users_that_fit(self) -> Column:
-        """This is the inverse of `batch_bytes`, up to the engine's largest batch."""
-        free, every_prefix = np.maximum(self.free, 0), self.workload.prefixes * (self.request_bytes - self.own_bytes)
-        apart = free / np.maximum(self.request_bytes, 1)
-        fit = np.floor(np.maximum(apart, (free - every_prefix) / np.maximum(self.own_bytes, 1)))
-        return np.minimum(fit, self.workload.max_batch * self.pipeline) * self.attention_data
-
-    # ---- Time ----
+class Replica(ReplicaMemory):
+    """This adds to a replica's memory the time that its steps take, and so the pace that its users see."""
 
     def _group(self, size: Column, stride: Column) -> DeviceGroup:
         c = self.constants
@@ -344,8 +213,7 @@ class Replica:
         return fresh / chunk * self.one_pass(0.0, chunk, chunk).seconds
 
     def pace(self, batch: Column, fresh: Column | None, alone: Column | None = None) -> Pace:
-        """Return the pace with `batch` requests in flight. Each has `fresh` tokens to prefill, or None if a pool does
-        it.
+        """Return the pace with `batch` requests in flight. Each has `fresh` tokens to prefill, or None under a pool.
 
         While a request lives, each of the batch − 1 others is prefilled once. About ln(batch) of them are ahead of it
         in the queue. The rest ride in its decode steps, a prompt or a chunk at a time in every attention group,

@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from hwfront.core.design import ACCELERATOR, Design, Entry
-from hwfront.core.scenario import Mode, Scenario, Unused
+from hwfront.core.scenario import Mode, Scenario
+from hwfront.core.slips import Unused
 from hwfront.inputs import files
 from hwfront.inputs.errors import listing
 from hwfront.inputs.fields import Data, Key, Number, keys_of
