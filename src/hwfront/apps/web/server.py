@@ -85,7 +85,7 @@ def _failure(message: str) -> Data:
     return {"errors": regions.errors(InputError(message)), "done": True}
 
 
-class _Jobs:
+class _RunningJobs:
     """Each job has a process to itself. One stands ready, since starting it takes longer than most searches."""
 
     def __init__(self, site: Workspace) -> None:
@@ -157,8 +157,8 @@ def application(site: Workspace) -> ASGIApp:
         return StreamingResponse(events, media_type="application/x-ndjson")
 
     @contextlib.asynccontextmanager
-    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, _Jobs]]:
-        running = _Jobs(site)
+    async def lifespan(_: Starlette) -> AsyncIterator[dict[str, _RunningJobs]]:
+        running = _RunningJobs(site)
         yield {"jobs": running}
         running.ready.shutdown()
 
