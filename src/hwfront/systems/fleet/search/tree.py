@@ -64,7 +64,7 @@ def minimised(fleet: Fleet, figure: Criterion) -> Array:
 
 
 def _chip_spreads(fleet: Fleet) -> dict[str, Array]:
-    """For each slot of a custom accelerator, roughly the share by which its options differ."""
+    """This is, for each slot of a custom accelerator, roughly the share by which its options differ."""
     chip, spreads = fleet.chip, {}
     for slot in CHIP_SLOTS:
         pick = fleet.candidates.pick(fleet.boxes, slot)

@@ -181,14 +181,14 @@ class Timing:
             t.own_wait_excess[:] += tail * ~s.is_compute  # a busy link slows a workload's own queue at the same time
 
     def _burst_wait(self) -> Array:
-        """At each part on its own, under a log or in a spell. A host takes the bursts of its whole node at once."""
+        """Return each part's own wait, under a log or in a spell. A host takes the bursts of its whole node at once."""
         loading, scenario = self.loading, self.loading.usage.matrix.scenario
         held = loading.usage.load[0].max(axis=0) * scenario.workload.block
         held = held * loading.per_node / loading.in_node if scenario.log else held
         return bursts.wait(scenario, self.fullest.max(axis=(0, 1)), held, self.stages.cv.max(axis=0))
 
     def beside(self, case: Case) -> Column:
-        """The service of the item's other branches, on each server that they may share with a task of the path."""
+        """Return the service of the item's other branches, on each server that they may share with the path."""
         s = self.stages
         total: Column = 0.0
         for task, others in case.beside.items():

@@ -90,7 +90,7 @@ class WorkloadRun:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Simulation(Judgement):
-    """Of an overloaded design nothing is simulated: `blocks` is 0, and every latency and wait is None."""
+    """An overloaded design is not simulated: `blocks` is 0, and every latency and wait is None."""
 
     violations: list[Violation]
     overloaded: bool
