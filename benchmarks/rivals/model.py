@@ -64,7 +64,7 @@ class Model:
         loading = Loading(usage, self.problem, chain.per_node)
         columns = loading.columns(nodes, nodes)
         if self.instance.timed:
-            timing._STAGES[usage] = _taken(timing.stages_of(whole.usage), rows)
+            usage.stages = _taken(whole.usage.stages, rows)
             columns |= timing.Timing(loading, _layouts(chain, nodes), nodes).columns(self.problem.cases[0])
         widest = np.full(len(choices.order), np.inf)
         for slot, (table, *_) in choices.matrix.tables.items():

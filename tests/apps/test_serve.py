@@ -144,9 +144,7 @@ def test_a_search_whose_process_is_killed_ends_with_a_word(site):
     with DIRECT.open(site[0] + "job", body, timeout=60) as response:
         assert "doing" in json.loads(response.readline())
         workers = [
-            each
-            for each in psutil.Process().children(recursive=True)
-            if "hwfront.studies.run.processes" in each.cmdline()
+            each for each in psutil.Process().children(recursive=True) if "hwfront.core.processes" in each.cmdline()
         ]
         max(workers, key=lambda each: each.nice()).kill()  # a worker lowers its priority once it has a job
         last = json.loads(response.read().splitlines()[-1])

@@ -2,12 +2,17 @@
 
 import contextlib
 import math
+import os
+import sys
 import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Literal
 
+from hwfront.core.processes import Processes
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake
 
@@ -22,7 +27,7 @@ def check() -> None:
 Stop = Literal["time limit", "interrupted", "worker lost"]
 TIME_LIMIT = fields.Number("seconds", 1e-9, 1e9)
 
-
+WORKERS = fields.whole(1024)
 SOLVER = fields.Word(("cp-sat", "enumeration"))
 
 
@@ -87,10 +92,15 @@ class Operator:
 OPERATOR: ContextVar[Operator | None] = ContextVar("operator", default=None)
 
 
+def cores() -> int:
+    """Return how many cores this process may use."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 class Control:
     """Each request has one control, which all the searches that it makes share."""
 
-    def __init__(self, time_limit: object = None, solver: object = None) -> None:
+    def __init__(self, time_limit: object = None, solver: object = None, workers: object = None) -> None:
         self.operator = OPERATOR.get()
         if self.operator:
             self.operator.searching = True
@@ -101,9 +111,19 @@ class Control:
         problems: list[Mistake] = []
         self.solver: str = fields.read_value(SOLVER, "cp-sat" if solver is None else solver, "solver", problems)
         seconds = math.inf if time_limit is None else fields.read_value(TIME_LIMIT, time_limit, "time_limit", problems)
+        self.workers: int = fields.read_value(WORKERS, cores() if workers is None else workers, "workers", problems)
         if problems:
             raise InputError(*problems)
         self.deadline = time.monotonic() + seconds
+
+    @cached_property
+    def pool(self) -> Processes | None:
+        """These processes work beside this one. They start when first given work, and end with the request."""
+        if self.workers == 1:
+            return None
+        pool = Processes(1)
+        weakref.finalize(self, pool.shutdown)
+        return pool
 
     def limit_if_unlimited(self, seconds: float) -> None:
         if self.deadline == math.inf:

@@ -14,6 +14,9 @@ Criterion = str | tuple[tuple[str, float], ...]
 HANDICAP = 1e-7
 """This is the share by which a hint counts as worse than it is."""
 
+TINY = 1e-300
+"""A box that ends below a figure ends lower by this much too, so that one which ends below 0 is seen to be empty."""
+
 TIE_BREAKERS = ("cost", "power", "area", "logic", "size")
 
 
@@ -21,10 +24,16 @@ class Goal(Protocol):
     criteria: tuple[Criterion, ...]
     count: int
     """So many of the first figures can rule a design out. The others only break ties."""
+    slack: float
+    """A kept design stands in for any that it matches to within this factor."""
 
     @property
     def is_met(self) -> bool:
         """This says whether it wants nothing more, whatever is left."""
+
+    @property
+    def points(self) -> Array:
+        """These are the first `count` figures of the designs that it keeps, with a column for each."""
 
     def wants(self, vectors: Array) -> Mask: ...
 
@@ -65,14 +74,24 @@ def boxes_before(points: Array, count: int, strict: bool) -> Array:
     for index, values in enumerate(points):
         level[:index] = points[:index] * (1 + TOLERANCE)
         boxes.append(level.copy())
-        boxes[-1][index] = values * (1 - TOLERANCE)
+        boxes[-1][index] = values * (1 - TOLERANCE) - TINY
     return np.hstack(boxes)
+
+
+def share_reached(points: Array, bounds: Array) -> float:
+    """Return the largest share s ≤ 1 for which each lower bound is at least s times some point, in every figure."""
+    least, step = 1.0, max(1, 1_000_000 // max(points.size, 1))
+    for first in range(0, bounds.shape[1], step):
+        with np.errstate(all="ignore"):
+            shares = np.nan_to_num(bounds[: len(points), first : first + step, None]) / points[:, None]
+        least = min(least, float(np.fmin.reduce(shares, axis=0, initial=1).max(axis=1, initial=0).min()))
+    return least
 
 
 class Incumbent:
     """This goal keeps the design that comes first by the figures in order, or with `any_will_do` the first found."""
 
-    count = 1
+    count, slack = 1, 1.0
 
     def __init__(self, objectives: Sequence[Criterion], any_will_do: bool = False) -> None:
         self.criteria, self.any_will_do = with_tie_breakers(objectives), any_will_do
@@ -86,6 +105,10 @@ class Incumbent:
     @property
     def designs(self) -> list[Design]:
         return [self.design] if self.design else []
+
+    @property
+    def points(self) -> Array:
+        return np.empty((1, 0)) if self.vector is None else self.vector[:1, None]
 
     def wants(self, vectors: Array) -> Mask:
         if self.vector is None or self.any_will_do:

@@ -24,12 +24,13 @@ def tail_decay(load: Array, arrival_cv: Column, cv: Array) -> Array:
     s2, c2 = cv * cv, np.maximum(arrival_cv**2, 1e-12)
     ratio = c2 / load
     v = np.log1p(ratio / s2) / c2
+    is_moving = np.ones(v.shape, dtype=bool)  # each element stops on its own, so that no other changes its last digits
     for _ in range(60):
         lost = np.expm1(-v * s2)
         inner = -lost / s2 * ratio
         step = (np.log1p(inner) / c2 - v) / ((1 + lost) / (load * (1 + inner)) - 1)
-        v = v - step
-        if not (step > 1e-9 * v).any():
+        v = v - step * is_moving
+        if not (is_moving := is_moving & (step > 1e-9 * v)).any():
             break
     return -np.expm1(-v * s2) / s2
 
@@ -40,7 +41,7 @@ def _overshoot(arrival_cv: Column, cv: Array) -> Array:
     β = 0.583·√(c² + s²) + (s² − c²)/4. The first term is that of a Gaussian random walk, −ζ(½)/√(2π). The second allows
     for skew, with the weight that gives M/D/1 its exact β of 1/3.
     """
-    return np.asarray(0.583 * np.hypot(arrival_cv, cv) + (cv * cv - arrival_cv**2) / 4)
+    return np.asarray(0.583 * np.sqrt(arrival_cv**2 + cv * cv) + (cv * cv - arrival_cv**2) / 4)
 
 
 def wait(load: Array, arrival_cv: Column, cv: Array, percentile: Column) -> tuple[Array, Array]:
@@ -70,7 +71,7 @@ def own_share(arrival_cv: Column, cv: Array, weight: float) -> Array:
 
     Of steady servers in line only the slowest makes a block wait. Their own jitter adds a wait at each.
     """
-    return np.minimum(weight * cv / np.maximum(np.hypot(arrival_cv, cv), 1e-30), 1.0)
+    return np.minimum(weight * cv / np.sqrt(arrival_cv**2 + cv * cv + 1e-60), 1.0)
 
 
 def scattered_cv(spread: Array, weight: float) -> Array:

@@ -186,7 +186,7 @@ class Scenario(ABC):
         """This is the work without its budgets, such as `carries 32 GB/s`."""
         return " ".join(self.work)
 
-    @property
+    @cached_property
     def has_spell(self) -> bool:
         return self.spell is not None
 

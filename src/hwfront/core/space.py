@@ -30,6 +30,8 @@ class Space(ABC):
     scenario: Scenario
     is_exhaustive = True
     """This is false if a search chooses only among candidates, so that finishing proves nothing about other designs."""
+    works_on_the_worst = False
+    """This is true if a search always tightens its loosest bound, so that a front needs no coarse passes."""
 
     @abstractmethod
     def changed(self, overrides: Mapping[str, object]) -> Space:
@@ -39,8 +41,8 @@ class Space(ABC):
     def search(self, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
         """Offer the goal every design that it wants. The `hints` change only the speed.
 
-        Returns a lower bound on the first criterion of the wanted designs not yet seen, which is infinite once the
-        search has finished.
+        Returns infinity once it has finished. A stopped search returns a share from 0 to 1: each wanted design that it
+        has not seen is at least that share of one that the goal keeps, in every objective.
         """
 
     def find_any(self, control: Control, hints: Iterable[Design] = ()) -> Design | None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Generic, TypeVar
 
 import moocore
@@ -16,8 +16,10 @@ import numpy as np
 
 from hwfront.core.arrays import TOLERANCE, Array, Mask
 from hwfront.core.design import Design
-from hwfront.core.goals import Criterion, Goal, boxes_before, comes_before, safe_log, with_tie_breakers
+from hwfront.core.goals import TINY, Criterion, Goal, boxes_before, comes_before, safe_log, with_tie_breakers
 
+COARSER = (0.3, 0.1, 0.03, 0.01)
+"""A large front passes through these resolutions."""
 FEW_PAIRS = 4096
 """So few pairs of a point and a vector are quicker to compare directly than through an index."""
 
@@ -36,6 +38,11 @@ def _without(boxes: Array, corner: Array) -> Array:
             pieces[:, moocore.is_nondominated(-np.minimum(pieces[: len(corner)].T, 1e300))] if is_cut.any() else pieces
         )
     return np.hstack(found)
+
+
+def corners(points: Array) -> Array:
+    """Return the boxes that hold every vector which no point matches or beats."""
+    return reduce(_without, points.T - TINY, np.full((len(points), 1), np.inf))
 
 
 class _Ranks:
@@ -84,6 +91,10 @@ class ParetoArchive:
         self._uncovered: Array = np.full((len(self.criteria), 1), np.inf)
         self._new_corners = list(self.vectors[: self.count].T / self.slack)
         """These are the corners of what each point covers, for the points that `_uncovered` does not allow for yet."""
+
+    @property
+    def points(self) -> Array:
+        return self.vectors[: self.count]
 
     def _beats(self, vectors: Array) -> Mask:
         """Return whether each vector beats each listed point, with the shape (points, vectors)."""
@@ -142,8 +153,26 @@ class ParetoArchive:
     def boxes(self, strict: bool) -> Array:
         """Return the boxes that no listed point covers, and then those whose designs would beat one."""
         while self._new_corners:
-            self._uncovered = _without(self._uncovered, self._new_corners.pop())
+            self._uncovered = _without(self._uncovered, self._new_corners.pop() - TINY)
         return np.hstack([self._uncovered, boxes_before(self.vectors, self.count, strict)])
+
+
+class Coarsened:
+    """This goal wants only what another does not cover to within a larger factor. The other keeps all that it can."""
+
+    def __init__(self, goal: Goal, slack: float) -> None:
+        self.goal, self.criteria, self.count, self.slack = goal, goal.criteria, goal.count, slack
+        self.priority, self.offer, self.is_met = goal.priority, goal.offer, False
+
+    @property
+    def points(self) -> Array:
+        return self.goal.points
+
+    def wants(self, vectors: Array) -> Mask:
+        return self.goal.wants(vectors * (self.slack / self.goal.slack))
+
+    def boxes(self, strict: bool) -> Array:
+        return self.goal.boxes(strict) / (self.slack / self.goal.slack)
 
 
 PartGoal = TypeVar("PartGoal", bound=Goal)
@@ -158,9 +187,13 @@ class OnEachPart(Generic[PartGoal]):
         """`part` names the figure that numbers the parts, and `is_of_interest` must be monotone, as `wants` is."""
         self.make, self.is_of_interest, self.sample = make, is_of_interest, make()
         self.criteria: tuple[Criterion, ...] = (*self.sample.criteria, part)
-        self.count, self.least = self.sample.count, math.inf
+        self.count, self.slack, self.least = self.sample.count, self.sample.slack, math.inf
         """`least` is the lowest first criterion of any design so far."""
         self.goals: dict[float, PartGoal] = {}
+
+    @property
+    def points(self) -> Array:
+        return np.empty((self.count, 0))
 
     def wants(self, vectors: Array) -> Mask:
         wanted = self.is_of_interest(vectors)

@@ -22,8 +22,8 @@ class Branch(ABC):
 
     @property
     @abstractmethod
-    def bound(self) -> float:
-        """This bounds the goal's first criterion from below, over the wanted designs that the branch may still hold."""
+    def share(self) -> float:
+        """Each design that the branch may still hold is at least this share of a kept one, in every objective."""
 
     @abstractmethod
     def explore(self) -> Iterable[Branch]:
@@ -31,7 +31,7 @@ class Branch(ABC):
 
 
 def branch_and_bound(roots: Iterable[Branch], goal: Goal, control: Control) -> float:
-    """Explore branches until none is left, and return infinity. If stopped, return the least bound of those left."""
+    """Explore branches until none is left, and return infinity. If stopped, return the least share of those left."""
     queue: list[tuple[tuple[float, ...], int, Branch]] = []
     ticket, current, arisen = itertools.count(), None, roots
     with np.errstate(all="ignore"):
@@ -45,4 +45,4 @@ def branch_and_bound(roots: Iterable[Branch], goal: Goal, control: Control) -> f
                 control.check()
                 arisen = current.explore()
         except Stopped:
-            return min([current.bound if current else 0.0, *(branch.bound for *_, branch in queue), 1e300])
+            return min([current.share if current else 0.0, *(branch.share for *_, branch in queue), 1.0])

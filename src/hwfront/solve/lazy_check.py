@@ -10,7 +10,7 @@ import numpy as np
 from hwfront.core.arrays import Array, Mask
 from hwfront.core.control import Control, Stopped
 from hwfront.core.design import Design
-from hwfront.core.goals import Goal
+from hwfront.core.goals import Goal, share_reached
 from hwfront.core.space import UNLIMITED_SECONDS
 
 Check = Callable[[Design], Mapping[str, float] | None]
@@ -22,8 +22,12 @@ class _Checked:
 
     def __init__(self, goal: Goal, check: Check, control: Control) -> None:
         self.goal, self.check, self.control, self.criteria = goal, check, control, goal.criteria
-        self.count, self.unseen = goal.count, math.inf
-        """`unseen` is the least first figure of the designs that a stop left without a replay."""
+        self.count, self.slack, self.unseen = goal.count, goal.slack, list[Array]()
+        """`unseen` has the figures of the designs that a stop left without a replay."""
+
+    @property
+    def points(self) -> Array:
+        return self.goal.points
 
     @property
     def is_met(self) -> bool:
@@ -50,7 +54,7 @@ class _Checked:
                 self.control.check()
                 ratios = self.check(found := design(left[0]))
             except Stopped:
-                self.unseen = min(self.unseen, float(vectors[0, left].min()))
+                self.unseen.append(vectors[:, left])
                 return
             vector, left = vectors[:, left[0]], left[1:]
             if ratios is not None:
@@ -62,4 +66,4 @@ def search(run: Callable[[Goal], float], goal: Goal, check: Check, control: Cont
     control.limit_if_unlimited(UNLIMITED_SECONDS)
     checked = _Checked(goal, check, control)
     with control.during_replays():
-        return min(run(checked), checked.unseen)
+        return min([run(checked), *(share_reached(goal.points, vectors) for vectors in checked.unseen)])

@@ -57,6 +57,11 @@ class Evaluator:
         return self.columns.sums
 
     @once
+    def squares(self) -> Mask:
+        """These columns are the squares in a norm. A norm is convex in each slot's root, and not in their sum."""
+        return np.array([name.startswith("excess_squared") for name in self.names])
+
+    @once
     def bounds(self) -> Array:
         """These are the bounds of the ceilings and then of the floors, with one row for each."""
         return np.array([bound for _, bound in (*self.ceilings, *self.floors)])[:, None]

@@ -23,16 +23,29 @@ class Tangents:
     at: Array
     """These are the design's own columns, with the shape (columns, slots)."""
 
+    def linear(self) -> tuple[Array, Array]:
+        """Return the constants and the weights, (figures, columns, slots), of these tangents over `rooted` columns."""
+        evaluator, weights = self.evaluator, np.repeat(self.slopes[..., None], self.at.shape[1], axis=2)
+        at, sums = rooted(evaluator, self.at), evaluator.sums
+        weights[:, sums:] *= np.arange(at.shape[1]) == at[sums:].argmax(axis=1)[:, None]
+        weights[:, evaluator.squares] *= 2 * at[evaluator.squares]
+        return self.values - (weights * at).sum(axis=(1, 2)), weights
+
     def added(self, matrix: Array, slot: Indices) -> Array:
         """Return what each option adds to each figure when it replaces the design's own, as (figures, options)."""
         sums, own = self.evaluator.sums, self.at[:, slot]
         moves = matrix - own
         moves[sums:] *= slot == self.at[sums:].argmax(axis=1)[:, None]  # a maximum is at least any one slot's entry
-        for column, name in enumerate(self.evaluator.names):
-            if name.startswith("excess_squared"):  # a norm is convex in each slot's root, not in the sum of squares
-                roots = np.sqrt(own[column])
-                moves[column] = 2 * roots * (np.sqrt(matrix[column]) - roots)
+        roots = np.sqrt(own[squares := self.evaluator.squares])
+        moves[squares] = 2 * roots * (np.sqrt(matrix[squares]) - roots)
         return np.asarray(np.einsum("fc,co->fo", self.slopes, moves))
+
+
+def rooted(evaluator: Evaluator, columns: Array, which: Indices | slice = slice(None)) -> Array:
+    """Return some or all of the columns, with the root of each square."""
+    found, squares = columns.copy(), evaluator.squares[which]
+    found[squares] = np.sqrt(found[squares])
+    return found
 
 
 def tangents_at(evaluator: Evaluator, designs: Array, names: Sequence[Criterion]) -> list[Tangents]:

@@ -195,7 +195,7 @@ def optimise(
                     binding.append(limit)
     return replace(
         result,
-        gap=(max(0.0, 1 - bound / score) if score else 0.0) if space.is_exhaustive else None,
+        gap=max(0.0, 1 - bound) if space.is_exhaustive else None,
         best=best,
         changes=comparison.changes(given, best) if given else [],
         gains=comparison.differences(given, best) if given else {},

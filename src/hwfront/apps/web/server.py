@@ -31,10 +31,10 @@ from hwfront.apps.web import jobs, regions
 from hwfront.apps.web.drafts import Workspace
 from hwfront.apps.web.messages import JobRequest, Message, State, ViewRequest
 from hwfront.core.control import Control, Stopped
+from hwfront.core.processes import Processes
 from hwfront.inputs import fields, files, layers
 from hwfront.inputs.errors import InputError, Mistake
 from hwfront.inputs.fields import Data
-from hwfront.studies.run.processes import Processes
 
 HOST = "127.0.0.1"
 FIRST_EXAMPLE = "starter"

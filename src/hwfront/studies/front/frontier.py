@@ -27,7 +27,7 @@ from hwfront.core.space import Space
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake, listing, noting
 from hwfront.inputs.units import counted, show
-from hwfront.solve.archive import Crowded, ParetoArchive
+from hwfront.solve.archive import COARSER, Crowded, ParetoArchive
 from hwfront.studies import conflicts, verdicts
 from hwfront.studies.front import selection
 from hwfront.studies.front.explorer import Explorer
@@ -37,8 +37,6 @@ from hwfront.studies.search_result import SearchResult
 MOST_POINTS_SHOWN = 12
 
 DEFAULT_RESOLUTION = 0.005
-COARSER = (0.3, 0.1, 0.03, 0.01)
-"""A large front passes through these resolutions."""
 SMALL = 48
 """A front of no more points than this is found in one pass."""
 
@@ -173,7 +171,9 @@ def _fill(space: Space, front: ParetoArchive, resolution: float, control: Contro
     """Fill in between the extremes, from coarse to fine. Return the resolution to which the front is complete."""
     points = np.maximum(front.vectors[: front.count], 1e-300)
     passes, front.most_points, reached = [resolution], SMALL, math.inf
-    if front.designs:  # the extremes
+    if space.works_on_the_worst:
+        front.most_points = math.inf
+    elif front.designs:  # the extremes
         reached = float(np.nan_to_num(points / points.min(axis=1, keepdims=True), nan=1).max(axis=0).min() - 1)
     else:
         passes[:0] = [r for r in COARSER[1:2] if r > 2 * resolution]
@@ -184,8 +184,9 @@ def _fill(space: Space, front: ParetoArchive, resolution: float, control: Contro
         control.report(doing, 1 / (1 + len(passes)))
         front.refine(passes[0])
         try:
-            if space.search(front, control, front.designs if PLACEMENT in space.scenario.design else ()) < math.inf:
-                break
+            share = space.search(front, control, front.designs if PLACEMENT in space.scenario.design else ())
+            if share < math.inf:
+                return min(reached, max(passes[0], 1 / share - 1)) if share else reached
             reached = passes.pop(0)
         except Crowded:
             passes, front.most_points = [*(r for r in COARSER if 2 * resolution < r < reached), resolution], math.inf

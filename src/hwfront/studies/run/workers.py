@@ -13,10 +13,10 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from hwfront.core.control import Control
+from hwfront.core.processes import Processes
 from hwfront.core.scenario import Scenario
 from hwfront.inputs import fields, layers
 from hwfront.inputs.errors import InputError, Mistake
-from hwfront.studies.run.processes import Processes
 from hwfront.version import __version__
 
 MOST_PROCESSES = 256

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hwfront.core.control import Control
-from hwfront.core.goals import Goal
+from hwfront.core.goals import Goal, share_reached
 from hwfront.solve.branch_and_bound import Branch
 from hwfront.systems.fleet.model.candidates import OPEN, Boxes
 from hwfront.systems.fleet.search.tree import BoxBatch, Tree
@@ -69,16 +69,16 @@ class Walk(Branch):
         self.at_once = min(self.at_once * (1.25 if self.found else 1.03), MOST_AT_ONCE)
 
     @property
-    def bound(self) -> float:
+    def share(self) -> float:
         if self.rank[0] == _BEGINNING:
             return 0.0
-        return min((float(batch.vectors[0].min()) for batch in self.stack), default=math.inf)
+        return min((share_reached(self.goal.points, batch.vectors) for batch in self.stack), default=1.0)
 
     def explore(self) -> list[Branch]:
         if self.rank[0] == _BEGINNING:
             self.begin()
             self.rank = (_LOOKING, *self.rank[1:])
-            self.least = self.bound
+            self.least = min((float(batch.vectors[0].min()) for batch in self.stack), default=math.inf)
         else:
             self.step()
         self.rank = _FINISHING if self.found or self.steps >= FIRST_STEPS else _LOOKING, self.least, self.rank[2]

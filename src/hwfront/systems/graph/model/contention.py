@@ -6,6 +6,7 @@ which the search relies on.
 """
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -26,16 +27,17 @@ class Sharing(Protocol):
     percentile: Array
 
 
-def _by_workload(s: Sharing, values: Array) -> Array:
-    """Return each other workload's sum over each stage's server, as (modes, stages, workloads, options)."""
-    is_of = s.workload[:, None] == np.unique(s.workload)
-    channels = np.flatnonzero(s.on_channel.any(axis=(0, 2)))
-    found = np.zeros((len(values), *is_of.shape, values.shape[2]))
-    for channel in channels:
-        on = s.on_channel[:, channel]
-        sums = np.stack([(values[:, own] * on[own]).sum(axis=1) for own in is_of.T], axis=1)
-        found += sums[:, None] * on[:, None]
-    return np.asarray(found * ~is_of[..., None])
+def _of_others(s: Sharing, values: Array, most: Array | None = None) -> Array:
+    """Return the sum of the other workloads' values on each stage's server. No workload counts for over `most`."""
+    found, edges = np.zeros(values.shape), [0, *(np.flatnonzero(np.diff(s.workload)) + 1), len(s.workload)]
+    for channel in np.flatnonzero(s.on_channel.any(axis=(0, 2))):
+        on, total = s.on_channel[:, channel], np.zeros(values.shape)
+        for first, end in pairwise(edges):  # a workload's stages are consecutive
+            own = (values[:, first:end] * on[first:end]).sum(axis=1, keepdims=True)
+            for others in (slice(first), slice(end, None)):
+                total[:, others] += own if most is None else np.minimum(own, most[others])
+        found += total * on
+    return found
 
 
 def _backlog(s: Sharing, load: Array, whole: Array, percentile: float) -> Array:
@@ -64,13 +66,13 @@ def lost(s: Sharing, load: Array, whole: Array, constants: Mapping[str, float]) 
     power, is_busy = constants["contention_norm"], load > 0
     whole = np.where(is_busy, whole, 0.0)
     ahead = load * s.service / 2 * (1 + s.cv**2 + (s.arrival_cv**2 + s.cv**2) * whole / (1 - whole))
-    others = _by_workload(s, load).sum(axis=2)
-    mean = np.where(s.is_compute, _by_workload(s, ahead).sum(axis=2), s.service * others / (1 - others))
+    others = _of_others(s, load)
+    mean = np.where(s.is_compute, _of_others(s, ahead), s.service * others / (1 - others))
     tail = np.zeros(load.shape)
+    most = np.where(s.is_compute, np.inf, (constants["link_loss_factor"] * s.service) ** power)
     for percentile in np.unique(s.percentile).tolist():
-        backlogs = _by_workload(s, _backlog(s, load, whole, percentile) ** power)
-        most = np.where(s.is_compute, np.inf, (constants["link_loss_factor"] * s.service) ** power)[:, None]
-        tail = np.where(s.percentile == percentile, np.minimum(backlogs, most).sum(axis=2) ** (1 / power), tail)
+        backlogs = _of_others(s, _backlog(s, load, whole, percentile) ** power, most)
+        tail = np.where(s.percentile == percentile, backlogs ** (1 / power), tail)
     factor = np.where(s.is_compute, constants["engine_tail_factor"], constants["link_tail_factor"])
     return mean * is_busy, tail * factor * is_busy
 

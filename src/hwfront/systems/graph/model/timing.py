@@ -1,20 +1,18 @@
-"""This module says how long a block spends at each stage of each option, and gives a path's timing columns."""
+"""This module works out the waits at each stage of each option, and gives a path's timing columns."""
 
 import math
 from collections.abc import Iterable
-from statistics import NormalDist
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from hwfront.core import queueing
-from hwfront.core.arrays import TOLERANCE, Array, Column, Mask, number
+from hwfront.core.arrays import TOLERANCE, Array, Column, Mask, once
 from hwfront.systems.graph.model import bursts, contention
 from hwfront.systems.graph.model.columns import Columns
 from hwfront.systems.graph.model.latency import Case
 from hwfront.systems.graph.model.layout import Layout
-from hwfront.systems.graph.model.usage import Loading, Usage
+from hwfront.systems.graph.model.usage import Loading
 
 STEADY_CV = 1e-3
 """This stands for a service time without jitter."""
@@ -24,70 +22,6 @@ COLUMNS = frozenset(
         *("wait", "scatter_wait", "burst_wait", "wait_excess", "own_wait_excess", "longest_service"),
     )
 )
-_STAGES: WeakKeyDictionary[Usage, "Stages"] = WeakKeyDictionary()
-
-
-class Stages:
-    """This holds what no rate changes. Each task has two stages at each slot, so arrays are (2 × tasks, options)."""
-
-    def __init__(self, usage: Usage) -> None:
-        visits, routing = list(usage.visits()), usage.matrix.routing
-        self.tasks = sorted({task for task, *_ in visits})
-        shape = 2 * len(self.tasks), usage.size
-        self.fixed, self.service, self.jitter, self.scatter = np.zeros((4, *shape))
-        self.is_compute, self.is_packets, self.in_domain, self.across_domains, self.visits = np.zeros((5, *shape), bool)
-        self.channel = np.full(shape, -1)
-        flags = {"compute": self.is_compute, "packets": self.is_packets}
-        flags |= {"in domain": self.in_domain, "across domains": self.across_domains}
-        for task, rows, table, _ in visits:
-            first = 2 * self.tasks.index(task)
-            self.visits[first, rows] = True
-            for index, stage in enumerate(table.stages, first):
-                at = index, rows
-                self.fixed[at], self.service[at], self.jitter[at] = stage.fixed, stage.service, stage.jitter
-                self.channel[at] = -1 if stage.channel is None else stage.channel
-                for flag in {stage.kind, stage.rounds} & flags.keys():
-                    flags[flag][at] = True
-        self._add_scatter(usage)
-        self.workload = np.repeat([routing.tasks[task].workload for task in self.tasks], 2).astype(np.intp)
-        needs = [usage.workloads[w].requirements for w in self.workload]
-        self.block = np.array([usage.workloads[w].stream.block for w in self.workload])[:, None]
-        overlaps = np.array([usage.workloads[w].stream.overlap for w in self.workload], dtype=bool)
-        self.overlapped: Mask = overlaps[:, None] & ~usage.on_host
-        """A block streams through these stages of the accelerator. Only the longest of their services counts."""
-        self.arrival_cv, self.percentile = (
-            np.array([(n.arrival_cv, n.percentile) for n in needs]).reshape(-1, 2).T[..., None]
-        )
-        self.on_channel: Mask = self.channel[:, None] == np.arange(usage.load.shape[1])[:, None]
-        """This says which channel each stage queues for, with the shape (stages, channels, options)."""
-        self.load: Array = (usage.load[self.workload] * self.on_channel).sum(axis=1)
-        """This is the load of the stage's server by all its workload's tasks, for each unit of work a second."""
-        # A long transfer averages its jitter out: CV = jitter / √max(1, S / 10 µs). Compute keeps all of it.
-        averaging = usage.matrix.scenario.catalog.constants["jitter_averaging_us"] * 1e-6
-        self.cv: Array = self.jitter / np.sqrt(np.maximum(1, self.service * ~self.is_compute / averaging))
-        z = np.array([NormalDist().inv_cdf(n.percentile / 100) for n in needs])[:, None]
-        self.fixed_share, self.service_share = queueing.lognormal_excess(np.array([self.jitter, self.cv]), z)
-
-    def _add_scatter(self, usage: Usage) -> None:
-        """Set the standard deviation of a stream's delays before the accelerator, which no option changes."""
-        matrix = usage.matrix
-        for index, task in enumerate(self.tasks):
-            of_task, *alternatives = matrix.routing.uses_of[task]
-            before = [slot for slot in of_task if matrix.routing.nodes[slot].kind.scatters and not alternatives]
-            delays = [stage for slot in before for stage in matrix.tables[slot][of_task[slot]].stages[:1]]
-            self.scatter[2 * index : 2 * index + 2] = math.hypot(*(number(d.fixed) * d.jitter for d in delays))
-            for slot in (slot for slot in before if matrix.routing.nodes[slot].kind.role == "port"):
-                self.scatter[2 * index, usage.rows.get(slot, slice(0))] = 0.0
-
-    def of(self, tasks: Iterable[int]) -> list[int]:
-        """Return the indices of these tasks' stages."""
-        return [2 * self.tasks.index(task) + second for task in tasks if task in self.tasks for second in (0, 1)]
-
-
-def stages_of(usage: Usage) -> Stages:
-    if usage not in _STAGES:
-        _STAGES[usage] = Stages(usage)
-    return _STAGES[usage]
 
 
 class Terms(NamedTuple):
@@ -120,7 +54,7 @@ class Timing:
 
     def __init__(self, loading: Loading, layout: Layout, most_nodes: int, wanted: Mask | bool = True) -> None:
         """Waits are worked out only for the `wanted` options."""
-        usage, s = loading.usage, stages_of(loading.usage)
+        usage, s = loading.usage, loading.usage.stages
         self.loading, self.stages, self.most_nodes = loading, s, most_nodes
         scenario = usage.matrix.scenario
         constants = scenario.catalog.constants
@@ -198,23 +132,32 @@ class Timing:
                 total = total + (s.service[own] * meets.any(axis=1)).sum(axis=0)
         return total
 
+    @once
+    def _by_stage(self) -> Array:
+        """These are each stage's five terms that add along a path, and then the four of which the largest counts."""
+        t, overlapped = self.terms, self.stages.overlapped
+        delays = t.fixed + t.own_wait + t.contention, t.service * ~overlapped
+        excesses = t.fixed_excess + t.service_excess, t.fixed_excess**2 + t.service_excess**2, t.own_wait_excess
+        return np.array([*delays, *excesses, t.wait, t.scatter_wait, t.wait_excess, t.service * overlapped])
+
+    def of(self, cases: Iterable[Case]) -> Columns:
+        """Return the columns of those cases that have any here. A spell's wait counts whichever task makes it."""
+        has_spell, tasks = self.loading.usage.matrix.scenario.has_spell, set(self.stages.tasks)
+        reached = (case for case in cases if has_spell or tasks.intersection(case.path))
+        return {name: column for case in reached for name, column in self.columns(case).items()}
+
     def columns(self, case: Case) -> Columns:
         scenario, on_path = self.loading.usage.matrix.scenario, self.stages.of(case.path)
-        t = Terms(*self._terms[:, case.mode, on_path])
-        not_service = (t.fixed + t.own_wait + t.contention).sum(axis=0) + self.beside(case)
-        overlapped = self.stages.overlapped[on_path]
-        found = {
-            "delay": not_service + (t.service * ~overlapped).sum(axis=0),
-            "excess": (t.fixed_excess + t.service_excess).sum(axis=0),
-            "excess_squared": (t.fixed_excess**2 + t.service_excess**2).sum(axis=0),
-            "wait": t.wait.max(axis=0, initial=0),
-            "scatter_wait": t.scatter_wait.max(axis=0, initial=0),
-            "wait_excess": t.wait_excess.max(axis=0, initial=0),
-            "own_wait_excess": t.own_wait_excess.sum(axis=0),
-        }
+        by_stage = self._by_stage[:, case.mode, on_path]
+        not_service, service, excess, excess_squared, own_wait_excess = by_stage[:5].sum(axis=1)
+        wait, scatter_wait, wait_excess, longest_service = by_stage[5:].max(axis=1, initial=0)
+        not_service += self.beside(case)
+        found = {"delay": not_service + service, "excess": excess, "excess_squared": excess_squared, "wait": wait}
+        found |= {"scatter_wait": scatter_wait, "wait_excess": wait_excess, "own_wait_excess": own_wait_excess}
         if scenario.workloads[case.workload].stream.overlap:
-            found["longest_service"] = (t.service * overlapped).max(axis=0, initial=0)
+            found["longest_service"] = longest_service
         if scenario.log or scenario.has_spell:
-            found |= {"not_service": not_service, "first_service": t.service[0], "second_service": t.service[1]}
+            first, second, *_ = self.stages.service[on_path]
+            found |= {"not_service": not_service, "first_service": first, "second_service": second}
             found["burst_wait"] = self._burst_wait()
         return {name + case.suffix: column for name, column in found.items()}

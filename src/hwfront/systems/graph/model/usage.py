@@ -4,25 +4,27 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hwfront.core import uncertainty
-from hwfront.core.arrays import TOLERANCE, Array, Column, Mask
+from hwfront.core.arrays import TOLERANCE, Array, Column, Indices, Mask
 from hwfront.inputs.stream_keys import Requirements
 from hwfront.systems.components.table import OptionTable
 from hwfront.systems.graph.model.columns import WITH_THE_WORK, Columns, placed
 from hwfront.systems.graph.model.option_matrix import OptionMatrix
 from hwfront.systems.graph.model.routing import Uses
+from hwfront.systems.graph.model.stages import Stages
 from hwfront.systems.work.flows import Visit
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.system import GraphSystem
 
 
+EVERY_MODE = slice(None)
 _with_the_work = operator.attrgetter(*WITH_THE_WORK)
 
 
@@ -32,19 +34,18 @@ class Usage:
     def __init__(self, matrix: OptionMatrix, uses: Uses) -> None:
         """`uses` names every slot of the matrix, or just one."""
         self.matrix, self.uses, self.workloads = matrix, uses, matrix.scenario.workloads
-        self.span = slice(0, len(matrix.slot_of)) if len(uses) > 1 else matrix.rows[next(iter(uses))]
+        span = slice(0, len(matrix.slot_of)) if len(uses) > 1 else matrix.rows[next(iter(uses))]
+        self.span: slice | Indices = span
         """These are its options, among those of the matrix."""
-        start, self.rows, self.figures = self.span.start, matrix.rows, matrix.figures
+        self.rows, self.figures, self.size = matrix.rows, matrix.figures, span.stop - span.start
         if len(uses) == 1:
-            self.rows = {slot: slice(0, self.span.stop - start) for slot in uses}
-            self.figures = {name: column[self.span] for name, column in matrix.figures.items()}
-        self.on_host, self.size = matrix.on_host[self.span], self.span.stop - self.span.start
+            self.rows = {slot: slice(0, self.size) for slot in uses}
+            self.figures = {name: column[span] for name, column in matrix.figures.items()}
+        self.on_host = matrix.on_host[span]
         channels = max(1, *(len(matrix.tables[slot][0].channels) for slot in uses))
         self.load = np.zeros((len(self.workloads), channels, self.size))
         """This is for each unit of work a second, with the shape (workloads, channels, options)."""
-        amounts = np.zeros((len(WITH_THE_WORK) + 4, len(self.workloads), self.size))
-        self.work, (self.resident, self.sharded, self.needs_it, self.visited) = amounts[:-4], amounts[-4:]
-        """Each has the shape (workloads, options), and `work` has one such for each figure WITH_THE_WORK."""
+        self._hold(np.zeros((len(WITH_THE_WORK) + 4, len(self.workloads), self.size)))
         for task, rows, table, visit in self.visits():
             w = matrix.routing.tasks[task].workload
             for index, channel in enumerate(table.channels):
@@ -52,8 +53,17 @@ class Usage:
             held = visit.resident, visit.sharded, float(bool(visit.flows or visit.operations or visit.resident))
             for index, value in enumerate((*_with_the_work(table), *held, 1.0)):
                 if type(value) is not float or value:
-                    amounts[index, w, rows] += value
+                    self.amounts[index, w, rows] += value
         self.needs_it *= matrix.is_absent[self.span]
+
+    def _hold(self, amounts: Array) -> None:
+        self.amounts, self.work = amounts, amounts[:-4]
+        self.resident, self.sharded, self.needs_it, self.visited = amounts[-4:]
+        """Each has the shape (workloads, options), and `work` has one such for each figure WITH_THE_WORK."""
+
+    @cached_property
+    def stages(self) -> Stages:
+        return Stages(self, (task for task, *_ in self.visits())).fill(self)
 
     def visits(self) -> Iterator[tuple[int, slice, OptionTable, Visit]]:
         """Yield each use's task, its slot's options, its table and the visit."""
@@ -79,13 +89,39 @@ class Usage:
         return np.where(self.on_host, both[:, :1], both[:, 1:])
 
 
+class UseSets(Usage):
+    """This usage is of one slot, with a set of uses of its own for each column. An option may come many times."""
+
+    def __init__(self, alone: Sequence[Usage], options: Indices, made: Sequence[Mask]) -> None:
+        """`alone` has a usage with no use and then one for each use. `made` marks the columns that make each."""
+        (idle, *self._alone), self._options, self._made = alone, options, made
+        (slot,), self.matrix, self.workloads = idle.uses, idle.matrix, idle.workloads
+        self.span, self.size = self.matrix.rows[slot].start + options, len(options)
+        self.figures = {name: column[options] for name, column in idle.figures.items()}
+        self.on_host = idle.on_host[options]
+        self.load = np.zeros((*idle.load.shape[:2], self.size))
+        self._hold(np.zeros((*idle.amounts.shape[:2], self.size)))
+        for usage, is_made in zip(self._alone, made, strict=True):
+            w = usage.stages.workload[0]
+            self.load[w] += usage.load[w].take(options, axis=1) * is_made
+            self.amounts[:, w] += usage.amounts[:, w].take(options, axis=1) * is_made
+
+    @cached_property
+    def stages(self) -> Stages:
+        alone = [usage.stages for usage in self._alone]
+        return Stages(self, (each.tasks[0] for each in alone)).copy(self, alone, self._options, self._made)
+
+
 class Loading:
     """A loading is a usage at a system's rates, in nodes of one size."""
 
-    def __init__(self, usage: Usage, system: GraphSystem, per_node: int) -> None:
-        """The system may differ from that of the usage's matrix in its rates, budgets and limits."""
+    def __init__(self, usage: Usage, system: GraphSystem, per_node: int, modes: Indices | slice = EVERY_MODE) -> None:
+        """The system may differ from that of the usage's matrix in its rates, budgets and limits.
+
+        Only the columns of timing can be had for just some `modes`.
+        """
         self.usage, self.system, self.per_node, self.in_node = usage, system, per_node, usage.in_node(per_node)
-        self.rates = rates = system.rates
+        self.rates = rates = system.rates[modes]
         self.peak_rates = rates[:, :, None] * usage.peak_factors(per_node)
         """This has the shape (modes, workloads, options)."""
         running = (rates > 0).astype(float)

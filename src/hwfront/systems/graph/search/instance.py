@@ -19,7 +19,7 @@ from hwfront.solve.subproblem import ColumnSet, Evaluator, Subproblem
 from hwfront.systems.graph.model import timing
 from hwfront.systems.graph.model.columns import SETTINGS, Columns, is_maximum, stem
 from hwfront.systems.graph.model.timing import Timing
-from hwfront.systems.graph.model.usage import Loading, Usage
+from hwfront.systems.graph.model.usage import EVERY_MODE, Loading, Usage
 from hwfront.systems.graph.search.candidates import Candidates
 from hwfront.systems.graph.search.layouts import OF_A_LAYOUT, Chain, Region
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from hwfront.systems.graph.system import GraphSystem
 
 
+MOST_AT_ONCE = 100_000
 Bounds = tuple[tuple[str, float], ...]
 
 
@@ -75,9 +76,10 @@ class Instance:
         """Return the ceiling on the load of a slot's options."""
         return self._by_slot.get(slot, self.ceiling)
 
-    def load(self, chain: Chain, usage: Usage) -> tuple[Loading, Array]:
+    def load(self, chain: Chain, usage: Usage, modes: Indices | slice = EVERY_MODE) -> tuple[Loading, Array]:
         """Return a loading, and the fewest nodes that each option could serve, or infinity if it suits no node."""
-        loading, needs, matrix = Loading(usage, self.system, chain.per_node), self.scenario.requirements, usage.matrix
+        loading = Loading(usage, self.system, chain.per_node, modes)
+        needs, matrix = self.scenario.requirements, usage.matrix
         ceiling = np.array([self.ceiling_of(slot) for slot in matrix.rows])[matrix.slot_of[usage.span]]
         spreads = usage.matrix.tolerances[usage.span] if needs.confidence else 0.0
         alone = uncertainty.most_load(usage.ceilings(needs), spreads, needs.confidence or 0.5)
@@ -209,9 +211,27 @@ class RegionRelaxation:
         """Timing is worked out only for the options that have been asked about."""
         if column_set.is_timed and not self._timed[rows].all():
             self._timed[rows] = True
-            found = Timing(self.loading, self.layout, self.region.most_nodes, self._timed)
-            self._timing = {n: c for case in self.instance.system.cases for n, c in found.columns(case).items()}
+            self._timing = self._timed_columns()
         return self.columns | self._timing
+
+    def _timed_columns(self) -> Columns:
+        """Timing takes memory for each task at each option, so a large system is worked out slot by slot."""
+        system, usage, nodes = self.instance.system, self.loading.usage, self.region.most_nodes
+        if len(self.places) * usage.size * len(system.rates) <= MOST_AT_ONCE:
+            whole = Timing(self.loading, self.layout, nodes, self._timed)
+            return {name: column for case in system.cases for name, column in whole.columns(case).items()}
+        found = {stem + case.suffix: np.zeros(usage.size) for case in system.cases for stem in timing.COLUMNS}
+        for slot, rows in usage.rows.items():
+            if usage.uses[slot]:
+                loading = Loading(Usage(usage.matrix, {slot: usage.uses[slot]}), system, self.layout.per_node)
+                for name, column in Timing(loading, self.layout, nodes, self._timed[rows]).of(system.cases).items():
+                    found[name][rows] = column
+        return found
+
+    def least(self, figures: tuple[Criterion, ...]) -> Array:
+        """Return a lower bound on each of some figures, over all the designs here."""
+        problem = self.subproblem(Demands(figures, (), ()))
+        return problem.evaluator(problem.ideal, whole=False)[0][:, 0] if problem else np.full(len(figures), np.inf)
 
     def evaluator(self, terms: Demands) -> Evaluator:
         metrics, columns = self.instance.system.metrics, self.instance.column_set(terms)

@@ -10,7 +10,7 @@ import numpy as np
 from hwfront.core.arrays import Array, Indices, Mask
 from hwfront.core.control import Budget, Control
 from hwfront.core.design import Design
-from hwfront.core.goals import HANDICAP, Goal, Incumbent
+from hwfront.core.goals import HANDICAP, Goal, Incumbent, share_reached
 from hwfront.core.space import UNLIMITED_SECONDS
 from hwfront.solve import enumeration, proof
 from hwfront.solve.beam_search import Found, beam_search
@@ -20,6 +20,9 @@ from hwfront.solve.subproblem import Subproblem
 from hwfront.systems.graph.search.instance import Demands, Instance, RegionRelaxation, opening
 from hwfront.systems.graph.search.layouts import Region
 from hwfront.systems.graph.search.placing import PlacementSearch, Solve
+
+MOST_ROOTS = 64
+"""A stopped search bounds each chain of layouts as a whole, unless there are more than this."""
 
 
 class _Binds(Exception):
@@ -68,20 +71,23 @@ class _Search:
             None if problem and self.binds and terms is not full and not opening(relaxed, full, self.goal) else problem
         )
 
-    def settle(self, region: Region) -> None:
-        """Give the goal every design that it wants of one layout."""
+    def settle(self, region: Region) -> Sequence[Branch]:
+        """Give the goal every design that it wants of one layout, or return the branches that will."""
         if region in self.settled:
-            return
+            return []
         self.settled.add(region)
         relaxed, hints = self.instance.relaxed(region), self.hints
         if self.control.keeps_placement and hints:
             relaxed = relaxed.placed(relaxed.choices.places_of(hints[0]) or [])
         if relaxed.is_open:
-            self.placing = PlacementSearch(relaxed, self.goal, self.control, self._in_stages)
-            self.placing.exhaust(hints)
-            self.placing = None
-        else:
-            self._in_stages(relaxed, partial(self._solve, relaxed))
+            self.placing = PlacementSearch(relaxed, self.goal, self.control, self._in_stages, self._settle_placed)
+            branches, self.placing = self.placing.branches(hints), None
+            return branches
+        self._settle_placed(relaxed)
+        return []
+
+    def _settle_placed(self, relaxed: RegionRelaxation) -> None:
+        self._in_stages(relaxed, partial(self._solve, relaxed))
 
     def _in_stages(self, relaxed: RegionRelaxation, solve: Solve) -> None:
         goal = self.goal
@@ -146,14 +152,15 @@ class _RegionBranch(Branch):
         self.rank = priority, not region.is_one_layout
 
     @property
-    def bound(self) -> float:
-        placing = self.run.placing
-        return max(self.least, placing.bound) if placing and placing.relaxed.region == self.region else self.least
+    def share(self) -> float:
+        goal, placing = self.run.goal, self.run.placing
+        own = share_reached(goal.points, np.append(self.least, np.zeros(goal.count - 1))[:, None])
+        return max(own, placing.share) if placing and placing.relaxed.region == self.region else own
 
     def explore(self) -> Iterator[Branch]:
         run, region, lead = self.run, self.region, self.lead
         if region.is_one_layout:
-            run.settle(region)
+            yield from run.settle(region)
         elif lead and (not lead.vectors.shape[1] or run.goal.wants(lead.vectors).any()):
             yield from (_RegionBranch(run, part, self.rank[0], self.least) for part in region.split(lead.at))
         elif not (lead and lead.is_all) and (lead := run.examine(region)):
@@ -177,4 +184,9 @@ def search(instance: Instance, goal: Goal, control: Control, hints: Iterable[Des
     """Search every layout of an instance, with the result that `Space.search` describes."""
     if instance.floors or "rack_power" in goal.criteria or any(len(each) > 1 for each in instance.candidates.places):
         control.limit_if_unlimited(UNLIMITED_SECONDS)
-    return branch_and_bound(_roots(_Search(instance, goal, control, list(hints))), goal, control)
+    share = branch_and_bound(_roots(_Search(instance, goal, control, list(hints))), goal, control)
+    if share < 1 and goal.points.size and len(instance.roots) <= MOST_ROOTS:
+        with np.errstate(all="ignore"):
+            bounds = [instance.relaxed(root).least(goal.criteria[: goal.count]) for root in instance.roots]
+        return max(share, share_reached(goal.points, np.array(bounds).reshape(-1, goal.count).T))
+    return share

@@ -15,18 +15,16 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hwfront.core.arrays import TOLERANCE, Array, Indices, Mask
-from hwfront.core.control import Budget
+from hwfront.core.control import Budget, Control
 from hwfront.solve.formulation import FULL_SCALE, Formulation
 from hwfront.solve.subproblem import Subproblem
 from hwfront.solve.tangents import Tangents, tangents_at
 from hwfront.systems.graph.model import timing
-from hwfront.systems.graph.model.columns import AT_FULL_LOAD, SETTINGS, stem
+from hwfront.systems.graph.model.columns import ADDITIVE, AT_FULL_LOAD, SETTINGS, stem
 from hwfront.systems.graph.model.latency import Case
 from hwfront.systems.graph.search.instance import RegionRelaxation
 from hwfront.systems.graph.search.slot_loads import SlotLoad
 
-ADDITIVE = frozenset(("watts", "working_w", *AT_FULL_LOAD, "delay", "excess", "own_wait_excess"))
-"""To these columns, a set of uses adds at least the sum of what each adds alone to a slot already working."""
 FEW_CLASSES = 6
 CAPACITY_SCALE = 1e7
 Loads = dict[tuple[str, tuple[int, ...]], SlotLoad]
@@ -78,11 +76,11 @@ def coupled_slots(relaxed: RegionRelaxation) -> dict[str, dict[int, list[tuple[i
 
 
 class PlacementModel(Formulation):
-    def __init__(self, relaxed: RegionRelaxation, problem: Subproblem, loads: Loads) -> None:
+    def __init__(self, relaxed: RegionRelaxation, problem: Subproblem, loads: Loads, control: Control) -> None:
         """`loads` keeps what has been worked out, for the other models of this layout."""
         super().__init__(problem, Budget(math.inf), is_hard=True)
         self.relaxed, self.loads, matrix = relaxed, loads, relaxed.choices.matrix
-        self.routing, self.planes = matrix.routing, list[Plane]()
+        self.routing, self.planes, self.control = matrix.routing, list[Plane](), control
         self.placed = [
             dict(zip(each, self.model.variables(len(each)).tolist(), strict=True)) for each in relaxed.places
         ]
@@ -110,6 +108,7 @@ class PlacementModel(Formulation):
 
     def _load(self, slot: Coupled, uses: Sequence[int]) -> SlotLoad:
         if (key := (slot.name, tuple(sorted(uses)))) not in self.loads:
+            self.control.check()
             self.loads[key] = SlotLoad(self.relaxed, *key)
         return self.loads[key]
 
@@ -233,6 +232,7 @@ class PlacementModel(Formulation):
     def _plane(self, figure: int, at: Array) -> Plane:
         """Post a new tangent, at a design with these columns."""
         evaluator, problem = self.problem.evaluator, self.problem
+        self.control.check()
         (tangent,) = tangents_at(evaluator, at[..., None], [self.names[figure]])
         columns = [column for column in self._changing if tangent.slopes[0, column]]
         suffixes = {

@@ -1,27 +1,54 @@
 """This module searches one layout in which tasks are still to be placed.
 
-CP-SAT chooses the options and the placement together. Each placement that it comes to is then a subproblem like any
-other, whose best designs the warm start finds. Where that has seen all of them, the whole placement is cut off.
+Where the placements are many, a local search finds designs first. Branch and price then proves them, if its tables can
+hold most sets of tasks. Otherwise CP-SAT chooses the options and the placement together. Each placement that it comes
+to is a subproblem like any other, whose best designs the warm start finds. Where that has seen all of them, the whole
+placement is cut off.
 """
 
+from __future__ import annotations
+
+import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hwfront.core.arrays import Array, Indices
-from hwfront.core.control import Control
+from hwfront.core.control import Control, OutOfBudget
 from hwfront.core.design import Design
-from hwfront.core.goals import Goal
+from hwfront.core.goals import Goal, share_reached
 from hwfront.solve import enumeration
+from hwfront.solve.archive import COARSER, Coarsened
 from hwfront.solve.beam_search import beam_search
+from hwfront.solve.branch_and_bound import Branch
 from hwfront.solve.enumeration import Offer
 from hwfront.solve.presolve import presolve, undominated
 from hwfront.solve.proof import RelaxedModel, SubproblemBoxes, prove, prove_by_settings
+from hwfront.solve.scout import Scout
 from hwfront.solve.subproblem import Subproblem
 from hwfront.systems.graph.search.instance import RegionRelaxation, opening
 from hwfront.systems.graph.search.placement_model import Loads, PlacementModel, coupled_slots
+from hwfront.systems.graph.search.task_sets import TaskSets
+
+if TYPE_CHECKING:
+    from hwfront.solve.branch_and_price import PricedNode
+
+FEW_PLACEMENTS = 2000
+"""CP-SAT needs no help with so few placements."""
+MOST_PATTERNS = 2e7
+"""Branch and price is the prover unless some slot has more pairs of an option and a set of tasks than this."""
+FIRST_TURN = 0.2
+"""A run of CP-SAT makes way for the local search after so many deterministic seconds, and then gets twice as many."""
+WORK_A_SECOND, WORK_A_RUN, BETWEEN_PRICES = 200, 5, 40
+"""CP-SAT's work counts as so many rounds of pricing. After each `BETWEEN_PRICES` of them, one more box is priced."""
 
 Solve = Callable[[Subproblem | None, Offer], None]
+
+
+def are_many(places: Sequence[Sequence[int]]) -> bool:
+    return math.prod(map(len, places)) > FEW_PLACEMENTS
 
 
 class PlacementSearch:
@@ -31,33 +58,95 @@ class PlacementSearch:
         goal: Goal,
         control: Control,
         in_stages: Callable[[RegionRelaxation, Solve], None],
+        settle: Callable[[RegionRelaxation], None],
     ) -> None:
-        """`in_stages` applies a way of solving to a layout with its tasks placed."""
-        self.relaxed, self.goal, self.control, self.in_stages = relaxed, goal, control, in_stages
-        self.bound = 0.0
-        """This bounds the goal's first figure from below, for the designs not yet ruled out."""
+        """For a layout with its tasks placed, `in_stages` applies a way of solving, and `settle` proves it."""
+        self.relaxed, self.goal, self.control, self.in_stages, self._settle = relaxed, goal, control, in_stages, settle
+        self.bound, self.coarse_share = 0.0, 0.0
+        """CP-SAT has bounded the goal's first figure from below, and has proven a front to this share."""
         self.is_settled: dict[tuple[int, ...], bool] = {}
         self.loads: Loads = {}
+        self.scout: Scout | None = None
+        self.priced: PricedNode | None = None
+        """While CP-SAT works, this node keeps a bound on every box."""
+        self.turn, self._work = FIRST_TURN, 0.0
 
-    def exhaust(self, hints: Sequence[Design]) -> None:
-        """Offer every design that the goal wants."""
-        relaxed, terms = self.relaxed, self.relaxed.stages(self.goal.criteria)[-1]
-        is_convex = relaxed.instance.column_set(terms).is_convex and not relaxed.instance.floors
-        if self.control.solver == "enumeration" or not is_convex:
-            return self._enumerate(relaxed)
-        for places in filter(None, map(relaxed.choices.places_of, hints)):
-            self.warm_start(places)
-        if not (problem := presolve(relaxed.subproblem(terms), self.goal)):
+    @property
+    def share(self) -> float:
+        """This is the share that `Branch` describes, while `branches` has not returned."""
+        bounds = np.append(self.bound, np.zeros(self.goal.count - 1))[:, None]
+        return max(share_reached(self.goal.points, bounds), self.coarse_share, self.priced.share if self.priced else 0)
+
+    @cached_property
+    def problem(self) -> Subproblem | None:
+        """This has the options that are left before any task is placed. Loads may change which dominates which."""
+        relaxed = self.relaxed
+        if not (problem := presolve(relaxed.subproblem(relaxed.stages(self.goal.criteria)[-1]), self.goal)):
             return None
         coupled = [list(relaxed.choices.matrix.rows).index(slot) for slot in coupled_slots(relaxed)]
-        problem = problem.only(undominated(problem) | np.isin(problem.slot, coupled))
-        return prove_by_settings(
-            problem, self.goal, lambda boxes, waiting: prove(boxes, _Proposals(self, boxes, waiting))
-        )
+        return problem.only(undominated(problem) | np.isin(problem.slot, coupled))
+
+    @cached_property
+    def sets(self) -> TaskSets:
+        assert self.problem
+        return TaskSets(self.relaxed, self.problem)
+
+    def _root(self, scout: Scout) -> PricedNode:
+        from hwfront.solve.branch_and_price import BranchAndPrice  # which imports OR-Tools and SciPy
+
+        return BranchAndPrice(scout, lambda genes: self._settled(self.sets.places_in(genes))).root()
+
+    def _settled(self, places: Sequence[int]) -> None:
+        if not self.is_settled.get(tuple(places)):
+            self._settle(self.relaxed.placed(places))
+            self.is_settled[tuple(places)] = True
+
+    def branches(self, hints: Sequence[Design]) -> list[Branch]:
+        """Offer every design that the goal wants, or return the branches that will."""
+        relaxed, goal = self.relaxed, self.goal
+        if self.control.solver == "enumeration":
+            self._enumerate(relaxed)
+            return []
+        if not self.problem:
+            return []
+        if are_many(relaxed.places):
+            self.scout = Scout(self.sets.assignment, goal, self.control, self.sets.genes_of(hints), self.sets.rebuild)
+            self.scout.begin()
+        columns = self.problem.evaluator.columns
+        if not columns.is_convex or relaxed.instance.floors:
+            self._enumerate(relaxed)
+        elif self.scout and self.sets.patterns <= MOST_PATTERNS and (columns.is_timed or goal.count > 1):
+            return [] if goal.is_met else [self._root(self.scout)]
+        else:
+            self._prove(hints)
+        return []
+
+    def _prove(self, hints: Sequence[Design]) -> None:
+        for places in filter(None, map(self.relaxed.choices.places_of, hints)):
+            self.warm_start(places)
+        is_staged = self.scout and self.goal.count > 1
+        for factor in [1 + r for r in COARSER if is_staged and r > 2 * (self.goal.slack - 1)]:
+            self._prove_for(Coarsened(self.goal, factor))
+            self.coarse_share = 1 / factor
+        self._prove_for(self.goal)
+
+    def _prove_for(self, goal: Goal) -> None:
+        prove_by_settings(self.problem, goal, lambda boxes, waiting: prove(boxes, _Proposals(self, boxes, waiting)))
+
+    def keep_pace(self, work: float) -> None:
+        """Count some work of CP-SAT's, and give the local search and the pricing their turns."""
+        if self.scout:
+            self.scout.keep_pace(work)
+            self._work += work
+            if self._work > BETWEEN_PRICES:
+                self.priced, self._work = self.priced or self._root(self.scout), 0.0
+                self.priced.tighten()
 
     def _enumerate(self, relaxed: RegionRelaxation) -> None:
         """Place the tasks one by one, and drop a branch as soon as those placed so far rule it out."""
         self.control.check()
+        if self.scout:
+            self.scout.keep_pace(1)
         if not relaxed.is_open:
             self.in_stages(relaxed, lambda problem, offer: enumeration.exhaust(problem, self.goal, self.control, offer))
         elif not self.goal.is_met and opening(relaxed, relaxed.stages(self.goal.criteria)[-1], self.goal):
@@ -100,13 +189,26 @@ class _Proposals(RelaxedModel):
         self.search, self.boxes = search, boxes
         self.elsewhere = min((float(each.alone[0][0].min()) for each in waiting), default=np.inf)
         """This is a lower bound on the goal's first criterion in the parts that still wait."""
-        self.model = model = PlacementModel(search.relaxed, boxes.problem.with_least_settings(), search.loads)
+        self.model = model = PlacementModel(
+            search.relaxed, boxes.problem.with_least_settings(), search.loads, search.control
+        )
         for seen in (seen for seen, is_settled in search.is_settled.items() if is_settled):
             model.forbid(np.array(model.literals_of(seen)))
 
     def solve_in(self, box: Array) -> Indices | None:
+        search, budget = self.search, self.model.model.budget
         self.model.bound(box)
-        return self.model.model.solve(self.search.control)
+        while not (search.goal.is_met or (search.priced and search.priced.rules_out(box))):
+            budget.seconds = search.turn if search.scout else math.inf
+            try:
+                solution = self.model.model.solve(search.control)
+            except OutOfBudget:
+                search.keep_pace(search.turn * WORK_A_SECOND)
+                search.turn *= 2
+            else:
+                search.keep_pace((search.turn - budget.seconds) * WORK_A_SECOND + WORK_A_RUN)
+                return solution
+        return None
 
     def cut_off(self, solution: Indices, box: Array) -> bool:
         search, model, problem = self.search, self.model, self.boxes.problem

@@ -20,7 +20,7 @@ from hwfront.systems.graph import buying
 from hwfront.systems.graph.model.layout import Layout
 from hwfront.systems.graph.model.routing import Routing
 from hwfront.systems.graph.scenario import GraphScenario, at_node
-from hwfront.systems.graph.search import bought_parts, causes, export, layout_regions
+from hwfront.systems.graph.search import bought_parts, causes, export, layout_regions, placing
 from hwfront.systems.graph.search.candidates import Candidates
 from hwfront.systems.graph.search.instance import Instance
 from hwfront.systems.graph.template import Variant
@@ -40,6 +40,8 @@ class GraphSpace(Space):
         """`needs` are the metrics that a search will minimise."""
         self.scenario, self.candidates = scenario, candidates or Candidates(scenario, needs=tuple(needs))
         self.instance = Instance(scenario.system, self.candidates)
+
+        self.works_on_the_worst = placing.are_many(self.candidates.places)
 
     @property
     def size(self) -> int:
