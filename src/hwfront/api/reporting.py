@@ -27,6 +27,7 @@ def report(
     keep: Sequence[str] | None = None,
     time_limit: float | str | None = None,
     solver: str = "cp-sat",
+    workers: int | None = None,
     catalog: File | Sequence[File] | None = None,
 ) -> Report:
     """Gather the verdict, the front, the sweep and the detail. With `sheet`, gather only what the spec sheet needs.
@@ -38,7 +39,7 @@ def report(
     path = None if output is None else targets.checked(output, targets.PAGES, "output")
     loaded = loading.load(scenario, None, catalog, keep)
     aim = aims.for_form(objective, loaded.form)
-    result = reports.report(loaded, sheet, aim, objectives, resolution, Control(time_limit, solver))
+    result = reports.report(loaded, sheet, aim, objectives, resolution, Control(time_limit, solver, workers))
     if path:
         from hwfront.views import html
 

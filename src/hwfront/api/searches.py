@@ -44,6 +44,7 @@ def optimise(
     keep: Names = None,
     time_limit: Quantity | None = None,
     solver: str = "cp-sat",
+    workers: int | None = None,
     catalog: Catalogs = None,
 ) -> Optimum:
     """Find the best design for a metric or an objective file. The default is power, or an LLM's cost.
@@ -51,7 +52,7 @@ def optimise(
     With `maximise`, a numeric key such as "workload.rate", that key is first raised as far as the limits allow.
     """
     loaded = load(scenario, catalog=catalog, keep=keep)
-    aim, control = objectives.for_form(objective, loaded.form), Control(time_limit, solver)
+    aim, control = objectives.for_form(objective, loaded.form), Control(time_limit, solver, workers)
     return optima.optimise(loaded, aim, control) if maximise is None else most.maximise(loaded, maximise, aim, control)
 
 
@@ -63,6 +64,7 @@ def frontier(
     keep: Names = None,
     time_limit: Quantity | None = None,
     solver: str = "cp-sat",
+    workers: int | None = None,
     catalog: Catalogs = None,
 ) -> Frontier:
     """Find the Pareto front over two to four metrics, which by default are power, area and cost.
@@ -70,7 +72,7 @@ def frontier(
     Every feasible design is matched by a listed one to within 1 + `resolution` on every objective.
     """
     return fronts.frontier(
-        load(scenario, catalog=catalog, keep=keep), objectives, resolution, Control(time_limit, solver)
+        load(scenario, catalog=catalog, keep=keep), objectives, resolution, Control(time_limit, solver, workers)
     )
 
 
@@ -86,6 +88,7 @@ def sweep(
     keep: Names = None,
     time_limit: Quantity | None = None,
     solver: str = "cp-sat",
+    workers: int | None = None,
     catalog: Catalogs = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -102,7 +105,7 @@ def sweep(
     """
     loaded = load(scenario, catalog=catalog, keep=keep)
     aim = objectives.for_form(objective, loaded.form)
-    how = Control(time_limit, solver), Workers(jobs, scheduler, executor)
+    how = Control(time_limit, solver, workers), Workers(jobs, scheduler, executor)
     if isinstance(over, list | tuple):
         if resume:
             raise InputError(Mistake("resume", "applies to a sweep over one key; run the map again"))
@@ -133,6 +136,7 @@ def size(
     points: int | None = None,
     time_limit: Quantity | None = None,
     solver: str = "cp-sat",
+    workers: int | None = None,
     catalog: Catalogs = None,
 ) -> Sizing:
     """Find the least of each part that meets the requirement or, for a fleet, the fewest of each accelerator.
@@ -144,7 +148,7 @@ def size(
         count = loaded.system.study_defaults.asked_points if points is None else points
         loaded.system.require("size --sweep")
         rates = sweeps.grid(numeric_key(loaded, loaded.load_key, "over"), start, stop, count)
-    return loaded.system.size(impractical, rates, Control(time_limit, solver))
+    return loaded.system.size(impractical, rates, Control(time_limit, solver, workers))
 
 
 optimize = optimise
@@ -160,6 +164,7 @@ def tolerances(
     keep: Names = None,
     time_limit: Quantity | None = None,
     solver: str = "cp-sat",
+    workers: int | None = None,
     catalog: Catalogs = None,
 ) -> Tolerances:
     """Find how often a design stays under its ceiling if capacities are uncertain, and its weakest part.
@@ -170,7 +175,7 @@ def tolerances(
     """
     loaded = load(with_design(scenario, design, catalog), keep=keep)
     return uncertain.tolerances(
-        loaded, objectives.for_form(objective, loaded.form), samples, seed, Control(time_limit, solver)
+        loaded, objectives.for_form(objective, loaded.form), samples, seed, Control(time_limit, solver, workers)
     )
 
 

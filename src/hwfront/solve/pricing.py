@@ -203,12 +203,12 @@ class Program:
         on_limits = (np.bincount(self.figures, self.on_tangents, len(self.limits)) * self.scales)[self.count :]
         gives = np.maximum(self.figures - self.count + 1, 0)[:, None] == np.arange(len(on_limits) + 1)
         misplaced = np.eye(len(equations))[:, : len(placed)]
-        matrix: Array = np.block(
+        matrix = np.block(
             [
                 [tangents / scales[:, None], -1.0 * gives, np.zeros((len(scales), 2 * len(placed)))],
                 [equations, np.zeros((len(equations), gives.shape[1])), misplaced, -misplaced],
             ]
-        )
+        ).astype(np.float64, copy=False)
         costs = np.concatenate(
             [0 * slots, [1], 2 * on_limits + 5 * reach, reach + self.on_links, reach - self.on_links]
         )

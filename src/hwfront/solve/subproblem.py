@@ -169,7 +169,7 @@ class Subproblem:
         """These are each option's figures with the best of every other slot, and whether the limits may hold."""
         evaluator, every = self.evaluator, slice(None)
         vectors, holds = evaluator(self.replacing(self.ideal, self.minima, every), whole=False)
-        if evaluator.floors:
+        if evaluator.floors and not self.is_open:
             holds &= evaluator.may_reach_floors(
                 self.replacing(evaluator.total(self.maxima)[:, None], self.maxima, every)
             )

@@ -155,7 +155,7 @@ def sweep(over: tuple[str, ...], objective: str | None, watch: tuple[str, ...], 
     """
     span = options.span_of(given, len(over))
     span["over"] = over if len(over) > 1 else next(iter(over), None)
-    span |= {name: given[name] for name in ("time_limit", "solver") if given[name] is not None}
+    span |= {name: given[name] for name in ("time_limit", "solver", "workers") if given[name] is not None}
     with batch_command.saving_points(given) as how:
         span |= how
         run(given, lambda: hwfront.sweep(options.load(given), objective=objective, watch=options.names(watch), **span))
@@ -210,7 +210,9 @@ def size(**given: Any) -> None:
       hwfront size terabyte-stream --all
       hwfront size edge-decode --sweep
     """
-    passed = {name: given[name] for name in ("impractical", "sweep", "time_limit", "solver")} | options.span_of(given)
+    passed = {
+        name: given[name] for name in ("impractical", "sweep", "time_limit", "solver", "workers")
+    } | options.span_of(given)
     run(given, lambda: hwfront.size(options.load(given), **passed))
 
 

@@ -43,6 +43,7 @@ scenario = several(
     click.option("--keep", metavar="SLOT[.FIELD]", multiple=True, help="In a search, leave this as [design] has it."),
     click.option("--time-limit", metavar="TIME", help="Stop a search after so long, and print the best so far."),
     solver,
+    click.option("--workers", type=int, metavar="N", help="Use at most so many cores for one search.  [default: all]"),
 )
 to_file = click.option(
     "-o",
@@ -97,4 +98,4 @@ def load(given: dict[str, Any]) -> Scenario:
 
 def searching(given: dict[str, Any]) -> dict[str, Any]:
     """Return the arguments that every search takes."""
-    return {name: given[name] for name in ("time_limit", "solver")}
+    return {name: given[name] for name in ("time_limit", "solver", "workers")}

@@ -77,5 +77,5 @@ def tolerances(**given: Any) -> None:
       hwfront tolerances radar --samples 0
       hwfront tolerances edge-decode --objective cost
     """
-    passed = _stated(given, "objective", "samples", "seed", "time_limit", "solver")
+    passed = _stated(given, "objective", "samples", "seed", "time_limit", "solver", "workers")
     run(given, lambda: hwfront.tolerances(options.load(given), **passed))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import logging
-import os
 import queue
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future
@@ -12,7 +11,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
-from hwfront.core.control import Control
+from hwfront.core.control import Control, cores
 from hwfront.core.processes import Processes
 from hwfront.core.scenario import Scenario
 from hwfront.inputs import fields, layers
@@ -84,7 +83,7 @@ class Workers(contextlib.ExitStack):
             problems.append(Mistake("", "give only one of jobs, scheduler and executor"))
         if problems:
             raise InputError(*problems)
-        self._count: int = count or os.cpu_count() or 1
+        self._count: int = count or cores()
         self._address = scheduler if isinstance(scheduler, str) else None
         self._executor = executor if isinstance(executor, Executor) else None
         self.are_elsewhere = self._count > 1 or scheduler is not None or executor is not None

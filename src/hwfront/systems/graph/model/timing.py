@@ -141,9 +141,9 @@ class Timing:
         return np.array([*delays, *excesses, t.wait, t.scatter_wait, t.wait_excess, t.service * overlapped])
 
     def of(self, cases: Iterable[Case]) -> Columns:
-        """Return the columns of those cases that have any here. A spell's wait counts whichever task makes it."""
-        has_spell, tasks = self.loading.usage.matrix.scenario.has_spell, set(self.stages.tasks)
-        reached = (case for case in cases if has_spell or tasks.intersection(case.path))
+        """Return the columns of those cases that have a task here."""
+        tasks = set(self.stages.tasks)
+        reached = (case for case in cases if tasks.intersection(case.path))
         return {name: column for case in reached for name, column in self.columns(case).items()}
 
     def columns(self, case: Case) -> Columns:

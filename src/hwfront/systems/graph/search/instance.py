@@ -203,7 +203,7 @@ class RegionRelaxation:
 
     def stages(self, figures: tuple[Criterion, ...]) -> list[Demands]:
         """Return the terms without the limits that keep many options alive and seldom bind, and then with them."""
-        floors = self.instance.floors if self.region.is_one_layout and not self.is_open else ()
+        floors = self.instance.floors if self.region.is_one_layout else ()
         loose = tuple((name, bound) for name, bound in self.ceilings if name not in self.instance.timed)
         return list(dict.fromkeys([Demands(figures, loose, ()), Demands(figures, self.ceilings, floors)]))
 

@@ -77,8 +77,8 @@ class _Slot:
             return
         timed = [c for c, name in enumerate(names) if stem(name) in timing.COLUMNS]
         yield _Columns(self, sorted(set(range(len(names))) - set(timed)), []).block
-        tasks, has_spell = set(self.task_of.values()), system.scenario.has_spell
-        mode_of = {case.suffix: case.mode for case in system.cases if has_spell or tasks.intersection(case.path)}
+        tasks = set(self.task_of.values())
+        mode_of = {case.suffix: case.mode for case in system.cases if tasks.intersection(case.path)}
         groups: dict[bytes, list[int]] = {}
         for mode, rates in enumerate(system.rates):
             groups.setdefault((rates > 0).tobytes() if by_mode else b"", []).append(mode)
