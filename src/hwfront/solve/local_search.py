@@ -17,11 +17,11 @@ from hwfront.core.control import Control
 from hwfront.core.goals import safe_log
 from hwfront.solve.assignment import AssignmentProblem, Tried
 
-PENALTY = 0.05
+PENALTY = 0.15
 """At first, a limit that is broken by 1 % counts as an objective that is worse by this many per cent."""
-UP, DOWN = 1.3, 0.8
+UP, DOWN = 1.8, 0.7
 """A step multiplies the penalty of each broken limit by the first, or if none is broken, all by the second."""
-SHARP = 30.0
+SHARP = 100.0
 """The penalty sets in softly, about 1 / SHARP below a limit, so that a walker likes a design with room to spare."""
 OTHERS = 0.05
 """This is the weight of all the objectives, beside that of the one which is furthest from its aim."""
@@ -51,7 +51,7 @@ def scores(seen: Tried, aims: Array, penalties: Array) -> Array:
 
 def nearest(seen: Tried, aim: Array) -> Indices:
     """Return the indices of some designs, from the best for an aim to the worst."""
-    return np.argsort(scores(seen, aim[:, None], np.full((len(seen.strain), 1), PENALTY))[0], kind="stable")
+    return np.argsort(scores(seen, aim[:, None], np.full((len(seen.strain), 1), PENALTY / 3))[0], kind="stable")
 
 
 class Moves:

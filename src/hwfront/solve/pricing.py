@@ -208,8 +208,8 @@ class Program:
                 [tangents / scales[:, None], -1.0 * gives, np.zeros((len(scales), 2 * len(placed)))],
                 [equations, np.zeros((len(equations), gives.shape[1])), misplaced, -misplaced],
             ]
-        ).astype(np.float64, copy=False)
-        costs = np.concatenate(
+        )
+        costs: Array = np.concatenate(
             [0 * slots, [1], 2 * on_limits + 5 * reach, reach + self.on_links, reach - self.on_links]
         )
         most = (self.limits[self.figures] * (self.figures >= self.count) - self.constants) / scales

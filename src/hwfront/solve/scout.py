@@ -21,7 +21,7 @@ from hwfront.solve.assignment import AssignmentProblem, Tried
 from hwfront.solve.local_search import Walk, nearest
 
 FIRST = 6, 256, 12
-USUAL = 32, 64, 14
+USUAL = 32, 48, 18
 """These are the walkers, the tries of each at a step, and the steps. The first walk is narrow, so as to end soon."""
 MOST_NUMBERS = 400_000
 """A step judges no more designs than have this many totals between them, so a large system has fewer walkers."""
@@ -98,11 +98,18 @@ class Scout:
         return Walk([genes for genes, _ in plans], corners, tries, steps, int(random.integers(2**31)))
 
     def begin(self) -> None:
-        """Make the first walk, here and now."""
+        """Make the first walk, here and now. A front will need more, so a worker sets out at once."""
+        if self.goal.count > 1:
+            self._send(self._planned(*USUAL))
         for tried in self._planned(*FIRST).designs(self.problem, self.control):
             self.problem.offer(tried.best(self.goal.count), self.goal)
             if self.goal.is_met:
                 break
+
+    def _send(self, walk: Walk) -> None:
+        pool = self.control.pool
+        self._under_way = walk, pool.submit(_in_a_worker, self.name, self.rebuild, walk) if pool else None
+        self.work_left = self.pause
 
     def _finished(self, walk: Walk, future: Future[Tried] | None) -> Tried:
         while future and not wait([future], 0.02).done:
@@ -122,6 +129,4 @@ class Scout:
             self.problem.offer(self._finished(*self._under_way), self.goal)
             is_fruitful = len(self.problem.kept) > before or not before
             self.pause = max(self.pause / 2, PAUSE) if is_fruitful else self.pause * SLOWING
-        walk, pool = self._planned(*USUAL), self.control.pool
-        self._under_way = walk, pool.submit(_in_a_worker, self.name, self.rebuild, walk) if pool else None
-        self.work_left = self.pause
+        self._send(self._planned(*USUAL))

@@ -200,6 +200,8 @@ def frontier(scenario: Scenario, objectives: object, resolution: object, control
     # With tasks to place an exact extreme can take longer than all the rest, so the extremes then come last.
     reached = _fill(space, front, share, control) if PLACEMENT in scenario.design else None
     for step, name in enumerate(names):  # each extreme exactly, then what lies between
+        if control.stopped:
+            break
         control.report(f"least {name}", step / (len(names) + 1))
         best = Incumbent([name, *names])
         proven = space.search(best, control, front.designs) == math.inf
