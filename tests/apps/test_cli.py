@@ -134,9 +134,10 @@ def test_ctrl_c_prints_the_best_so_far(cli, monkeypatch):
     settle = branch_and_bound._Search.settle
 
     def settle_then_interrupt(self, *arguments):
-        settle(self, *arguments)
+        left = settle(self, *arguments)
         if self.goal.design:
             signal.raise_signal(signal.SIGINT)
+        return left
 
     monkeypatch.setattr(branch_and_bound._Search, "settle", settle_then_interrupt)
     run = cli("optimise", "training-cluster")

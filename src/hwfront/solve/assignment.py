@@ -29,7 +29,7 @@ HOPELESS = 100.0
 
 
 @dataclass(eq=False)
-class Block:
+class ColumnBlock:
     """A block is some columns of one slot, which depend on its option and on what certain tasks ask of it.
 
     An *entry* is a digit for each of those tasks, and an option. A digit numbers the task's uses of the slot from 1,
@@ -117,7 +117,7 @@ class AssignmentProblem:
         places: Indices,
         entries: Sequence[Indices],
         is_idle: Sequence[Mask],
-        blocks: Sequence[Block],
+        blocks: Sequence[ColumnBlock],
         design: Callable[[Indices], Design],
     ) -> None:
         """`base` has the columns before any task is placed, and `places` says how many places each task has.
@@ -135,7 +135,7 @@ class AssignmentProblem:
         for block in blocks:
             block.room = MOST_KEPT * block.addresses / addresses + 1e4
 
-    def may_hold(self, block: Block, values: Array) -> Mask:
+    def may_hold(self, block: ColumnBlock, values: Array) -> Mask:
         """Return whether the limits may hold with these values of a block, and the best of everything else."""
         evaluator, ideal = self.evaluator, self.base.ideal[:, 0]
         totals = Values(evaluator.metrics, {**evaluator.given, **dict(zip(evaluator.names, ideal, strict=True))})

@@ -17,7 +17,7 @@ import numpy as np
 from hwfront.core.arrays import Array, Indices, Mask
 from hwfront.solve.branch_and_bound import Branch
 from hwfront.solve.price_tables import Additions, Scope, SlotTable
-from hwfront.solve.pricing import Basis, Links, Priced, Program
+from hwfront.solve.pricing import Basis, Linking, Priced, Program
 from hwfront.solve.ranking import cheapest_designs
 from hwfront.solve.scout import MOST_NUMBERS, Scout
 
@@ -37,7 +37,7 @@ class BranchAndPrice:
     def __init__(self, scout: Scout, settle: Callable[[Indices], None]) -> None:
         """`settle` gives the goal every design that it wants with the tasks in certain places."""
         self.scout, self.problem, self.goal, self.control = scout, scout.problem, scout.goal, scout.control
-        self.settle, self.links, self.tables = settle, Links(self.problem), lru_cache(maxsize=8)(self._tables)
+        self.settle, self.links, self.tables = settle, Linking(self.problem), lru_cache(maxsize=8)(self._tables)
         self.sizes = [size / max(self.problem.digits.any(axis=(1, 2)).sum(), 1) for size in SIZES]
 
     @cached_property

@@ -129,7 +129,7 @@ class Moves:
 
 
 @dataclass(frozen=True, eq=False)
-class Walk:
+class WalkPlan:
     """A walk is one run of some walkers. It depends on nothing else, so any process can make it."""
 
     starts: Sequence[Indices]

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from hwfront.core.arrays import Array, Indices, Mask
 from hwfront.core.control import Control
-from hwfront.solve.assignment import AssignmentProblem, Block
+from hwfront.solve.assignment import AssignmentProblem, ColumnBlock
 from hwfront.solve.tangents import rooted
 
 
@@ -104,7 +104,7 @@ class SlotTable:
         """This is infinite for each pattern that cannot be part of a feasible design."""
         self.parts = [self._tabulated(block, control) for block in self.problem.blocks if block.slot == slot]
 
-    def _tabulated(self, block: Block, control: Control) -> tuple[Indices, Indices, Array]:
+    def _tabulated(self, block: ColumnBlock, control: Control) -> tuple[Indices, Indices, Array]:
         """Return a block's columns that are not zero, the index of each set among its own, and its `rooted` values."""
         _, first, sets = np.unique(block.keys(self.digits[block.tasks]), return_index=True, return_inverse=True)
         digits, count = self.digits[block.tasks][:, first], len(self.options)

@@ -36,7 +36,7 @@ ROUNDING = 1e-11
 """A bound is lowered by this share of its terms, to cover the rounding of floats."""
 
 
-class Links:
+class Linking:
     """These equations hold if each task has one place. Most say that just one of the task's uses is made."""
 
     def __init__(self, problem: AssignmentProblem) -> None:
@@ -77,7 +77,7 @@ class Basis:
     on_links: Array
 
     @staticmethod
-    def of(problem: AssignmentProblem, links: Links, designs: Sequence[Indices]) -> Basis:
+    def of(problem: AssignmentProblem, links: Linking, designs: Sequence[Indices]) -> Basis:
         """Return a basis with the patterns of some designs, and no prices."""
         tasks, slots = np.arange(len(problem.places)), np.arange(len(problem.options))
         patterns = [
@@ -103,7 +103,7 @@ class Priced:
 class Program:
     """This program finds the least t for which a mix of patterns has its figures within t times a box."""
 
-    def __init__(self, scope: Scope, tables: Sequence[SlotTable], links: Links, box: Array, start: Basis) -> None:
+    def __init__(self, scope: Scope, tables: Sequence[SlotTable], links: Linking, box: Array, start: Basis) -> None:
         self.scope, self.tables, self.links, self.count = scope, tables, links, len(box)
         self.evaluator, self.allowed = scope.problem.evaluator, scope.digits()
         self.names = [*self.evaluator.figures, *(name for name, _ in self.evaluator.ceilings)]

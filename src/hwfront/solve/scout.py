@@ -18,7 +18,7 @@ from hwfront.core.control import Control
 from hwfront.core.goals import Goal, safe_log
 from hwfront.solve import archive
 from hwfront.solve.assignment import AssignmentProblem, Tried
-from hwfront.solve.local_search import Walk, nearest
+from hwfront.solve.local_search import WalkPlan, nearest
 
 FIRST = 6, 256, 12
 USUAL = 32, 48, 18
@@ -37,11 +37,11 @@ Rebuild = Callable[[], AssignmentProblem]
 _IN_A_WORKER: dict[str, AssignmentProblem] = {}
 
 
-def _walked(problem: AssignmentProblem, walk: Walk, control: Control) -> Tried:
+def _walked(problem: AssignmentProblem, walk: WalkPlan, control: Control) -> Tried:
     return Tried.joined([tried.best(len(walk.aims)) for tried in walk.designs(problem, control)]).best(len(walk.aims))
 
 
-def _in_a_worker(name: str, rebuild: Rebuild, walk: Walk) -> Tried:
+def _in_a_worker(name: str, rebuild: Rebuild, walk: WalkPlan) -> Tried:
     """Make a walk. The problem stays for the next, with all that its blocks remember."""
     with np.errstate(all="ignore"):
         if name not in _IN_A_WORKER:
@@ -59,7 +59,7 @@ class Scout:
         self.leads: list[tuple[Indices, Array]] = []
         self.random, self.name = np.random.default_rng(0), uuid.uuid4().hex
         self.pause, self.work_left = PAUSE, PAUSE / 4
-        self._under_way: tuple[Walk, Future[Tried] | None] | None = None
+        self._under_way: tuple[WalkPlan, Future[Tried] | None] | None = None
         self._corners: tuple[bytes, Array] = b"", np.empty((goal.count, 0))
 
     def corners(self) -> Array:
@@ -76,7 +76,7 @@ class Scout:
     def _aims(self, boxes: Array) -> Array:
         return np.where(np.isfinite(boxes).any(axis=0), safe_log(boxes), 0.0)
 
-    def _planned(self, walkers: int, tries: int, steps: int) -> Walk:
+    def _planned(self, walkers: int, tries: int, steps: int) -> WalkPlan:
         problem, random, count = self.problem, self.random, self.goal.count
         room = MOST_NUMBERS // len(problem.evaluator.names)
         walkers, tries = max(min(walkers, room // tries), 1), max(min(tries, room), 16)
@@ -95,7 +95,7 @@ class Scout:
                 corners[:, at] = plans[at][1]
             elif leads and random.random() < AT_LOOSEST:
                 corners[:, at] = leads[random.integers(len(leads))][1]
-        return Walk([genes for genes, _ in plans], corners, tries, steps, int(random.integers(2**31)))
+        return WalkPlan([genes for genes, _ in plans], corners, tries, steps, int(random.integers(2**31)))
 
     def begin(self) -> None:
         """Make the first walk, here and now. A front will need more, so a worker sets out at once."""
@@ -106,12 +106,12 @@ class Scout:
             if self.goal.is_met:
                 break
 
-    def _send(self, walk: Walk) -> None:
+    def _send(self, walk: WalkPlan) -> None:
         pool = self.control.pool
         self._under_way = walk, pool.submit(_in_a_worker, self.name, self.rebuild, walk) if pool else None
         self.work_left = self.pause
 
-    def _finished(self, walk: Walk, future: Future[Tried] | None) -> Tried:
+    def _finished(self, walk: WalkPlan, future: Future[Tried] | None) -> Tried:
         while future and not wait([future], 0.02).done:
             self.control.check()
         with contextlib.suppress(ChildProcessError):

@@ -230,8 +230,8 @@ class RegionRelaxation:
 
     def least(self, figures: tuple[Criterion, ...]) -> Array:
         """Return a lower bound on each of some figures, over all the designs here."""
-        problem = self.subproblem(Demands(figures, (), ()))
-        return problem.evaluator(problem.ideal, whole=False)[0][:, 0] if problem else np.full(len(figures), np.inf)
+        problem = self.subproblem(Demands((*figures, "size"), (), ()))  # a subproblem needs at least one column
+        return problem.evaluator(problem.ideal, whole=False)[0][:-1, 0] if problem else np.full(len(figures), np.inf)
 
     def evaluator(self, terms: Demands) -> Evaluator:
         metrics, columns = self.instance.system.metrics, self.instance.column_set(terms)

@@ -10,7 +10,7 @@ import numpy as np
 from hwfront.core.arrays import Array, Indices
 from hwfront.core.design import Design
 from hwfront.core.goals import Criterion
-from hwfront.solve.assignment import AssignmentProblem, Block
+from hwfront.solve.assignment import AssignmentProblem, ColumnBlock
 from hwfront.solve.scout import Rebuild
 from hwfront.solve.subproblem import Subproblem
 from hwfront.systems.graph.model import timing
@@ -55,7 +55,7 @@ class _Slot:
             self.entries = self.entries[~is_repeat | (self.entries == self.entries[0])]  # one count of 0 will do
         self.rows: Indices = problem.row[self.entries]
 
-    def blocks(self, by_mode: bool) -> Iterator[Block]:
+    def blocks(self, by_mode: bool) -> Iterator[ColumnBlock]:
         """Yield the block of the columns that need no timing, and then those of timing.
 
         A mode's timing depends only on the tasks that run in it. So `by_mode` gives far fewer distinct entries.
@@ -66,7 +66,7 @@ class _Slot:
             values = np.vstack([problem.matrix[:, self.entries], np.ones(len(self.entries))])
             columns = np.flatnonzero(values[:-1].any(axis=1))
             table = values[[*columns, -1]]
-            yield Block(
+            yield ColumnBlock(
                 self.index,
                 columns,
                 columns[:0],
@@ -101,7 +101,7 @@ class _Columns:
             replace(c, mode=modes.index(c.mode)) for c in self.relaxed.instance.system.cases if c.mode in modes
         ]
         at = np.array(self.tasks, dtype=np.intp)
-        self.block = Block(
+        self.block = ColumnBlock(
             slot.index,
             np.array(columns),
             at,
