@@ -29,19 +29,25 @@ def twelve_components():
     return {"extends": "radar", "components": components}
 
 
-def front(scenario, objectives=None, changes=None, keep=None):
-    return lambda: hwfront.frontier(hwfront.load(scenario, changes, keep=keep), objectives, time_limit=SECONDS)
+def front(scenario, objectives=None, changes=None, keep=None, resolution=0.005):
+    return lambda: hwfront.frontier(
+        hwfront.load(scenario, changes, keep=keep), objectives, resolution, time_limit=SECONDS
+    )
 
 
 UNBOUNDED = {"workload.model": "deepseek-v3", "limits.accelerators": None, "design": None}
 REQUESTS = {
-    "radar's front over four objectives": front("radar", "power,area,cost,latency", {"limits.accelerators": 4}),
+    "radar's front over four objectives, at 5 %": front(
+        "radar", "power,area,cost,latency", {"limits.accelerators": 4}, resolution=0.05
+    ),
     "the front with twelve components of one's own": front(twelve_components()),
     "the starter's front over power, cost and latency": front("starter", "power,cost,latency", keep=["layout"]),
     "the front of 70B serving in two pools": front("llama-70b-two-pools"),
     "training DeepSeek-V3, on any number of accelerators": lambda: hwfront.optimise(
         hwfront.load("llama-70b-training", UNBOUNDED), time_limit=SECONDS
     ),
+    "edge-decode's front": front("edge-decode"),
+    "edge-decode's sweep": lambda: hwfront.sweep("edge-decode"),
 }
 
 if __name__ == "__main__":

@@ -1,90 +1,134 @@
-"""Searches that place tasks: random SoCs, NSGA-II on the same model, larger systems, and FARSI's task graphs.
+"""Searches that place tasks, beside the last release and NSGA-II. Times are of the clock, so leave the machine idle.
 
-`python benchmarks/placement.py socs|growth|nsga`, or `farsi FILE`, where FILE is a CSV of FARSI's three task graphs
-with the columns workload, task, performance, energy, area and bytes_to. Times are of the processor, in seconds.
+`python benchmarks/placement.py socs FILE [SECONDS...]` times ten SoCs with binding budgets. FILE keeps the best front
+that any run has found for each, and later runs are measured against it, so a long run such as 600 comes first.
+`nsga FILE` runs NSGA-II on the same SoCs, `growth` takes larger systems, and `farsi CSV` takes FARSI's three task
+graphs, with the columns workload, task, performance, energy, area and bytes_to.
 """
 
 import csv
-import resource
+import json
+import os
 import statistics
+import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import moocore
 import numpy as np
 from random_socs import Document, soc, with_budgets
 
 import hwfront
 
-NAMES, RESOLUTION, TIGHTENING = ["power", "area", "cost"], 0.02, 0.7
-SECONDS = 25
+ROOT, RELEASE = Path(__file__).resolve().parents[1], "1e4de16"
+NAMES, KEYS = ["power", "area", "cost"], ["power_w", "area_mm2", "cost_usd_per_year"]
+SEEDS, TIGHTENING, SECONDS = range(10), 0.7, 10
+PATIENCE = 12
+"""NSGA-II gets this many times as long as our front."""
 
 
-def timed(search: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[float, Any]:
-    start = time.process_time()
-    result = search(*arguments, **options)
-    return time.process_time() - start, result
+def searches(document: Document, limits: list[float], resolution: float = 0.005) -> dict[str, Any]:
+    """Return the optimum's time and status, and a front for each time limit."""
+    import ortools.sat.python.cp_model  # noqa: F401  (so that no timing includes importing the solver)
+
+    start, best = time.monotonic(), hwfront.optimise(document, time_limit=SECONDS)
+    found = {"seconds": time.monotonic() - start, "status": best.status, "fronts": []}
+    for limit in limits:
+        start, front = time.monotonic(), hwfront.frontier(document, NAMES, resolution, time_limit=limit)
+        points = [[point.metrics[key] for key in KEYS] for point in front.points]
+        found["fronts"].append({"seconds": time.monotonic() - start, "to": front.complete_to, "points": points})
+    return found
 
 
-def both(label: str, document: Document) -> tuple[float, float]:
-    scenario = hwfront.load(document)
-    first, best = timed(hwfront.optimise, scenario, time_limit=SECONDS)
-    second, front = timed(hwfront.frontier, scenario, NAMES, RESOLUTION, time_limit=SECONDS)
-    print(
-        f"| {label} | {first:.1f} s, {best.status}, gap {best.gap or 0:.1%} "
-        f"| {second:.1f} s, {front.status}, to {front.complete_to}, {len(front.points)} points |",
-        flush=True,
-    )
-    return first, second
+def released(folder: str, *arguments: Any) -> dict[str, Any]:
+    """Return `searches` as the release in a folder answers it."""
+    command, environment = [sys.executable, __file__, "--serve"], os.environ | {"PYTHONPATH": f"{folder}/src"}
+    return json.loads(subprocess.check_output(command, input=json.dumps(arguments), env=environment, text=True))
 
 
-def socs() -> None:
-    """Ten systems of 6 workloads, 24 tasks, 6 kinds of engine and 3 modes. The odd seeds have binding budgets."""
-    times = [both(f"seed {n}", with_budgets(soc(n), TIGHTENING) if n % 2 else soc(n)) for n in range(10)]
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print("medians:", *(f"{statistics.median(each):.1f} s" for each in zip(*times, strict=True)), f"{megabytes:.0f} MB")
+def behind(points: Any, best: Any) -> float:
+    """Return the least share by which some points match each of the best in every objective."""
+    return float((np.array(points)[:, None] / best).max(axis=2).min(axis=0).max() - 1) if len(points) else np.inf
 
 
-def growth() -> None:
-    for workloads in (3, 9, 15):
-        both(f"{4 * workloads} tasks", soc(0, workloads, most=16))
+def best_known(path: Path, seed: int, *fronts: Any) -> Any:
+    """Add some fronts to the file of the best that are known, and return this seed's."""
+    known = json.loads(path.read_text("utf-8")) if path.exists() else {}
+    every = np.array([point for front in (known.get(str(seed), []), *fronts) for point in front])
+    known[str(seed)] = every[moocore.is_nondominated(every)].tolist()
+    path.write_text(json.dumps(known), "utf-8")
+    return known[str(seed)]
 
 
-def nsga() -> None:
-    """NSGA-II gets the same evaluator, and as long as the proof took."""
+def socs(path: Path, limits: list[float]) -> None:
+    """Each system has 6 workloads, 24 tasks, 6 kinds of engine and 3 modes. The release has the first limit only."""
+    print("optimum's seconds, then each front's share behind the best known and its complete_to; then the release's")
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["tar", "-xC", folder], input=subprocess.check_output(["git", "archive", RELEASE], cwd=ROOT))
+        table = []
+        for seed in SEEDS:
+            document = with_budgets(soc(seed), TIGHTENING)
+            runs = searches(document, limits), released(folder, document, [SECONDS])
+            best = best_known(path, seed, *(front["points"] for run in runs for front in run["fronts"]))
+            table.append([])
+            for run in runs:
+                table[-1].append(run["seconds"] if run["status"] == "optimal" else np.inf)
+                for front in run["fronts"]:
+                    table[-1] += [behind(front["points"], best), np.inf if front["to"] is None else front["to"]]
+            print(f"seed {seed}", *(f"{value:7.3f}" for value in table[-1]), flush=True)
+    for name, summary in (("median", statistics.median), ("worst ", max)):
+        print(name, *(f"{summary(column):7.3f}" for column in zip(*table, strict=True)))
+
+
+def both(label: str, document: Document) -> None:
+    run = searches(document, [2 * SECONDS], 0.02)
+    (front,) = run["fronts"]
+    print(f"{label}: {run['status']} in {run['seconds']:.1f} s; front to {front['to']} in {front['seconds']:.1f} s")
+
+
+def nsga(path: Path) -> None:
+    """NSGA-II gets the local search's own evaluator. Its time is that to match our 10-second front to within 1 %."""
     from pymoo.algorithms.moo.nsga2 import NSGA2
-    from pymoo.core.problem import ElementwiseProblem
+    from pymoo.core.problem import Problem
+    from pymoo.operators.crossover.ux import UX
+    from pymoo.operators.mutation.pm import PM
     from pymoo.operators.repair.rounding import RoundingRepair
     from pymoo.operators.sampling.rnd import IntegerRandomSampling
-    from pymoo.optimize import minimize
 
-    for seed in (0, 1):
-        scenario = hwfront.load(with_budgets(soc(seed), TIGHTENING) if seed % 2 else soc(seed))
-        start, front = time.monotonic(), hwfront.frontier(scenario, NAMES, RESOLUTION, time_limit=SECONDS)
-        seconds, choices = time.monotonic() - start, scenario.system.space().choices()
-        del choices["layout"]
+    from hwfront.core.control import Control
+    from hwfront.solve.archive import ParetoArchive
+    from hwfront.systems.graph.search.placing import PlacementSearch
 
-        class Soc(ElementwiseProblem):
-            def _evaluate(self, x: Any, out: Any, scenario: Any = scenario, choices: Any = choices) -> None:
-                design: Document = {"layout": scenario.design["layout"], "placement": {}}
-                for (name, options), pick in zip(choices.items(), x, strict=True):
-                    slot, *path = name.split(".")
-                    table = design[slot].setdefault(path[0], {}) if path else design
-                    table[path[1] if path else slot] = options[int(pick)]
-                a = scenario.system.assess(design)
-                excess = [min(value / bound, 1e3) - 1 for value, bound in map(a.measure, a.binding()) if bound]
-                out["F"], out["G"] = [a[name] for name in NAMES], [sum(max(e - 1e-9, 0) for e in excess)]
+    for seed in SEEDS:
+        scenario, archive, control = (
+            hwfront.load(with_budgets(soc(seed), TIGHTENING)),
+            ParetoArchive(NAMES, 0),
+            Control(),
+        )
+        ours = [[p.metrics[key] for key in KEYS] for p in hwfront.frontier(scenario, NAMES, time_limit=SECONDS).points]
+        start, instance = time.monotonic(), scenario.system.space().instance
+        problem = PlacementSearch(instance.relaxed(instance.roots[0]), archive, control, None, None).sets.assignment
 
-        problem = Soc(n_var=len(choices), n_obj=3, n_ieq_constr=1, xl=0, xu=[len(c) - 1 for c in choices.values()])
-        algorithm = NSGA2(100, sampling=IntegerRandomSampling(), repair=RoundingRepair())
-        found = minimize(problem, algorithm, ("time", seconds), seed=1).F
-        ours = np.array([[p.assessment[name] for name in NAMES] for p in front.points])
-        behind = "no feasible design"
-        if found is not None:
-            behind = f"{(np.atleast_2d(found)[:, None] / ours).max(axis=2).min(axis=0).max() - 1:.0%} behind"
-        print(f"| seed {seed} | {seconds:.0f} s | {front.status} | NSGA-II: {behind} |", flush=True)
+        class Soc(Problem):
+            def _evaluate(self, x: Any, out: Any, problem: Any = problem, goal: Any = archive, control: Any = control):
+                with np.errstate(all="ignore"):
+                    problem.offer(tried := problem.judge(x.T.astype(np.intp), control), goal)
+                out["F"], out["G"] = tried.vectors[:3].T.clip(max=1e30), tried.strain.clip(0).sum(axis=0)
+
+        most = np.append(problem.places, problem.options) - 1
+        mutation = PM(prob=1.0, eta=3, vtype=float, repair=RoundingRepair())
+        algorithm = NSGA2(400, sampling=IntegerRandomSampling(), crossover=UX(), mutation=mutation)
+        algorithm.setup(Soc(n_var=len(most), n_obj=3, n_ieq_constr=1, xl=0, xu=most + 1e-9), ("n_gen", 10**9), seed=1)
+        while behind(archive.points.T, ours) > 0.01 and time.monotonic() < start + PATIENCE * SECONDS:
+            algorithm.next()
+        best = best_known(path, seed, ours, archive.points.T)
+        shares = (
+            f"{behind(archive.points.T, ours):.1%} behind ours, {behind(archive.points.T, best):.1%} behind the best"
+        )
+        print(f"seed {seed}: after {time.monotonic() - start:.0f} s, NSGA-II is {shares}", flush=True)
 
 
 def farsi_system(path: Path) -> Document:
@@ -120,7 +164,14 @@ def farsi_system(path: Path) -> Document:
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "farsi":
+    if sys.argv[1] == "--serve":
+        print(json.dumps(searches(*json.load(sys.stdin))))
+    elif sys.argv[1] == "socs":
+        socs(Path(sys.argv[2]), [float(limit) for limit in sys.argv[3:]] or [SECONDS, 60])
+    elif sys.argv[1] == "nsga":
+        nsga(Path(sys.argv[2]))
+    elif sys.argv[1] == "farsi":
         both("FARSI", farsi_system(Path(sys.argv[2])))
     else:
-        {"socs": socs, "growth": growth, "nsga": nsga}[sys.argv[1]]()
+        for workloads in (3, 6, 9, 15):
+            both(f"{4 * workloads} tasks", soc(0, workloads, most=16))

@@ -83,13 +83,9 @@ class ParetoArchive:
         self.designs: list[Design] = []
         self.most_points = math.inf
         self._ranks: tuple[_Ranks, _Ranks] | None = None
-        self.refine(resolution)
-
-    def refine(self, resolution: float) -> None:
-        """Keep the points found so far, and from now on want what they do not cover at this resolution."""
         self.slack = 1 + max(resolution, TOLERANCE)
         self._uncovered: Array = np.full((len(self.criteria), 1), np.inf)
-        self._new_corners = list(self.vectors[: self.count].T / self.slack)
+        self._new_corners: list[Array] = []
         """These are the corners of what each point covers, for the points that `_uncovered` does not allow for yet."""
 
     @property
@@ -113,10 +109,13 @@ class ParetoArchive:
             unsure = np.flatnonzero(~wanted)
         else:
             rising, falling = self._ranks = self._ranks or (_Ranks(points), _Ranks(-points))
-            clearly = aims / (1 + TOLERANCE)
-            clearly[0] = aims[0] / (1 - 2 * TOLERANCE)  # lower in the first figure, so it comes before
-            wanted = ~rising.any_at_most(aims * self.slack) | falling.any_at_most(-clearly) | np.isnan(aims).any(axis=0)
-            unsure = np.flatnonzero(~wanted & falling.any_at_most(-aims / (1 + TOLERANCE)))
+            wanted = ~rising.any_at_most(aims * self.slack) | np.isnan(aims).any(axis=0)
+            unsure = np.flatnonzero(~wanted)
+            unsure = unsure[falling.any_at_most(aims.take(unsure, axis=1) / -(1 + TOLERANCE))]
+            clearly = aims.take(unsure, axis=1) / (1 + TOLERANCE)
+            clearly[0] = aims[0, unsure] / (1 - 2 * TOLERANCE)  # lower in the first figure, so it comes before
+            wanted[unsure] = falling.any_at_most(-clearly)
+            unsure = unsure[~wanted[unsure]]
         step = max(1, 300_000 // max(1, len(self.designs)))  # bounds the memory of the pairs
         for start in range(0, len(unsure), step):
             which = unsure[start : start + step]

@@ -42,27 +42,13 @@ def _column_range(problem: Subproblem) -> Array:
     return np.asarray(((problem.maxima - problem.minima) / most[:, None]).sum(axis=0))
 
 
-def _pruning_power(problem: Subproblem, goal: Goal) -> Array:
-    """Return each slot's share of what options add to the objectives, plus its share of the slack they use."""
-    evaluator = problem.evaluator
-    totals = np.hstack([problem.ideal, problem.replacing(problem.ideal, problem.minima, slice(None))])
-    vectors, limited, _ = evaluator.weigh(totals, whole=False)
-    aims, least = vectors[: goal.count], limited[:, :1]
-    dearer = (aims[:, 1:] / np.maximum(aims[:, :1], 1e-300) - 1).sum(axis=0)
-    tighter = ((limited[:, 1:] - least) / np.maximum(evaluator.bounds[: len(least)] - least, 1e-300)).max(
-        axis=0, initial=0
-    )
-    means = np.add.reduceat(np.array([dearer, tighter]), problem.starts, axis=1) / problem.sizes
-    return np.asarray(np.nan_to_num(means / means.sum(axis=1, keepdims=True)).sum(axis=0))
-
-
-def _order(problem: Subproblem, goal: Goal, reorder_slots: bool) -> list[int]:
-    """Return the slots that still have a choice, first those whose choice rules out most designs."""
-    weight = _pruning_power(problem, goal) if reorder_slots else _column_range(problem)
+def _order(problem: Subproblem) -> list[int]:
+    """Return the slots that still have a choice, first those whose choice matters most."""
+    weight = _column_range(problem)
     return [slot for slot in np.argsort(-weight, kind="stable").tolist() if problem.sizes[slot] > 1] or [0]
 
 
-def _wanted(
+def extended(
     problem: Subproblem, goal: Goal, totals: Array, slot: int, whole: bool
 ) -> tuple[Indices, Array, Array, Array]:
     """Extend each partial design with each option of a slot, and keep those that the goal may still want.
@@ -95,12 +81,9 @@ def _ranked(priority: Array, strain: Array, room: int) -> Indices:
     return np.concatenate([order[~later], order[later]])
 
 
-def beam_search(problem: Subproblem, goal: Goal, effort: int, whole: bool, reorder_slots: bool = False) -> Found:
-    """Search with about `effort` designs in hand. `whole` is false if the subproblem only bounds several layouts.
-
-    `reorder_slots` spends an extra evaluation on finding the best order for the slots.
-    """
-    order, missed = _order(problem, goal, reorder_slots), math.inf
+def beam_search(problem: Subproblem, goal: Goal, effort: int, whole: bool) -> Found:
+    """Search with about `effort` designs in hand. `whole` is false if the subproblem only bounds several layouts."""
+    order, missed = _order(problem), math.inf
     totals, picks = problem.ideal, problem.starts[:, None]
     vectors = np.empty((len(problem.evaluator.figures), 0))
     for slot, following in zip(order, [*order[1:], None], strict=True):
@@ -110,7 +93,7 @@ def beam_search(problem: Subproblem, goal: Goal, effort: int, whole: bool, reord
             totals = problem.replacing(totals, problem.minima, problem.entries(slot))
             alive = np.arange(totals.shape[1])
         else:
-            alive, totals, vectors, strain = _wanted(problem, goal, totals, slot, whole and following is None)
+            alive, totals, vectors, strain = extended(problem, goal, totals, slot, whole and following is None)
             if len(alive) > room:
                 kept, dropped = np.split(_ranked(goal.priority(vectors), strain, int(room)), [int(room)])
                 missed = min(missed, vectors[0, dropped].min())

@@ -28,6 +28,8 @@ BUDGET = 1.0
 """One search gets this many deterministic seconds, after which enumeration takes over."""
 MOST_POINTS = 40
 """A front of three objectives or more, with more points than this, has too many boxes to prove one at a time."""
+MOST_MISSES = 8
+"""After so many designs in a row that the goal does not take, the cuts are too weak, and enumeration takes over."""
 MOST_PAIRS = 2_000_000
 
 
@@ -140,6 +142,7 @@ class _OptionsModel(RelaxedModel):
     def __init__(self, boxes: SubproblemBoxes, control: Control, budget: Budget, offer: Offer, seen: Indices) -> None:
         self.boxes, self.control, self.budget, self.offer = boxes, control, budget, offer
         self.problem = problem = boxes.problem
+        self.misses = 0
         priority = np.nan_to_num(boxes.goal.priority(problem.alone[0]), posinf=1e3)
         regret = priority - np.minimum.reduceat(priority, problem.starts)[problem.slot]
         self.formulation = Formulation(problem.with_least_settings(), budget)
@@ -153,6 +156,8 @@ class _OptionsModel(RelaxedModel):
         if boxes.shape[1] * Budget.SET_UP > self.budget.seconds / 4:  # each design that it finds opens more boxes
             self.budget.seconds = 0
             raise OutOfBudget
+        if self.misses >= MOST_MISSES:
+            raise OutOfBudget
         self.formulation.cut_at(self.latest, boxes.min(axis=1))
 
     def solve_in(self, box: Array) -> Indices | None:
@@ -164,6 +169,7 @@ class _OptionsModel(RelaxedModel):
         self.formulation.forbid(self.latest[:, 0])
         totals = problem.evaluator.total(problem.matrix[:, self.latest])
         vectors, holds = problem.evaluator(totals, whole=True)
+        self.misses = 0 if holds[0] and self.boxes.goal.wants(vectors)[0] else self.misses + 1
         if holds[0]:
             self.boxes.note(vectors[:, 0], box)
             self.offer(problem.row[self.latest], vectors)
@@ -188,7 +194,7 @@ def exhaust(
         try:
             return prove(boxes, _OptionsModel(boxes, control, budget, offer, seen))
         except OutOfBudget:
-            enumeration.exhaust(presolve(part, goal), goal, control, offer, is_part=True)
+            enumeration.exhaust(presolve(part, goal), goal, control, offer)
             return True
 
     control.check()

@@ -27,7 +27,7 @@ from hwfront.core.space import Space
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake, listing, noting
 from hwfront.inputs.units import counted, show
-from hwfront.solve.archive import COARSER, Crowded, ParetoArchive
+from hwfront.solve.archive import COARSER, Coarsened, Crowded, ParetoArchive
 from hwfront.studies import conflicts, verdicts
 from hwfront.studies.front import selection
 from hwfront.studies.front.explorer import Explorer
@@ -167,6 +167,11 @@ def _knee(values: Array) -> int | None:
     return int((((values - low) / np.where(span > 0, span, 1)) ** 2).sum(axis=0).argmin())
 
 
+def _complete_to(share: float, resolution: float) -> float:
+    """Return the resolution that a search has proven, given the share that it returned."""
+    return max(resolution, 1 / share - 1) if share else math.inf
+
+
 def _fill(space: Space, front: ParetoArchive, resolution: float, control: Control) -> float:
     """Fill in between the extremes, from coarse to fine. Return the resolution to which the front is complete."""
     points = np.maximum(front.vectors[: front.count], 1e-300)
@@ -182,11 +187,11 @@ def _fill(space: Space, front: ParetoArchive, resolution: float, control: Contro
             f"complete to {show(reached, 'share', 2)}; " if reached < math.inf else ""
         ) + f"refining to {show(passes[0], 'share')}"
         control.report(doing, 1 / (1 + len(passes)))
-        front.refine(passes[0])
+        goal = Coarsened(front, 1 + passes[0]) if passes[1:] else front
         try:
-            share = space.search(front, control, front.designs if PLACEMENT in space.scenario.design else ())
+            share = space.search(goal, control, front.designs if PLACEMENT in space.scenario.design else ())
             if share < math.inf:
-                return min(reached, max(passes[0], 1 / share - 1)) if share else reached
+                return min(reached, _complete_to(share, passes[0]))
             reached = passes.pop(0)
         except Crowded:
             passes, front.most_points = [*(r for r in COARSER if 2 * resolution < r < reached), resolution], math.inf
@@ -213,6 +218,8 @@ def frontier(scenario: Scenario, objectives: object, resolution: object, control
             front.add(vector, best.design)
     else:
         reached = _fill(space, front, share, control) if proven and reached is None else reached
+    if reached is None and front.designs:  # it was stopped among the extremes, and a stopped search only gives a bound
+        reached = _complete_to(space.search(front, control), share)
     proven, reached = proven and not control.stopped, None if reached == math.inf else reached
 
     proof = control.tally.proof(space.size)

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from hwfront.core.arrays import Indices
+from hwfront.core.arrays import Indices, Mask
 from hwfront.core.design import PACKAGE
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.fields import Data
@@ -44,17 +44,21 @@ def crossed(domains: FleetDomains, *tables: Mapping[str, Sequence[int] | Indices
     return {key: np.asarray(column, dtype=np.intp)[at] for table, at in pairs for key, column in table.items()}
 
 
-def dividing(domains: FleetDomains, columns: Fields) -> Fields:
-    """Return the plans that divide properly, whatever their open settings."""
+def divide(domains: FleetDomains, columns: Fields) -> Mask:
+    """Mark the plans that divide properly, whatever their open settings. The columns may be the axes of a grid."""
     fields = domains.scenario.form.fields_of("parallel").model_fields
     plan = {name: np.maximum(columns.get(f"parallel.{name}", 1), 1) for name in fields}
-    wrong = np.zeros(len(columns["parallel.tensor"]), dtype=bool)
+    wrong = np.zeros(np.broadcast_shapes(*(column.shape for column in columns.values())), dtype=bool)
     for _, is_wrong, _ in plans.faults(domains.scenario.workload, plan, domains.undivided):
         wrong |= is_wrong
     if "zero" in fields:  # an open sequence_parallel, at OPEN, breaks no rule
         flags = {name: columns.get(f"parallel.{name}", OPEN) for name in ("zero", "sequence_parallel")}
         wrong |= ~domains.runs("parallel", plan | flags)
-    return Boxes(columns).take(~wrong).columns
+    return ~wrong
+
+
+def dividing(domains: FleetDomains, columns: Fields) -> Fields:
+    return Boxes(columns).take(divide(domains, columns)).columns
 
 
 def _offered(domains: FleetDomains, columns: Fields, part: str) -> Fields:

@@ -197,6 +197,10 @@ class Tree:
         return Boxes.joined(parts)
 
     @cached_property
+    def _values(self) -> list[Indices]:
+        return [np.array(self.domains.values("parallel", name), dtype=np.intp) for name in SETTINGS]
+
+    @cached_property
     def _settings(self) -> root_nodes.Fields:
         return root_nodes.crossed(
             self.domains, *({f"parallel.{n}": self.domains.values("parallel", n)} for n in SETTINGS)
@@ -205,15 +209,15 @@ class Tree:
     def _with_settings(self, boxes: Boxes) -> Boxes:
         """Return each training plan that divides and may fit. By default the chunks of a stage are equal, too."""
         domains, w = self.domains, self.candidates.scenario.workload
-        degrees = {f"parallel.{name}": boxes[f"parallel.{name}"] for name in training.DEGREES}
-        plans = Boxes(
-            root_nodes.dividing(
-                domains, root_nodes.crossed(domains, degrees | {"box": np.arange(len(boxes))}, self._settings)
-            )
-        )
+        box, *axes = np.ix_(np.arange(len(boxes)), *self._values)
+        grid = {f"parallel.{name}": boxes[f"parallel.{name}"][box] for name in training.DEGREES} | {"box": box}
+        grid |= {f"parallel.{name}": axis for name, axis in zip(SETTINGS, axes, strict=True)}
+        is_plan = root_nodes.divide(domains, grid)
         if not domains.scenario.is_stated("parallel", "interleave"):
-            chunks, stage = plans["parallel.interleave"], -(-w.model.layers // plans["parallel.pipeline"])
-            plans = plans.take((stage % chunks == 0) | (chunks == domains.given("parallel", "interleave")))
+            chunks, stage = grid["parallel.interleave"], -(-w.model.layers // grid["parallel.pipeline"])
+            is_plan &= (stage % chunks == 0) | (chunks == domains.given("parallel", "interleave"))
+        at = np.unravel_index(np.flatnonzero(is_plan), is_plan.shape)
+        plans = Boxes({key: np.broadcast_to(column, is_plan.shape)[at] for key, column in grid.items()})
         fleet = assessment.fleet_of(self.candidates, boxes)
         assert isinstance(fleet, TrainingFleet)
         needed = sum(memory(fleet.job, training.plan_of(plans)).values())

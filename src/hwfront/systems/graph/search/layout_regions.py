@@ -21,6 +21,7 @@ from hwfront.systems.graph.search.instance import Demands, Instance, RegionRelax
 from hwfront.systems.graph.search.layouts import Region
 from hwfront.systems.graph.search.placing import PlacementSearch, Solve
 
+WIDEST_BEAM = 100_000
 MOST_ROOTS = 64
 """A stopped search bounds each chain of layouts as a whole, unless there are more than this."""
 
@@ -122,7 +123,7 @@ class _Search:
             if problem is None:
                 return None
             self.control.tally.bounds += 1
-            for effort in enumeration.EFFORTS:
+            for effort in (*enumeration.EFFORTS, WIDEST_BEAM):
                 found = beam_search(problem, self.goal, effort, whole=False)
                 if found.vectors.shape[1] or found.is_exhaustive:
                     break

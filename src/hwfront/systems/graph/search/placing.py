@@ -162,7 +162,7 @@ class PlacementSearch:
         """Run the warm start on one placement. Return whether it saw every design there that the goal wants."""
 
         def solve(problem: Subproblem | None, offer: Offer) -> None:
-            for effort in enumeration.EFFORTS[:2]:
+            for effort in enumeration.EFFORTS:
                 if problem:
                     found = beam_search(problem, self.goal, effort, whole=True)
                     offer(found.rows, found.vectors)
