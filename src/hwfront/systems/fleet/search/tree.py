@@ -174,7 +174,7 @@ class Tree:
     def effort(self, batch: BoxBatch) -> Array:
         """Return how many boxes each one splits into, roughly, for each two that most do."""
         is_opened = batch.branch == self.ways.index("settings")
-        return np.where(is_opened, len(self._settings["parallel.zero"]) / 16 if is_opened.any() else 0, 1.0)
+        return np.where(is_opened, len(self._settings["parallel.zero"]) / 64 if is_opened.any() else 0, 1.0)
 
     def split(self, batch: BoxBatch) -> Boxes:
         parts = []
