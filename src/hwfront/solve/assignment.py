@@ -24,8 +24,10 @@ PIECE = 600_000
 MOST_KEPT = 2e7
 """The blocks of a problem remember about this many numbers between them."""
 MOST_ADDRESSES = 2**18
+USUAL_COLUMNS = 300
 HOPELESS = 100.0
 """A limit counts as broken by at most this factor, so that an overloaded design can still be compared."""
+Work = Callable[[Indices, Indices], Array]
 
 
 @dataclass(eq=False)
@@ -41,11 +43,11 @@ class ColumnBlock:
     tasks: Indices
     shape: tuple[int, ...]
     """This counts the digits of each task, and then the options."""
-    work_out: Callable[[Indices, Indices], Array]
+    work_out: Work
     """This takes the digits and the options of many entries. It returns a row for each column and a last for the
     overload, which is above 1 where the tasks do not fit.
     """
-    least_added: Callable[[Indices, Indices], Array]
+    least_added: Work
     """This takes entries of one use each, and returns what that use adds at least to any other entry of its option."""
 
     def __post_init__(self) -> None:
@@ -60,11 +62,11 @@ class ColumnBlock:
         """Return the number of each entry or, if there are too many to number, a 64-bit hash."""
         return np.asarray((self._strides[:-1, None] * digits).sum(axis=0) + self._strides[-1:] * options)
 
-    def _in_pieces(self, digits: Indices, options: Indices, control: Control) -> Array:
-        pieces, step = [], max(PIECE // (len(self.tasks) + 1) // (len(self.columns) + 1), 16)
+    def in_pieces(self, work: Work, digits: Indices, options: Indices, control: Control) -> Array:
+        pieces, step = [], max(PIECE // (len(self.tasks) + 1) // (len(self.columns) + 1), 128)
         for first in range(0, len(options), step):
             control.check()
-            pieces.append(self.work_out(digits[:, first : first + step], options[first : first + step]))
+            pieces.append(work(digits[:, first : first + step], options[first : first + step]))
         return np.hstack(pieces)
 
     def values(self, digits: Indices, options: Indices, control: Control) -> Array:
@@ -76,7 +78,7 @@ class ColumnBlock:
         known, at = self._index.take(keys % self._index.shape[1], axis=1)
         if len(unknown := np.flatnonzero(known != keys)):
             new, first, inverse = np.unique(keys[unknown], return_index=True, return_inverse=True)
-            found = self._in_pieces(digits[:, unknown[first]], options[unknown[first]], control)
+            found = self.in_pieces(self.work_out, digits[:, unknown[first]], options[unknown[first]], control)
             rows = self._count + np.arange(len(new))
             at[unknown], self._index[:, new % self._index.shape[1]] = rows[inverse], (new, rows)
             if rows[-1] >= len(self._kept):
@@ -129,11 +131,13 @@ class AssignmentProblem:
         self.entries, self.is_idle, self.blocks, self.design = entries, is_idle, blocks, design
         self.options: Indices = np.array([len(each) for each in is_idle])
         self.is_place: Mask = np.arange(digits.shape[2]) < places[:, None]
+        self.bulk = max(len(self.evaluator.names) / USUAL_COLUMNS, 1)
+        """A design takes about this many times the usual work and memory, so fewer are taken at once."""
         self.kept: list[Indices] = []
         """These are the genes of each design that a goal has taken."""
         addresses = sum(block.addresses for block in blocks)
         for block in blocks:
-            block.room = MOST_KEPT * block.addresses / addresses + 1e4
+            block.room = MOST_KEPT / math.sqrt(self.bulk) * block.addresses / addresses + 1e4
 
     def may_hold(self, block: ColumnBlock, values: Array) -> Mask:
         """Return whether the limits may hold with these values of a block, and the best of everything else."""

@@ -19,12 +19,13 @@ from hwfront.solve.branch_and_bound import Branch
 from hwfront.solve.price_tables import Additions, Scope, SlotTable
 from hwfront.solve.pricing import Basis, Linking, Priced, Program
 from hwfront.solve.ranking import cheapest_designs
-from hwfront.solve.scout import MOST_NUMBERS, Scout
+from hwfront.solve.scout import Scout
 
 SIZES = 24_000, 96_000
 """The tables of all the slots have about this many patterns: the first at once, and the next if that is not enough."""
 WIDTH = 1000
 """After each program, this many of its cheapest designs are judged."""
+ROUNDINGS = 48
 PATIENCE = 0.3
 """A node is divided, and not priced again, unless a program could close this share of a box's gap."""
 FAR = 1e150
@@ -38,15 +39,11 @@ class BranchAndPrice:
         """`settle` gives the goal every design that it wants with the tasks in certain places."""
         self.scout, self.problem, self.goal, self.control = scout, scout.problem, scout.goal, scout.control
         self.settle, self.links, self.tables = settle, Linking(self.problem), lru_cache(maxsize=8)(self._tables)
-        self.sizes = [size / max(self.problem.digits.any(axis=(1, 2)).sum(), 1) for size in SIZES]
+        self.sizes = [size / self.problem.digits.any(axis=(1, 2)).sum() / self.problem.bulk for size in SIZES]
 
     @cached_property
     def additions(self) -> list[Additions]:
-        found = []
-        for slot in range(len(self.problem.options)):
-            self.control.check()
-            found.append(Additions(self.problem, slot))
-        return found
+        return [Additions(self.problem, slot, self.control) for slot in range(len(self.problem.options))]
 
     @cached_property
     def order(self) -> Indices:
@@ -143,12 +140,11 @@ class PricedNode(Branch):
             self.cuts, rounds = np.vstack([known, np.append(program.best.weights, program.best.least)]), rounds + 1
             search.control.check()
         if program.share <= 1:
-            width = min(WIDTH, MOST_NUMBERS // len(problem.evaluator.names))
-            most = self._most_price(program.best)
+            width, most = math.ceil(WIDTH / problem.bulk), self._most_price(program.best)
             genes, missed = cheapest_designs(self.scope, tables, program.best, search.order, width, most)
-            if genes.size:
-                problem.offer(tried := problem.judge(genes, search.control), search.goal)
-                scout.take_lead(tried, box)
+            genes = np.hstack([genes, program.rounded(math.ceil(ROUNDINGS / problem.bulk))])
+            problem.offer(tried := problem.judge(genes, search.control), search.goal)
+            scout.take_lead(tried, box)
             self.cuts[-1, -1] += missed
         point = np.where(np.isfinite(box), np.fmin(program.point, min(program.share, 1e9) * box), program.point)
         self.solutions.append(_Solution(point, program.basis, program.dividing_gene()))

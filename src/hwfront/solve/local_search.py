@@ -7,6 +7,7 @@ fail. The random numbers are seeded, so each run is the same.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -32,6 +33,10 @@ SHARES = 0.4, 0.3, 0.05, 0.25
 """These shares of the neighbours move a task, exchange two, empty a slot, and only change options."""
 FOLLOW = 0.5
 """A slot that loses or gains a task changes its option this often."""
+TOGETHER = 0.1
+"""This share of the changes of options scale all the shared slots at once, which soon trims a wasteful design."""
+DRAWN = 24
+"""A new walker starts from the best of so many random designs, which are slow to judge, as all their sets are new."""
 CROWD = 3.0
 """In a random design, the tasks' common liking for some slots is on average this many times their own whim."""
 
@@ -123,6 +128,10 @@ class Moves:
         way = np.sign(change[slot, at] + random.uniform(-0.5, 0.5, len(at))).astype(np.intp)
         far = counts[slot, 0] ** np.where(random.random(len(at)) < 0.8, 0.5, 1)
         options[slot, at] += way * (1 + far * random.random(len(at)) ** 2).astype(np.intp)
+        at = np.flatnonzero(at_random & (random.random(len(at_random)) < TOGETHER))
+        options[:, at] = np.where(
+            self.is_shared, options[:, at] * random.uniform(0.3, 1.2, len(at)) + 0.5, options[:, at]
+        )
         slot, at = (is_used & (tasks == 0)).nonzero()
         options[slot, at] = counts[slot, 0] * random.random(len(at)) ** 2
         options[:] = np.clip(options, self.weakest * is_used, counts - 1) * (is_used | (change == 0))
@@ -143,7 +152,8 @@ class WalkPlan:
     def designs(self, problem: AssignmentProblem, control: Control) -> Iterator[Tried]:
         """Yield the designs that are tried at each step."""
         moves, walkers, tries = Moves(problem, self.seed), self.aims.shape[1], self.tries
-        tried, each = moves.scattered(walkers * tries).reshape(-1, walkers, tries), np.arange(walkers)
+        each, drawn = np.arange(walkers), math.ceil(DRAWN / problem.bulk)
+        tried = moves.scattered(walkers * drawn).reshape(-1, walkers, drawn)[..., np.arange(tries) % drawn]
         for walker, genes in enumerate(self.starts):
             tried[:, walker] = genes[:, None]
         penalties = np.full((len(problem.evaluator.ceilings) + 1, walkers), PENALTY)

@@ -58,14 +58,15 @@ class Scope:
 class Additions:
     """These are the least that each use of one slot adds to each of its options."""
 
-    def __init__(self, problem: AssignmentProblem, slot: int) -> None:
+    def __init__(self, problem: AssignmentProblem, slot: int, control: Control) -> None:
         count, most = problem.options[slot], problem.digits[slot].max(axis=1)
         shape = len(most), problem.digits.max() + 1, count
         overload, entries = np.zeros(math.prod(shape)), [np.zeros((3, 0))]
         for block in (block for block in problem.blocks if block.slot == slot and len(block.tasks)):
             every = np.indices((len(block.tasks), *shape[1:])).reshape(3, -1)
             at, digit, option = every[:, (every[1] > 0) & (every[1] <= most[block.tasks[every[0]]])]
-            added = block.least_added(digit * (np.arange(len(block.tasks))[:, None] == at), option)
+            digits = digit * (np.arange(len(block.tasks))[:, None] == at)
+            added = block.in_pieces(block.least_added, digits, option, control)
             rows = np.ravel_multi_index((block.tasks[at], digit, option), shape)
             overload[rows] = np.maximum(overload[rows], np.where(np.isfinite(added).all(axis=0), added[-1], np.inf))
             column, entry = np.nonzero(np.nan_to_num(added[:-1], posinf=0.0))

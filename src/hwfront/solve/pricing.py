@@ -260,6 +260,18 @@ class Program:
             if understated < 3 * min(enough, OF_THE_GAP) and (promise < enough if has_aim else upper < 1e-9):
                 return
 
+    def rounded(self, count: int) -> Indices:
+        """Return designs near the last solution. Each draws its places by their shares, on ever stronger options."""
+        problem, (slots, options), random = self.scope.problem, self.patterns[:2], np.random.default_rng(0)
+        tasks, made, strongest = np.arange(len(problem.places)), np.zeros(self.allowed.shape), 0 * problem.options
+        np.add.at(made, (slots, tasks[:, None], self.patterns[2:]), self.mix)
+        np.maximum.at(strongest, slots, options * (self.mix > 0.05))
+        shares = np.where(self.scope.places, np.take_along_axis(made, problem.digits, axis=2).min(axis=0), -1.0)
+        places = (shares[..., None] + 1e-9) / random.exponential(size=(*shares.shape, count))
+        is_shared = problem.digits.any(axis=(1, 2))
+        rise = np.outer((problem.options - strongest) * is_shared, np.linspace(0, 0.999, count) ** 3)
+        return np.vstack([places.argmax(axis=1), strongest[:, None] + rise.astype(np.intp)])
+
     def dividing_gene(self) -> tuple[int, Mask] | None:
         """Return the gene, and the half of its values, for which the last solution mixes the most unlike costs."""
         problem, slots, options, mix = self.scope.problem, self.patterns[0], self.patterns[1], self.mix

@@ -7,6 +7,7 @@ done and not by the clock, so the search is the same whether a worker makes the 
 from __future__ import annotations
 
 import contextlib
+import math
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
@@ -23,8 +24,6 @@ from hwfront.solve.local_search import WalkPlan, nearest
 FIRST = 6, 256, 12
 USUAL = 32, 48, 18
 """These are the walkers, the tries of each at a step, and the steps. The first walk is narrow, so as to end soon."""
-MOST_NUMBERS = 400_000
-"""A step judges no more designs than have this many totals between them, so a large system has fewer walkers."""
 FROM_KEPT, FROM_LEADS = 0.4, 0.3
 """These shares of the walkers start from designs that the goal took, and from the proof's leads. The rest are new."""
 AT_LOOSEST = 0.6
@@ -78,8 +77,7 @@ class Scout:
 
     def _planned(self, walkers: int, tries: int, steps: int) -> WalkPlan:
         problem, random, count = self.problem, self.random, self.goal.count
-        room = MOST_NUMBERS // len(problem.evaluator.names)
-        walkers, tries = max(min(walkers, room // tries), 1), max(min(tries, room), 16)
+        walkers, steps = math.ceil(walkers / problem.bulk), math.ceil(steps / math.sqrt(problem.bulk))
         axes = np.where(np.eye(count, dtype=bool), 0.0, np.inf)
         corners = self._aims(self.corners()) if self.corners().size else axes
         corners = corners[:, random.permutation(max(walkers, corners.shape[1]))[:walkers] % corners.shape[1]]
@@ -99,7 +97,7 @@ class Scout:
 
     def begin(self) -> None:
         """Make the first walk, here and now. A front will need more, so a worker sets out at once."""
-        if self.goal.count > 1:
+        if self.goal.count > 1 and self.problem.bulk == 1:
             self._send(self._planned(*USUAL))
         for tried in self._planned(*FIRST).designs(self.problem, self.control):
             self.problem.offer(tried.best(self.goal.count), self.goal)

@@ -38,7 +38,9 @@ if TYPE_CHECKING:
 FEW_PLACEMENTS = 2000
 """CP-SAT needs no help with so few placements."""
 MOST_PATTERNS = 2e7
-"""Branch and price is the prover unless some slot has more pairs of an option and a set of tasks than this."""
+"""CP-SAT is the better prover if some slot has more pairs of an option and a set of tasks than this."""
+MOST_TERMS = 5e5
+"""But its model is too large to hold with more products of a limit, a use and an option than this."""
 FIRST_TURN = 0.2
 """A run of CP-SAT makes way for the local search after so many deterministic seconds, and then gets twice as many."""
 WORK_A_SECOND, WORK_A_RUN, BETWEEN_PRICES = 200, 5, 40
@@ -91,6 +93,12 @@ class PlacementSearch:
         assert self.problem
         return TaskSets(self.relaxed, self.problem)
 
+    @property
+    def _suits_pricing(self) -> bool:
+        slots, limits = self.sets.slots, len(self.sets.problem.evaluator.ceilings)
+        patterns = max(len(slot.rows) * math.prod(len(uses) + 1 for uses in slot.uses.values()) for slot in slots)
+        return patterns <= MOST_PATTERNS or limits * sum(len(s.rows) * len(s.uses) for s in slots) > MOST_TERMS
+
     def _root(self, scout: Scout) -> PricedNode:
         from hwfront.solve.branch_and_price import BranchAndPrice  # which imports OR-Tools and SciPy
 
@@ -115,7 +123,7 @@ class PlacementSearch:
         columns = self.problem.evaluator.columns
         if not columns.is_convex or relaxed.instance.floors:
             self._enumerate(relaxed)
-        elif self.scout and self.sets.patterns <= MOST_PATTERNS and (columns.is_timed or goal.count > 1):
+        elif self.scout and (columns.is_timed or goal.count > 1) and self._suits_pricing:
             return [] if goal.is_met else [self._root(self.scout)]
         else:
             self._prove(hints)

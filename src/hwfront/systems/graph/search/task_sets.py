@@ -1,6 +1,5 @@
 """This module states one layout as an assignment problem, with the columns of many sets of tasks at a time."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -144,11 +143,6 @@ class TaskSets:
         self.movable = [task for task, places in enumerate(relaxed.places) if len(places) > 1]
         self.most_places = max(map(len, relaxed.places))
         self.slots = [_Slot(self, index, name) for index, name in enumerate(relaxed.choices.matrix.rows)]
-
-    @property
-    def patterns(self) -> int:
-        """This is the most pairs of an option and a set of uses that any slot has."""
-        return max(len(slot.rows) * math.prod(len(uses) + 1 for uses in slot.uses.values()) for slot in self.slots)
 
     @cached_property
     def assignment(self) -> AssignmentProblem:
