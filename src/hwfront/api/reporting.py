@@ -39,7 +39,8 @@ def report(
     path = None if output is None else targets.checked(output, targets.PAGES, "output")
     loaded = loading.load(scenario, None, catalog, keep)
     aim = aims.for_form(objective, loaded.form)
-    result = reports.report(loaded, sheet, aim, objectives, resolution, Control(time_limit, solver, workers))
+    with Control(time_limit, solver, workers) as control:
+        result = reports.report(loaded, sheet, aim, objectives, resolution, control)
     if path:
         from hwfront.views import html
 

@@ -52,8 +52,11 @@ def optimise(
     With `maximise`, a numeric key such as "workload.rate", that key is first raised as far as the limits allow.
     """
     loaded = load(scenario, catalog=catalog, keep=keep)
-    aim, control = objectives.for_form(objective, loaded.form), Control(time_limit, solver, workers)
-    return optima.optimise(loaded, aim, control) if maximise is None else most.maximise(loaded, maximise, aim, control)
+    aim = objectives.for_form(objective, loaded.form)
+    with Control(time_limit, solver, workers) as control:
+        if maximise is None:
+            return optima.optimise(loaded, aim, control)
+        return most.maximise(loaded, maximise, aim, control)
 
 
 def frontier(
@@ -71,9 +74,9 @@ def frontier(
 
     Every feasible design is matched by a listed one to within 1 + `resolution` on every objective.
     """
-    return fronts.frontier(
-        load(scenario, catalog=catalog, keep=keep), objectives, resolution, Control(time_limit, solver, workers)
-    )
+    loaded = load(scenario, catalog=catalog, keep=keep)
+    with Control(time_limit, solver, workers) as control:
+        return fronts.frontier(loaded, objectives, resolution, control)
 
 
 def sweep(
@@ -105,17 +108,18 @@ def sweep(
     """
     loaded = load(scenario, catalog=catalog, keep=keep)
     aim = objectives.for_form(objective, loaded.form)
-    how = Control(time_limit, solver, workers), Workers(jobs, scheduler, executor)
-    if isinstance(over, list | tuple):
-        if resume:
-            raise InputError(Mistake("resume", "applies to a sweep over one key; run the map again"))
-        span = {"start": start, "stop": stop, "points": winners.DEFAULT_POINTS if points is None else points}
-        return winners.winner_map(loaded, over, span, aim, watch, *how)
-    usual, saving = loaded.system.study_defaults, journal_at(journal, resume)
-    values = start, stop, usual.asked_points if points is None else points
-    return sweeps.sweep(
-        loaded, over or loaded.load_key, values, aim, watch, *how, saving, precision=usual.asked_precision
-    )
+    with Control(time_limit, solver, workers) as control:
+        how = control, Workers(jobs, scheduler, executor)
+        if isinstance(over, list | tuple):
+            if resume:
+                raise InputError(Mistake("resume", "applies to a sweep over one key; run the map again"))
+            span = {"start": start, "stop": stop, "points": winners.DEFAULT_POINTS if points is None else points}
+            return winners.winner_map(loaded, over, span, aim, watch, *how)
+        usual, saving = loaded.system.study_defaults, journal_at(journal, resume)
+        values = start, stop, usual.asked_points if points is None else points
+        return sweeps.sweep(
+            loaded, over or loaded.load_key, values, aim, watch, *how, saving, precision=usual.asked_precision
+        )
 
 
 def formulate(
@@ -148,7 +152,8 @@ def size(
         count = loaded.system.study_defaults.asked_points if points is None else points
         loaded.system.require("size --sweep")
         rates = sweeps.grid(numeric_key(loaded, loaded.load_key, "over"), start, stop, count)
-    return loaded.system.size(impractical, rates, Control(time_limit, solver, workers))
+    with Control(time_limit, solver, workers) as control:
+        return loaded.system.size(impractical, rates, control)
 
 
 optimize = optimise
@@ -174,9 +179,9 @@ def tolerances(
     20 for a fleet, and 0 leaves them out.
     """
     loaded = load(with_design(scenario, design, catalog), keep=keep)
-    return uncertain.tolerances(
-        loaded, objectives.for_form(objective, loaded.form), samples, seed, Control(time_limit, solver, workers)
-    )
+    aim = objectives.for_form(objective, loaded.form)
+    with Control(time_limit, solver, workers) as control:
+        return uncertain.tolerances(loaded, aim, samples, seed, control)
 
 
 def _store(output: object, resume: bool) -> Store | None:

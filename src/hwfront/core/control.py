@@ -5,12 +5,11 @@ import math
 import os
 import sys
 import time
-import weakref
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 from hwfront.core.processes import Processes
 from hwfront.inputs import fields
@@ -100,7 +99,8 @@ def cores() -> int:
 class Control:
     """Each request has one control, which all the searches that it makes share."""
 
-    def __init__(self, time_limit: object = None, solver: object = None, workers: object = None) -> None:
+    def __init__(self, time_limit: object = None, solver: object = None, workers: object = 1) -> None:
+        """None for `workers` is every core. A control with more than one is used in a `with`, which ends them."""
         self.operator = OPERATOR.get()
         if self.operator:
             self.operator.searching = True
@@ -118,12 +118,15 @@ class Control:
 
     @cached_property
     def pool(self) -> Processes | None:
-        """These processes work beside this one. They start when first given work, and end with the request."""
-        if self.workers == 1:
-            return None
-        pool = Processes(1)
-        weakref.finalize(self, pool.shutdown)
-        return pool
+        """This process works beside the main one. It starts when it is first given work."""
+        return Processes(1) if self.workers > 1 else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.pool:
+            self.pool.shutdown()
 
     def limit_if_unlimited(self, seconds: float) -> None:
         if self.deadline == math.inf:

@@ -112,7 +112,7 @@ class Scout:
     def _finished(self, walk: WalkPlan, future: Future[Tried] | None) -> Tried:
         while future and not wait([future], 0.02).done:
             self.control.check()
-        with contextlib.suppress(ChildProcessError):
+        with contextlib.suppress(OSError):  # the worker could not start, or has died
             if future:
                 return future.result()
         return _walked(self.problem, walk, self.control)

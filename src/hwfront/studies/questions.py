@@ -79,7 +79,7 @@ def _optimum(scenario: Scenario, question: Question, control: Control) -> Row:
 
 def answer(scenario: Scenario, question: Question) -> list[Row]:
     """Return at least one row. After Ctrl-C return none, so that the job runs again on resuming."""
-    control = _Unwatched(question.time_limit, question.solver, workers=1)
+    control = _Unwatched(question.time_limit, question.solver)
     if question.run == "evaluate":
         given = evaluate_given(with_one_design(scenario))
         message = "; ".join(violation.message for violation in given.violations)

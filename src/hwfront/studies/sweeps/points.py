@@ -68,7 +68,7 @@ def _search_elsewhere(
     parcel: bytes, at: dict[str, float], hints: list[Design], seconds: float | None, solver: str
 ) -> PointAnswer:
     base, criteria = _unpacked(parcel, threading.get_ident())
-    return _search(base, at, criteria, hints, Control(seconds, solver, workers=1))
+    return _search(base, at, criteria, hints, Control(seconds, solver))
 
 
 class Journal:
