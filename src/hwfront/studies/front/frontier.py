@@ -192,6 +192,8 @@ def _fill(space: Space, front: ParetoArchive, resolution: float, control: Contro
             share = space.search(goal, control, front.designs if PLACEMENT in space.scenario.design else ())
             if share < math.inf:
                 return min(reached, _complete_to(share, passes[0]))
+            if not front.designs:  # there is none at any resolution
+                return resolution
             reached = passes.pop(0)
         except Crowded:
             passes, front.most_points = [*(r for r in COARSER if 2 * resolution < r < reached), resolution], math.inf
@@ -205,7 +207,7 @@ def frontier(scenario: Scenario, objectives: object, resolution: object, control
     # With tasks to place an exact extreme can take longer than all the rest, so the extremes then come last.
     reached = _fill(space, front, share, control) if PLACEMENT in scenario.design else None
     for step, name in enumerate(names):  # each extreme exactly, then what lies between
-        if control.stopped:
+        if control.stopped or (reached is not None and not front.designs):
             break
         control.report(f"least {name}", step / (len(names) + 1))
         best = Incumbent([name, *names])
