@@ -14,6 +14,7 @@ import hwfront
 from hwfront.apps.web import jobs, regions
 from hwfront.apps.web.drafts import Workspace
 from hwfront.apps.web.messages import JobRequest, ViewRequest
+from hwfront.core.control import OPERATOR, Operator
 from hwfront.studies.front import selection
 from hwfront.views.render import render
 
@@ -55,6 +56,17 @@ def test_a_row_of_a_fleets_minimum_specs_gives_a_design_that_passes():
     (action,) = re.findall(r"data-action='([^']*)'", found)
     used = regions.view(SITE, ViewRequest(state=state, action=json.loads(action)))
     assert used["passes"] and "l40s" in used["regions"]["answer"]
+
+
+@pytest.mark.parametrize("job", ["optimise", "front", "sweep"])
+@pytest.mark.parametrize("example", ["radar", "phone-soc", "small-model-card", "serving-day"])
+def test_a_search_that_is_cancelled_at_once_still_answers(example, job):
+    token = OPERATOR.set(Operator(lambda *_: None, interrupted=True))
+    try:
+        found = jobs.answer(SITE, JobRequest(state={"example": example}, job=job), print)
+    finally:
+        OPERATOR.reset(token)
+    assert "interrupted" in found["regions"]["found"]
 
 
 def test_a_download_is_the_design_in_view():

@@ -6,6 +6,7 @@ import tomllib
 from urllib.parse import urlencode
 
 import pytest
+import random_socs
 from live import serving
 from playwright.sync_api import expect
 from reports import HOSTILE, NARROW
@@ -138,6 +139,18 @@ def test_a_fleet_is_optimised_and_an_edit_drops_a_search(tab):
     shows(page, best)
     expect(page.locator("#comparison tr:has-text('to buy') td").nth(2)).to_have_text(str(best.fleet.bought))
     assert not page.locator("#found svg").count() and not violations(page)
+
+
+def test_a_front_is_drawn_as_it_grows_and_cancel_keeps_it(tab):
+    page = tab("none", random_socs.soc(0, workloads=9))
+    page.click("[data-search=front]")
+    expect(page.locator("#found")).to_contain_text("so far")
+    expect(page.locator("#found svg").first).to_be_visible()
+    page.click("#cancel")
+    expect(page.locator("#found")).to_contain_text("found before it was interrupted")
+    expect(page.locator("#running")).to_be_hidden()
+    page.locator("#found button[data-action]").first.click()
+    expect(page.locator("#comparison table").first).to_be_visible()
 
 
 def test_an_impossible_request_opens_on_its_ways_out(tab):

@@ -118,15 +118,13 @@ def test_a_front_that_is_stopped_is_complete_to_the_resolution_that_it_states(mo
         ["power", "cost", "latency"],
         hwfront.load("starter", keep=["layout", "host_dram", "host_link", "sram"]),
     )
-    whole, refine = hwfront.frontier(scenario, names, 0.02), archive.ParetoArchive.refine
+    whole = hwfront.frontier(scenario, names, 0.02)
 
-    def stop_at_three_per_cent(self, resolution):
-        refine(self, resolution)
-        monkeypatch.setattr(
-            Control, "is_over", lambda control: resolution == 0.03 and not setattr(control, "stopped", "time limit")
-        )
+    def stop_at_three_per_cent(control, doing, _share=None):
+        if doing == "refining to 3 %":
+            control.stopped = "time limit"
 
-    monkeypatch.setattr(archive.ParetoArchive, "refine", stop_at_three_per_cent)
+    monkeypatch.setattr(Control, "report", stop_at_three_per_cent)
     part = hwfront.frontier(scenario, names, 0.005)
     assert (part.status, part.resolution, part.complete_to) == ("partial", 0.1, 0.1)
     assert all((vectors(part.points, names) <= point * 1.1).all(axis=1).any() for point in vectors(whole.points, names))

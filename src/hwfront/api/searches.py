@@ -62,7 +62,7 @@ def optimise(
 def frontier(
     scenario: Source,
     objectives: Names = None,
-    resolution: Quantity = fronts.DEFAULT_RESOLUTION,
+    resolution: Quantity | None = None,
     *,
     keep: Names = None,
     time_limit: Quantity | None = None,
@@ -72,7 +72,8 @@ def frontier(
 ) -> Frontier:
     """Find the Pareto front over two to four metrics, which by default are power, area and cost.
 
-    Every feasible design is matched by a listed one to within 1 + `resolution` on every objective.
+    Every feasible design is matched by a listed one to within 1 + `resolution` on every objective. By default that
+    is 0.5 %, or 5 % for four objectives, whose front would otherwise have thousands of points.
     """
     loaded = load(scenario, catalog=catalog, keep=keep)
     with Control(time_limit, solver, workers) as control:

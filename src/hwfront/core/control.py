@@ -9,11 +9,15 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Literal, Self
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
 from hwfront.core.processes import Processes
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake
+
+if TYPE_CHECKING:
+    from hwfront.core.documents.blocks import Document
+    from hwfront.core.goals import Goal
 
 CHECK: ContextVar[Callable[[], None]] = ContextVar("check", default=lambda: None)
 """This function raises if the replay of a log should stop."""
@@ -84,6 +88,8 @@ class Operator:
     """An operator watches a search. The command line shows progress, and asks the search to stop on Ctrl-C."""
 
     on_progress: Callable[[str, float | None], None]
+    on_found: "Callable[[Document], None] | None" = None
+    """This is given the designs and the bound so far, and an empty document once they are out of date."""
     searching: bool = False
     interrupted: bool = False
 
@@ -108,6 +114,9 @@ class Control:
         self.tally = Tally()
         self.keeps_placement = False
         """This says whether searches leave each task where their first hint has it."""
+        self.shares: dict[Goal, Callable[[], float]] = {}
+        """For each goal that is being pursued, this gives the share that its search would return if stopped now."""
+        self.while_searching: Callable[[], None] | None = None
         problems: list[Mistake] = []
         self.solver: str = fields.read_value(SOLVER, "cp-sat" if solver is None else solver, "solver", problems)
         seconds = math.inf if time_limit is None else fields.read_value(TIME_LIMIT, time_limit, "time_limit", problems)
@@ -132,7 +141,19 @@ class Control:
         if self.deadline == math.inf:
             self.deadline = time.monotonic() + seconds
 
+    @contextlib.contextmanager
+    def pursuing(self, goal: "Goal", share: Callable[[], float]) -> Iterator[None]:
+        """Within this, `shares` has the goal. The outermost search of it counts, as an inner one covers only a part."""
+        self.shares.setdefault(goal, share)
+        try:
+            yield
+        finally:
+            if self.shares[goal] is share:
+                del self.shares[goal]
+
     def is_over(self) -> bool:
+        if self.while_searching and self.operator and self.operator.on_found:
+            self.while_searching()
         if self.operator and self.operator.interrupted:
             self.stopped = "interrupted"
         elif self.stopped is None and time.monotonic() > self.deadline:
@@ -155,3 +176,7 @@ class Control:
     def report(self, doing: str, share_done: float | None = None) -> None:
         if self.operator:
             self.operator.on_progress(doing, share_done)
+
+    def show(self, so_far: "Document") -> None:
+        if self.operator and self.operator.on_found:
+            self.operator.on_found(so_far)

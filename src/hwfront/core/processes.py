@@ -36,7 +36,7 @@ class Processes(ThreadPoolExecutor):
     def __init__(self, count: int) -> None:
         super().__init__(count)
         self._by_thread: dict[int, subprocess.Popen[bytes]] = {}
-        self._lock, self._closed = threading.Lock(), False
+        self._lock, self._sending, self._closed = threading.Lock(), threading.Lock(), False
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return super().submit(self._call, (fn, args, kwargs), None)
@@ -44,6 +44,20 @@ class Processes(ThreadPoolExecutor):
     def submit_with_events(self, on_event: Callable[[Data], object], fn: Callable[..., T], *args: object) -> Future[T]:
         """Submit `fn(*args, send)`. Whatever it passes to `send` comes to `on_event`, on a thread of the pool."""
         return super().submit(self._call, (fn, args, {}), on_event)
+
+    def call_at_once(self, fn: Callable[[], object]) -> None:
+        """Have each process call a function now, beside whatever it is working on."""
+        with self._lock:
+            processes = list(self._by_thread.values())
+        for process in processes:
+            with contextlib.suppress(OSError, ValueError):  # it has ended meanwhile
+                self._send(process, fn)
+
+    def _send(self, process: subprocess.Popen[bytes], message: object) -> None:
+        assert process.stdin
+        with self._sending:
+            pickle.dump(message, process.stdin)
+            process.stdin.flush()
 
     def _process(self) -> subprocess.Popen[bytes]:
         with self._lock:
@@ -61,10 +75,9 @@ class Processes(ThreadPoolExecutor):
 
     def _call(self, call: object, on_event: Callable[[Data], object] | None) -> Any:
         process = self._process()
-        assert process.stdin and process.stdout
+        assert process.stdout
         try:
-            pickle.dump((call, on_event is not None), process.stdin)
-            process.stdin.flush()
+            self._send(process, (call, on_event is not None))
             while True:
                 is_event, value = pickle.load(process.stdout)
                 if not (is_event and on_event):
@@ -101,7 +114,10 @@ def _serve() -> None:
         try:
             with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
                 while True:
-                    calls.put(pickle.load(sys.stdin.buffer))
+                    if callable(message := pickle.load(sys.stdin.buffer)):
+                        message()
+                    else:
+                        calls.put(message)
         finally:
             os._exit(0)
 

@@ -34,7 +34,11 @@ def branch_and_bound(roots: Iterable[Branch], goal: Goal, control: Control) -> f
     """Explore branches until none is left, and return infinity. If stopped, return the least share of those left."""
     queue: list[tuple[tuple[float, ...], int, Branch]] = []
     ticket, current, arisen = itertools.count(), None, roots
-    with np.errstate(all="ignore"):
+
+    def share() -> float:
+        return min([current.share if current else 0.0, *(branch.share for *_, branch in queue), 1.0])
+
+    with np.errstate(all="ignore"), control.pursuing(goal, share):
         try:
             while True:
                 for branch in arisen:
@@ -45,4 +49,4 @@ def branch_and_bound(roots: Iterable[Branch], goal: Goal, control: Control) -> f
                 control.check()
                 arisen = current.explore()
         except Stopped:
-            return min([current.share if current else 0.0, *(branch.share for *_, branch in queue), 1.0])
+            return share()

@@ -27,6 +27,7 @@ from hwfront.studies import comparison, conflicts, shadow_prices, verdicts
 from hwfront.studies.comparison import Change, Difference
 from hwfront.studies.search_result import SearchResult
 from hwfront.studies.shadow_prices import Binding
+from hwfront.studies.so_far import BestSoFar
 
 Status = Literal["optimal", "among-candidates", "feasible", "infeasible", "unknown"]
 
@@ -165,7 +166,8 @@ def optimise(
     objectives.require_bounded(scenario, objective.leading)
     space, goal = scenario.system.space(objective.needs), Incumbent(objective.criteria)
     control.report("searching")
-    bound = space.search(goal, control, [hint] if hint else [])
+    with BestSoFar(space, goal, control):
+        bound = space.search(goal, control, [hint] if hint else [])
     given, proof = verdicts.given_in_time(scenario, control), control.tally.proof(space.size)
     status = status_of(space, goal, bound)
     found = None if goal.vector is None else float(goal.vector[0])

@@ -7,6 +7,7 @@ from typing import Any
 
 from hwfront.core import objectives
 from hwfront.core.control import TIME_LIMIT, Control
+from hwfront.core.documents.blocks import Document
 from hwfront.core.evaluation import evaluate_given, with_one_design
 from hwfront.core.objectives import Objective
 from hwfront.core.results import Row
@@ -45,9 +46,7 @@ def read(
     seconds = None if time_limit is None else fields.read_value(TIME_LIMIT, time_limit, "time_limit", problems)
     if problems:
         raise InputError(*problems)
-    found, share = frontier.read(
-        ["power", "cost"] if names is None else names, frontier.DEFAULT_RESOLUTION if resolution is None else resolution
-    )
+    found, share = frontier.read(["power", "cost"] if names is None else names, resolution)
     aim = None if objective is None else objectives.load(objective)
     return Question(word, aim, None if names is None else found, share, seconds, Control(solver=solver).solver)
 
@@ -56,6 +55,9 @@ class _Unwatched(Control):
     """This control lets Ctrl-C stop a job, but shows no progress, since the batch shows its own."""
 
     def report(self, doing: str, share_done: float | None = None) -> None:
+        return
+
+    def show(self, so_far: Document) -> None:
         return
 
 

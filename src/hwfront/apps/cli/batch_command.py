@@ -65,7 +65,7 @@ def _grid(items: tuple[str, ...]) -> dict[str, list[Any]]:
 @click.option("--grid", metavar="KEY=A,B,C", multiple=True, help="Run at each value; with several, each combination.")
 @options.objective
 @click.option("--objectives", metavar="A,B[,C,D]", multiple=True, help="Of a front.")
-@click.option("--resolution", metavar="SHARE", help="Of a front.  [default: 0.5%]")
+@click.option("--resolution", metavar="SHARE", help="Of a front.  [default: 0.5%; 5% for four objectives]")
 @options.changes
 @click.option("--keep", metavar="SLOT[.FIELD]", multiple=True, help="In a search, leave this as [design] has it.")
 @click.option("--time-limit", metavar="TIME", help="For each job.")

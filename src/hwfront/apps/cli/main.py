@@ -107,11 +107,11 @@ def optimise(objective: str | None, maximise: str | None, **given: Any) -> None:
 
 @main.command()
 @click.option("--objectives", metavar="A,B[,C,D]", multiple=True, help="[default: power,area,cost]")
-@click.option("--resolution", default="0.5%", show_default=True, metavar="SHARE", help="0 lists the whole front.")
+@click.option("--resolution", metavar="SHARE", help="0 lists the whole front.  [default: 0.5%; 5% for four objectives]")
 @report_command.plot
 @options.scenario
 @options.output
-def frontier(objectives: tuple[str, ...], resolution: str, **given: Any) -> None:
+def frontier(objectives: tuple[str, ...], resolution: str | None, **given: Any) -> None:
     """Find the Pareto front over two to four objectives.
 
     \b

@@ -23,7 +23,7 @@ plot = click.option(
 @click.option("--sheet", is_flag=True, help="Write only the spec sheet, which prints on one A4 page.")
 @options.objective
 @click.option("--objectives", metavar="A,B[,C,D]", multiple=True, help="Those of the front.")
-@click.option("--resolution", metavar="SHARE", help="That of the front: by default 0.5%, or 5% for an LLM.")
+@click.option("--resolution", metavar="SHARE", help="Of the front: 0.5%, or 5% for LLMs, tasks or four objectives.")
 @options.scenario
 @options.output
 def report(

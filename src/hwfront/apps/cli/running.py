@@ -18,8 +18,10 @@ from typing import TYPE_CHECKING, Any, cast
 from hwfront.inputs.errors import InputError, Mistake, printable
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.live import Live
 
+    from hwfront.core.control import Operator
+    from hwfront.core.documents.blocks import Document
     from hwfront.core.results import Displayed
     from hwfront.inputs.fields import Data
     from hwfront.views.render import Format
@@ -60,9 +62,12 @@ def standard_streams() -> Iterator[None]:
         sys.exit(BAD_INPUT)
 
 
-def _progress_bar() -> Progress:
-    from rich.console import Console
+def _display(operator: Operator) -> Live:
+    """Return a display of what an operator is told: the designs so far, above a progress bar."""
+    from rich.console import Console, Group
+    from rich.live import Live
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.text import Text
 
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -70,7 +75,19 @@ def _progress_bar() -> Progress:
         TimeElapsedColumn(),
         TextColumn("Ctrl-C stops it"),
     )
-    return Progress(*columns, console=Console(stderr=True), transient=True)
+    bar = Progress(*columns, console=Console(stderr=True))
+    task, live = bar.add_task("working", total=None), Live(bar, console=bar.console, transient=True)
+
+    def show(so_far: Document) -> None:
+        from hwfront.views.text import as_text
+
+        live.update(Group(Text(as_text(so_far, bar.console.width)), bar) if so_far else bar)
+
+    operator.on_found = show
+    operator.on_progress = lambda doing, done: bar.update(
+        task, description=doing, completed=done or 0, total=None if done is None else 1
+    )
+    return live
 
 
 @contextlib.contextmanager
@@ -81,14 +98,10 @@ def _watched() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         operator = Operator(lambda _doing, _done: None)
         if sys.stderr.isatty():
-            bar = _progress_bar()
-            task = bar.add_task("working", total=None)
-            operator.on_progress = lambda doing, done: bar.update(
-                task, description=doing, completed=done or 0, total=None if done is None else 1
-            )
-            timer = threading.Timer(PATIENCE_SECONDS, bar.start)
+            live = _display(operator)
+            timer = threading.Timer(PATIENCE_SECONDS, live.start)
             timer.start()
-            stack.callback(lambda: bar.stop() if bar.live.is_started else None)
+            stack.callback(live.stop)
             stack.callback(timer.join)
             stack.callback(timer.cancel)
 

@@ -33,6 +33,8 @@ from hwfront.views import html
 TIME_LIMIT = 120.0
 """After this many seconds a search gives what it has, marked as unproven."""
 PROGRESS_SECONDS = 0.1
+_OPERATOR = Operator(lambda _doing, _share: None)
+"""A process does one job, and this is its operator."""
 
 
 @dataclass(frozen=True)
@@ -150,6 +152,11 @@ def prepare() -> None:
     import hwfront.solve.cpsat  # noqa: F401
 
 
+def stop() -> None:
+    """Ask this process's job to end, and to answer with what it has."""
+    _OPERATOR.interrupted = True
+
+
 def answer(site: Workspace, request: JobRequest, send: Callable[[Data], None]) -> Data:
     """Run a job, and return its last event, which is what it found or why it found nothing."""
     try:
@@ -171,7 +178,12 @@ def run(site: Workspace, request: JobRequest, send: Callable[[Data], None]) -> D
             last = time.monotonic()
             send({"doing": printable(doing), "share": share})
 
+    def show(so_far: Document) -> None:
+        if so_far:
+            send({"so_far": regions.region("document", content=so_far)})
+
     if sys.platform != "win32":
         os.nice(5)
-    OPERATOR.set(Operator(tell))
+    _OPERATOR.on_progress, _OPERATOR.on_found = tell, show if request.job in ("optimise", "front") else None
+    OPERATOR.set(_OPERATOR)
     return answer(site, request, send) | {"done": True}

@@ -44,3 +44,9 @@ class JobRequest(Message):
     objective: str = ""
     over: str = ""
     sentence: str = ""
+    name: str = ""
+    """The page makes up this name, by which it can ask the job to stop."""
+
+
+class StopRequest(Message):
+    name: Annotated[str, Field(min_length=1)]

@@ -29,7 +29,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from hwfront.apps.assistant import providers
 from hwfront.apps.web import jobs, regions
 from hwfront.apps.web.drafts import Workspace
-from hwfront.apps.web.messages import JobRequest, Message, State, ViewRequest
+from hwfront.apps.web.messages import JobRequest, Message, State, StopRequest, ViewRequest
 from hwfront.core.control import Control, Stopped
 from hwfront.core.processes import Processes
 from hwfront.inputs import fields, files, layers
@@ -90,6 +90,7 @@ class _RunningJobs:
 
     def __init__(self, site: Workspace) -> None:
         self.site, self.turns, self.ready = site, asyncio.Semaphore(MOST_JOBS), self._started()
+        self.by_name: dict[str, Processes] = {}
 
     @staticmethod
     def _started() -> Processes:
@@ -97,10 +98,17 @@ class _RunningJobs:
         pool.submit(jobs.prepare)
         return pool
 
+    def stop(self, name: str) -> bool:
+        """Ask a job to answer with what it has. Return whether there is such a job."""
+        if pool := self.by_name.get(name):
+            pool.call_at_once(jobs.stop)
+        return pool is not None
+
     async def events(self, request: JobRequest) -> AsyncIterator[str]:
         """Yield a job's events as lines of JSON. Its process ends when the page stops listening, which cancels it."""
         async with self.turns:
             mine, self.ready = self.ready, self._started()
+            self.by_name[request.name] = mine
             loop, events = asyncio.get_running_loop(), asyncio.Queue[Data | Future[Data]]()
             deadline = loop.time() + JOB_SECONDS
 
@@ -117,6 +125,7 @@ class _RunningJobs:
             except ChildProcessError as error:
                 last = _failure(f"The search ended with no answer, as {error}; it may need more memory.")
             finally:
+                self.by_name.pop(request.name, None)
                 mine.shutdown()
             yield f"{json.dumps(last)}\n"
 
@@ -156,13 +165,17 @@ def application(site: Workspace) -> ASGIApp:
         events = request.state.jobs.events(await _read(request, JobRequest))
         return StreamingResponse(events, media_type="application/x-ndjson")
 
+    async def stop(request: Request) -> Response:
+        is_running = request.state.jobs.stop((await _read(request, StopRequest)).name)
+        return Response(status_code=204 if is_running else 404)
+
     @contextlib.asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[dict[str, _RunningJobs]]:
         running = _RunningJobs(site)
         yield {"jobs": running}
         running.ready.shutdown()
 
-    posts = [Route(f"/{each.__name__}", each, methods=["POST"]) for each in (view, stamp, job)]
+    posts = [Route(f"/{each.__name__}", each, methods=["POST"]) for each in (view, stamp, job, stop)]
     return _guarded(Starlette(routes=[Route("/", page), Route("/live.js", script), *posts], lifespan=lifespan))
 
 

@@ -33,10 +33,11 @@ from hwfront.studies.front import selection
 from hwfront.studies.front.explorer import Explorer
 from hwfront.studies.front.front_chart import front_chart
 from hwfront.studies.search_result import SearchResult
+from hwfront.studies.so_far import FrontSoFar, resolution_proven
 
 MOST_POINTS_SHOWN = 12
 
-DEFAULT_RESOLUTION = 0.005
+DEFAULT_RESOLUTION, OF_FOUR_OBJECTIVES = 0.005, 0.05
 SMALL = 48
 """A front of no more points than this is found in one pass."""
 
@@ -143,8 +144,12 @@ class Frontier(SearchResult):
 
 
 def read(
-    objectives: object, resolution: object, among: Mapping[str, MetricSpec] = metrics.EVERY
+    objectives: object,
+    resolution: object,
+    among: Mapping[str, MetricSpec] = metrics.EVERY,
+    usual: float = DEFAULT_RESOLUTION,
 ) -> tuple[list[str], float]:
+    """Return the objectives and the resolution, which if None is the `usual` one, or coarser for four objectives."""
     problems: list[Mistake] = []
     words = objectives.replace(",", " ").split() if isinstance(objectives, str) else objectives
     names = []
@@ -153,6 +158,8 @@ def read(
             names.append(metrics.find(word, among).name)
     if not problems and not (2 <= len(names) <= 4 and len(set(names)) == len(names)):
         problems.append(Mistake("objectives", "give two to four different metrics, such as power,cost", names))
+    if resolution is None:
+        resolution = max(usual, OF_FOUR_OBJECTIVES) if len(names) == 4 else usual
     share = fields.read_value(fields.Number("share", 1e-12, 1, zero=True), resolution, "resolution", problems)
     if problems:
         raise InputError(*problems)
@@ -167,12 +174,7 @@ def _knee(values: Array) -> int | None:
     return int((((values - low) / np.where(span > 0, span, 1)) ** 2).sum(axis=0).argmin())
 
 
-def _complete_to(share: float, resolution: float) -> float:
-    """Return the resolution that a search has proven, given the share that it returned."""
-    return max(resolution, 1 / share - 1) if share else math.inf
-
-
-def _fill(space: Space, front: ParetoArchive, resolution: float, control: Control) -> float:
+def _fill(space: Space, front: ParetoArchive, resolution: float, control: Control, shown: FrontSoFar) -> float:
     """Fill in between the extremes, from coarse to fine. Return the resolution to which the front is complete."""
     points = np.maximum(front.vectors[: front.count], 1e-300)
     passes, front.most_points, reached = [resolution], SMALL, math.inf
@@ -183,15 +185,13 @@ def _fill(space: Space, front: ParetoArchive, resolution: float, control: Contro
     else:
         passes[:0] = [r for r in COARSER[1:2] if r > 2 * resolution]
     while passes:
-        doing = (
-            f"complete to {show(reached, 'share', 2)}; " if reached < math.inf else ""
-        ) + f"refining to {show(passes[0], 'share')}"
-        control.report(doing, 1 / (1 + len(passes)))
+        control.report(f"refining to {show(passes[0], 'share')}", 1 / (1 + len(passes)))
         goal = Coarsened(front, 1 + passes[0]) if passes[1:] else front
+        shown.goal, shown.reached = goal, min(shown.reached, reached)
         try:
             share = space.search(goal, control, front.designs if PLACEMENT in space.scenario.design else ())
             if share < math.inf:
-                return min(reached, _complete_to(share, passes[0]))
+                return min(reached, resolution_proven(share, passes[0]))
             if not front.designs:  # there is none at any resolution
                 return resolution
             reached = passes.pop(0)
@@ -200,12 +200,11 @@ def _fill(space: Space, front: ParetoArchive, resolution: float, control: Contro
     return reached
 
 
-def frontier(scenario: Scenario, objectives: object, resolution: object, control: Control) -> Frontier:
-    names, share = read(scenario.front if objectives is None else objectives, resolution, scenario.form.metrics)
-    aims.require_bounded(scenario, names)
-    space, front, proven = scenario.system.space(names), ParetoArchive(names, share), True
+def _search(space: Space, front: ParetoArchive, share: float, control: Control, shown: FrontSoFar) -> float | None:
+    """Find the extremes and what lies between. Return the resolution to which the front is complete, if any."""
+    names, proven = shown.names, True
     # With tasks to place an exact extreme can take longer than all the rest, so the extremes then come last.
-    reached = _fill(space, front, share, control) if PLACEMENT in scenario.design else None
+    reached = _fill(space, front, share, control, shown) if PLACEMENT in space.scenario.design else None
     for step, name in enumerate(names):  # each extreme exactly, then what lies between
         if control.stopped or (reached is not None and not front.designs):
             break
@@ -219,12 +218,21 @@ def frontier(scenario: Scenario, objectives: object, resolution: object, control
         if not same.any() and (proven or front.wants(vector[:, None])[0]):
             front.add(vector, best.design)
     else:
-        reached = _fill(space, front, share, control) if proven and reached is None else reached
+        reached = _fill(space, front, share, control, shown) if proven and reached is None else reached
     if reached is None and front.designs:  # it was stopped among the extremes, and a stopped search only gives a bound
-        reached = _complete_to(space.search(front, control), share)
-    proven, reached = proven and not control.stopped, None if reached == math.inf else reached
+        reached = resolution_proven(space.search(front, control), share)
+    return None if reached == math.inf else reached
 
-    proof = control.tally.proof(space.size)
+
+def frontier(
+    scenario: Scenario, objectives: object, resolution: object, control: Control, usual: float = DEFAULT_RESOLUTION
+) -> Frontier:
+    names, share = read(scenario.front if objectives is None else objectives, resolution, scenario.form.metrics, usual)
+    aims.require_bounded(scenario, names)
+    space, front = scenario.system.space(names), ParetoArchive(names, share)
+    with FrontSoFar(space, front, names, control) as shown:
+        reached = _search(space, front, share, control, shown)
+    proven, proof = not control.stopped, control.tally.proof(space.size)
     order = np.lexsort(front.vectors[::-1])
     values, points = front.vectors[: len(names), order], [verified(scenario, front.designs[i]) for i in order]
     given = verdicts.given_in_time(scenario, control)

@@ -259,8 +259,7 @@ def report(
         subject, feasible = subject_of("best", evaluate_design(scenario, optimum.best.assessment.design, True)), True
     if not sheet:
         if optimum is None or optimum.status != "infeasible":
-            usual = scenario.system.study_defaults.resolution
-            front = frontier(scenario, objectives, usual if resolution is None else resolution, control)
+            front = frontier(scenario, objectives, resolution, control, scenario.system.study_defaults.resolution)
         if subject:
             details = scenario.system.details(subject.evaluation, control)
             subject = replace(subject, headroom=margins.headroom(subject.explanation), **details)

@@ -185,6 +185,19 @@ function cancel() {
   byId("running").hidden = true;
 }
 
+// The first click asks the search for what it has. A second does not wait for that.
+async function stopSearch() {
+  const mine = searching;
+  const isFirst = !mine.isStopping;
+  mine.isStopping = true;
+  showProgress({});
+  const answers = isFirst && (await post("stop", { name: mine.name }).catch(() => null))?.ok;
+  if (!answers && searching === mine && !byId("running").hidden) {
+    cancel();
+    draw({ found: "" });
+  }
+}
+
 function dropAnswer() {
   cancel();
   asking?.abort();
@@ -192,23 +205,24 @@ function dropAnswer() {
   if (!shown.passes) searchTimer = setTimeout(() => search("optimise", false), QUIET_MS); // is anything possible?
 }
 
-function showProgress({ doing = "", share = null }) {
+function showProgress({ doing = "", share = null, so_far }) {
+  if (so_far) return draw({ found: so_far });
   const bar = byId("running").querySelector("progress");
   if (share === null) bar.removeAttribute("value");
   else bar.value = share;
-  byId("running").querySelector("span").textContent = doing;
+  byId("running").querySelector("span").textContent = searching.isStopping ? "stopping, to show what it has" : doing;
 }
 
 async function search(job, isAsked = true) {
   cancel();
-  const { signal } = (searching = new AbortController());
+  const { signal, name } = (searching = Object.assign(new AbortController(), { name: crypto.randomUUID() }));
   draw({ found: "" });
   showProgress({});
   byId("running").hidden = false;
-  const answer = await run(job, signal, showProgress);
+  const answer = await run(job, signal, showProgress, { name });
   if (signal.aborted) return;
   byId("running").hidden = true;
-  draw(answer.regions ?? {});
+  draw({ found: "", ...answer.regions });
   byId("found").append(...(answer.errors ?? []).map(complaint));
   if (isAsked && answer.regions?.conflict) byId("conflict").scrollIntoView();
 }
@@ -290,7 +304,7 @@ const BUTTONS = {
   copy: () => navigator.clipboard.writeText(byId("toml").value),
   stop: () => asking.abort(),
   ask,
-  cancel,
+  cancel: stopSearch,
 };
 
 document.addEventListener("click", ({ target }) => {

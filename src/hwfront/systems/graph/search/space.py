@@ -165,8 +165,9 @@ class NodeSpace(GraphSpace):
 
     def search(self, goal: Goal, control: Control, hints: Iterable[Design] = ()) -> float:
         hints = list(hints)
-        bounds = [
-            space.search(goal, control, [hint | {PROCESS: {"part": node}} for hint in hints])
-            for node, space in self._spaces.items()
-        ]
+        with control.pursuing(goal, lambda: 0.0):  # one node's bound says nothing of the nodes that still wait
+            bounds = [
+                space.search(goal, control, [hint | {PROCESS: {"part": node}} for hint in hints])
+                for node, space in self._spaces.items()
+            ]
         return min(bounds) if bounds else super().search(goal, control, hints)
