@@ -39,6 +39,14 @@ def test_the_address_holds_only_what_differs():
     assert view("radar", action={"design": design})["state"]["changes"]["design"]["dram"] == {"count": 6}
 
 
+def test_a_design_can_be_used_where_no_example_lies_beneath():
+    state, design = {"example": "none", "changes": hwfront.load("radar").to_dict()}, {"dram": {"count": 6}}
+    action = {"design": hwfront.evaluate("radar", design).design}
+    assert (
+        regions.view(SITE, ViewRequest(state=state, action=action))["state"]["changes"]["design"]["dram"]["count"] == 6
+    )
+
+
 def test_one_bad_field_does_not_hold_up_the_next():
     found = view("radar", edits=[(["workload", "rate"], "fast"), (["workload", "mtu"], "1500")])
     assert (found["taken"], found["state"]["changes"]) == (1, {"workload": {"mtu": 1500}})

@@ -149,7 +149,7 @@ def test_a_front_is_drawn_as_it_grows_and_cancel_keeps_it(tab):
     page.click("#cancel")
     expect(page.locator("#found")).to_contain_text("found before it was interrupted")
     expect(page.locator("#running")).to_be_hidden()
-    page.locator("#found button[data-action]").first.click()
+    page.locator("tr[data-design] td.r").first.click()
     expect(page.locator("#comparison table").first).to_be_visible()
 
 

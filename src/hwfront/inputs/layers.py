@@ -117,6 +117,8 @@ def top_layer(key: str, stack: tuple[Layer, ...]) -> int:
 
 def placed(problem: Mistake, stack: tuple[Layer, ...]) -> Mistake:
     """Return a problem with the name of the file that set its key, or the table around it."""
+    if not stack:
+        return problem
     key = problem.key
     while key and top_layer(key, stack) < 0:
         key = key.rpartition(".")[0]
