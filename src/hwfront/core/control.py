@@ -124,6 +124,8 @@ class Control:
         if problems:
             raise InputError(*problems)
         self.deadline = time.monotonic() + seconds
+        self._is_early_end = False
+        self._early_ends: list[Callable[[], bool]] = []
 
     @cached_property
     def pool(self) -> Processes | None:
@@ -151,6 +153,26 @@ class Control:
             if self.shares[goal] is share:
                 del self.shares[goal]
 
+    @contextlib.contextmanager
+    def leaving(self, share: float, unless: Callable[[], object] = lambda: False) -> Iterator[None]:
+        """Stop the work within early, when this share of its time is left, `unless` that says otherwise."""
+        start = time.monotonic()
+
+        def is_due() -> bool:
+            return time.monotonic() > start + (self.deadline - start) * (1 - share) and not unless()
+
+        self._early_ends.append(is_due)
+        try:
+            yield
+        finally:
+            self._early_ends.pop()
+
+    def resume(self) -> bool:
+        """Go on if the work was only stopped early, by `leaving`. Return whether it was."""
+        was_early, self._is_early_end = self._is_early_end and self.stopped == "time limit", False
+        self.stopped = None if was_early else self.stopped
+        return was_early
+
     def is_over(self) -> bool:
         if self.while_searching and self.operator and self.operator.on_found:
             self.while_searching()
@@ -158,6 +180,8 @@ class Control:
             self.stopped = "interrupted"
         elif self.stopped is None and time.monotonic() > self.deadline:
             self.stopped = "time limit"
+        elif self.stopped is None and any(ends() for ends in self._early_ends):
+            self.stopped, self._is_early_end = "time limit", True
         return self.stopped is not None
 
     def check(self) -> None:

@@ -18,15 +18,18 @@ from hwfront.core.design import COOLING, Design
 from hwfront.core.evaluation import evaluate_design
 from hwfront.core.objectives import Objective
 from hwfront.core.space import Space
-from hwfront.inputs import fields, units
+from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, listing
 from hwfront.inputs.fields import Data
 from hwfront.inputs.layers import Overrides, flags
-from hwfront.studies import relaxable, verdicts
+from hwfront.studies import near_miss, relaxable, verdicts
 from hwfront.studies.relaxable import Relaxable
 from hwfront.studies.search_result import Relaxation
 
 PRECISION = 0.01
+FIRST_LEAVES, NEAR_MISS_LEAVES = 0.7, 0.5
+"""An inquiry that has no way out when the first share of its time is left makes way for the search for a near miss.
+That leaves the second share of its own time for the inquiry to go on."""
 SWITCHES = ("limits.availability", "limits.practical")
 """A platform turns these on. A conflict names one that the user did not state only if no stated key is at fault."""
 
@@ -42,6 +45,8 @@ class _Inquiry:
         self.space, self.scenario, self.control = space, space.scenario, control
         self.known: dict[str, Design | None] = {"{}": None}
         self.hint: list[Design] = []
+        self.suspects = [each for each in relaxable.stated(self.scenario) if each.key not in SWITCHES]
+        """These demands are proven to be impossible together, though fewer may be."""
 
     def design(self, overrides: Overrides) -> Design | None:
         """Return a feasible design for the request with these changes, or None."""
@@ -69,6 +74,7 @@ class _Inquiry:
                 if not self.dropping([*dropped, demand]):
                     members.remove(demand)
                     dropped = [*dropped, demand]
+                    self.suspects = [each for each in self.suspects if each.key != demand.key]
             if len(members) == before:  # a second pass, as [search] may also widen a default range
                 return members, dropped
 
@@ -100,30 +106,21 @@ class _Inquiry:
     def _ease_number(self, demand: Relaxable, others: Overrides, dropped: Overrides, design: Design) -> _Way:
         number = demand.number
         assert number and number.value is not None
-        bounded = demand.constraint
-        metric = "utilisation" if bounded and bounded.metric == "load" else bounded.metric if bounded else ""
-        kind = replace(number.kind, whole=True) if metric in ("accelerators", "racks") else number.kind
+        bounded, kind = demand.constraint, demand.kind
 
         def holds(value: float) -> bool:
             return self.design(others | number.at(value)) is not None
 
         if bounded:
-            metric = bounded.searched[0] if bounded.searched else metric
             a = self.scenario.changed(others | dropped).system.assess(design)
-            shared = [c.figure for c in self.scenario.system.constraints if c.key == bounded.key]
-            reached = max(map(a.value, shared)) if demand.is_budget and demand.eases_upward else a[metric]
-            good = min(max(units.rounded(min(reached, kind.high), 4, demand.eases_upward), kind.low), kind.high)
-            bad = number.value
+            good, bad = demand.reached(self.scenario, a), number.value
         else:
             bad, found = bisection.gallop(kind, number.value, False, holds)
             good = dropped[demand.key] if found is None else found
         if not holds(good):
             return _Way(f"drop {demand.text}", dropped)
         value, _ = bisection.boundary(kind, good, bad, holds, 0 if kind.whole and bounded else PRECISION)
-        verb = "raise" if demand.eases_upward else "lower"
-        return _Way(
-            f"{verb} {number.name} from {number.show(number.value, 4)} to {number.show(value, 5)}", number.at(value)
-        )
+        return _Way(demand.easing_to(value), number.at(value))
 
     def _widen(self, demand: Relaxable, others: Overrides, design: Design) -> _Way | None:
         """Admit one more value to a searched field, or move the end of its span."""
@@ -239,10 +236,30 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
     If the search is stopped, they hold what was found until then.
     """
     space = space.changed(at) if at else space
-    inquiry, scenario = _Inquiry(space, control), space.scenario
-    is_proven = verdicts.is_proven_empty(space)
-    caveat = "" if is_proven else " That holds among the candidates, and proves nothing of others."
-    found: Data = {"reason": f"No design {scenario.work[0]} {scenario.request}.{caveat}", "relaxations": []}
+    inquiry, scenario, found = _Inquiry(space, control), space.scenario, Data(relaxations=[])
+    with control.leaving(FIRST_LEAVES, unless=lambda: found["relaxations"]):
+        _inquire(inquiry, objective, at, found)
+    if control.resume():
+        with control.leaving(NEAR_MISS_LEAVES):
+            near = near_miss.ways_out(space, control, at)
+        control.resume()
+        _inquire(inquiry, objective, at, found)  # it remembers each search that it finished
+        found["relaxations"] = found["relaxations"] or near
+    if "reason" not in found:
+        named = listing(demand.text for demand in reversed(inquiry.suspects))
+        doubt = "" if "conflict" in found else ". Some of those may play no part"
+        demands = f" with {named}{doubt}" if named else ""
+        found["reason"] = f"No design {scenario.work[0]} {scenario.request}{demands}.{_caveat(space)}"
+    return found
+
+
+def _caveat(space: Space) -> str:
+    return "" if verdicts.is_proven_empty(space) else " That holds among the candidates, and proves nothing of others."
+
+
+def _inquire(inquiry: _Inquiry, objective: Objective, at: Overrides | None, found: Data) -> None:
+    """Put the conflict, the reason and the ways out into `found` as they come."""
+    space, scenario, control = inquiry.space, inquiry.scenario, inquiry.control
     offered: list[Overrides] = []
 
     def add(way: _Way | None) -> None:
@@ -257,7 +274,7 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
         limits = relaxable.stated(scenario)
         defaults = [limit for limit in limits if limit.key in SWITCHES and not scenario.states(limit.key)]
         # Among candidates, wider ranges take many searches and still prove nothing, so [search] is taken as given.
-        restrictions = relaxable.restrictions(space) if is_proven else ()
+        restrictions = relaxable.restrictions(space) if verdicts.is_proven_empty(space) else ()
         candidates = [*restrictions, *(limit for limit in limits if limit not in defaults)]
         falls_short = any(space.shortfalls())  # then no budget is to blame, so those are the first to be let off
         members, rest = inquiry.conflict(sorted(candidates, key=lambda d: not (falls_short and d.is_budget)), [])
@@ -270,8 +287,9 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
             members, rest = inquiry.conflict(relaxable.burdens(scenario), rest)
             rest = [demand for demand in rest if demand in candidates] if len(members) == 1 else rest
             candidates = [*relaxable.burdens(scenario), *candidates][::-1]
+        inquiry.suspects = members
         found["conflict"] = list(dict.fromkeys(member.key for member in reversed(members))) or [scenario.work_key]
-        found["reason"] = inquiry.reason(members, rest) + caveat
+        found["reason"] = inquiry.reason(members, rest) + _caveat(space)
         for member in reversed(members):
             add(inquiry.ease(member, {}))
         if not found["relaxations"]:
@@ -280,4 +298,3 @@ def explain(space: Space, objective: Objective, control: Control, at: Overrides 
             add(way)
     except (Stopped, InputError):  # an eased request may be too large to search, and the verdict stands without it
         pass
-    return found

@@ -23,7 +23,7 @@ from hwfront.core.scenario import Scenario
 from hwfront.core.space import Space
 from hwfront.inputs.fields import Data
 from hwfront.inputs.units import percent, show
-from hwfront.studies import comparison, conflicts, shadow_prices, verdicts
+from hwfront.studies import comparison, conflicts, near_miss, shadow_prices, verdicts
 from hwfront.studies.comparison import Change, Difference
 from hwfront.studies.search_result import SearchResult
 from hwfront.studies.shadow_prices import Binding
@@ -71,7 +71,8 @@ class Optimum(SearchResult):
             return self.compose_conflict(page)
         page.append(self.status_verdict())
         if not (best := self.best):
-            return page.say(f"No design was found before {self.why_stopped}. That does not prove that there is none.")
+            page.say(f"No design was found before {self.why_stopped}. That does not prove that there is none.")
+            return page.extend(self.ways_out())
         self._compose_lead(page, best)
         page += map(paragraph, best.words.expected_error())
         if self.changes or not self.given:
@@ -166,8 +167,9 @@ def optimise(
     objectives.require_bounded(scenario, objective.leading)
     space, goal = scenario.system.space(objective.needs), Incumbent(objective.criteria)
     control.report("searching")
-    with BestSoFar(space, goal, control):
+    with BestSoFar(space, goal, control), near_miss.leaving_time(space, goal, control):
         bound = space.search(goal, control, [hint] if hint else [])
+    near = near_miss.in_the_time_left(space, control)
     given, proof = verdicts.given_in_time(scenario, control), control.tally.proof(space.size)
     status = status_of(space, goal, bound)
     found = None if goal.vector is None else float(goal.vector[0])
@@ -184,7 +186,7 @@ def optimise(
     if status == "unknown" and given and given.feasible and space.holds(given.assessment.design):
         return replace(result, status="feasible", best=given, stopped=control.stopped, left_out=space.left_out)
     if goal.design is None or goal.vector is None:
-        why = conflicts.explain(space, objective, control) if bound == math.inf else {}
+        why = conflicts.explain(space, objective, control) if bound == math.inf else {"relaxations": near}
         return replace(result, stopped=control.stopped, left_out=space.left_out, **why)
     best, score, binding = verified(scenario, goal.design), float(goal.vector[0]), []
     average = _at_average(scenario, objective, control)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from hwfront.core import grids
+from hwfront.core.assessment import Assessment
 from hwfront.core.choices import Choice, Span
 from hwfront.core.constraints import Constraint
 from hwfront.core.design import LAYOUT
@@ -15,6 +16,8 @@ from hwfront.core.keys import NumericKey, numeric_key
 from hwfront.core.rules import choice_in_words
 from hwfront.core.scenario import Scenario
 from hwfront.core.space import Space
+from hwfront.inputs import units
+from hwfront.inputs.fields import Number
 from hwfront.inputs.layers import Overrides
 from hwfront.inputs.stream_keys import Requirements
 
@@ -44,6 +47,30 @@ class Relaxable:
     @property
     def is_budget(self) -> bool:
         return bool(self.constraint and not self.constraint.is_limit and self.constraint.metric != "load")
+
+    @property
+    def kind(self) -> Number:
+        """This is the kind of its number, which is whole where it bounds a count."""
+        assert self.number
+        is_count = self.constraint and self.constraint.metric in ("accelerators", "racks")
+        return replace(self.number.kind, whole=True) if is_count else self.number.kind
+
+    def reached(self, scenario: Scenario, a: Assessment) -> float:
+        """Return the tightest value of a bound, to four digits, that an assessed design meets."""
+        bounded, kind = self.constraint, self.kind
+        assert bounded
+        metric = "utilisation" if bounded.metric == "load" else bounded.metric
+        metric = bounded.searched[0] if bounded.searched else metric
+        shared = [c.figure for c in scenario.system.constraints if c.key == bounded.key]
+        value = max(map(a.value, shared)) if self.is_budget and self.eases_upward else a[metric]
+        return min(max(units.rounded(min(value, kind.high), 4, self.eases_upward), kind.low), kind.high)
+
+    def easing_to(self, value: float) -> str:
+        """Return the change of its number to a value, in words."""
+        number = self.number
+        assert number and number.value is not None
+        verb = "raise" if self.eases_upward else "lower"
+        return f"{verb} {number.name} from {number.show(number.value, 4)} to {number.show(value, 5)}"
 
 
 def without(scenario: Scenario, demands: Iterable[Relaxable]) -> Overrides:

@@ -50,7 +50,7 @@ class Relaxation:
     flags: str
     """These are the same changes, to paste on a command line."""
     best: Evaluation = field(repr=False)
-    """This is the best design that the change allows."""
+    """This is the best design that the change allows, or for a near miss the best that was found."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

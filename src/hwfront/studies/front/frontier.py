@@ -26,9 +26,10 @@ from hwfront.core.scenario import Scenario
 from hwfront.core.space import Space
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake, listing, noting
+from hwfront.inputs.fields import Data
 from hwfront.inputs.units import counted, show
 from hwfront.solve.archive import COARSER, Coarsened, Crowded, ParetoArchive
-from hwfront.studies import conflicts, verdicts
+from hwfront.studies import conflicts, near_miss, verdicts
 from hwfront.studies.front import selection
 from hwfront.studies.front.explorer import Explorer
 from hwfront.studies.front.front_chart import front_chart
@@ -71,6 +72,7 @@ class Frontier(SearchResult):
         if self.points:
             page += map(paragraph, self.points[0].words.expected_error())
             page.append(OnPage(lambda: [Explorer(self)], self._as_tables()))
+        page += self.ways_out()
         return self.compose_limits(page, self.edges)
 
     @property
@@ -203,8 +205,10 @@ def _fill(space: Space, front: ParetoArchive, resolution: float, control: Contro
 def _search(space: Space, front: ParetoArchive, share: float, control: Control, shown: FrontSoFar) -> float | None:
     """Find the extremes and what lies between. Return the resolution to which the front is complete, if any."""
     names, proven = shown.names, True
-    # With tasks to place an exact extreme can take longer than all the rest, so the extremes then come last.
-    reached = _fill(space, front, share, control, shown) if PLACEMENT in space.scenario.design else None
+    reached = None
+    if PLACEMENT in space.scenario.design:  # an exact extreme can take longer than all the rest, so they come last
+        with near_miss.leaving_time(space, front, control):
+            reached = _fill(space, front, share, control, shown)
     for step, name in enumerate(names):  # each extreme exactly, then what lies between
         if control.stopped or (reached is not None and not front.designs):
             break
@@ -232,12 +236,14 @@ def frontier(
     space, front = scenario.system.space(names), ParetoArchive(names, share)
     with FrontSoFar(space, front, names, control) as shown:
         reached = _search(space, front, share, control, shown)
+    why: Data = {"relaxations": near_miss.in_the_time_left(space, control)}
     proven, proof = not control.stopped, control.tally.proof(space.size)
     order = np.lexsort(front.vectors[::-1])
     values, points = front.vectors[: len(names), order], [verified(scenario, front.designs[i]) for i in order]
     given = verdicts.given_in_time(scenario, control)
     not_searched = verdicts.not_searched(space, given, names, values / (1 + share) if proven else None)
-    why = conflicts.explain(space, Objective("cost", ("cost",)), control) if proven and not points else {}
+    if proven and not points:
+        why = conflicts.explain(space, Objective("cost", ("cost",)), control)
     return Frontier(
         scenario=scenario,
         status=verdicts.status_of_many(space, proven, bool(points)),
