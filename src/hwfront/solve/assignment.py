@@ -28,6 +28,12 @@ USUAL_COLUMNS = 300
 HOPELESS = 100.0
 """A limit counts as broken by at most this factor, so that an overloaded design can still be compared."""
 Work = Callable[[Indices, Indices], Array]
+Screen = Callable[[Array, Array], Mask]
+"""A screen marks the designs that are worth timing, from lower bounds on their figures and their Σ ln(overload)."""
+
+
+def _strain(overload: Array) -> Array:
+    return np.asarray(np.log(np.fmin(overload, HOPELESS)).sum(axis=0))
 
 
 @dataclass(eq=False)
@@ -49,6 +55,8 @@ class ColumnBlock:
     """
     least_added: Work
     """This takes entries of one use each, and returns what that use adds at least to any other entry of its option."""
+    is_timed: bool = False
+    """Columns of timing are slow to work out, so they are skipped for a design that the others show to be useless."""
 
     def __post_init__(self) -> None:
         size, hashed = math.prod(self.shape), np.random.default_rng(0).integers(1, 2**63, len(self.shape)) | 1
@@ -151,22 +159,44 @@ class AssignmentProblem:
             holds &= totals[evaluator.metrics.minimised(name, whole=False)] <= bound * (1 + TOLERANCE)
         return holds
 
-    def judge(self, genes: Indices, control: Control) -> Tried:
-        """Work out the exact figures of many designs."""
-        evaluator, places, options = self.evaluator, genes[: len(self.places)], genes[len(self.places) :]
-        totals, overload = np.zeros((len(evaluator.names), genes.shape[1])), np.ones((len(options), genes.shape[1]))
-        control.check()
-        for block in self.blocks:
+    def _add(self, is_timed: bool, genes: Indices, totals: Array, overload: Array, control: Control) -> None:
+        """Add the blocks of timing, or all the others, to the totals and the overloads of some designs."""
+        places, options = genes[: len(self.places)], genes[len(self.places) :]
+        for block in (block for block in self.blocks if block.is_timed == is_timed):
             digits = self.digits[block.slot][block.tasks[:, None], places[block.tasks]]
             values = block.values(digits, options[block.slot], control)
-            sums = block.columns.searchsorted(evaluator.sums)
+            sums = block.columns.searchsorted(self.evaluator.sums)
             totals[block.columns[:sums]] += values[:sums]
             totals[block.columns[sums:]] = np.maximum(totals[block.columns[sums:]], values[sums:-1])
             np.maximum(overload[block.slot], values[-1], out=overload[block.slot])
+
+    def judge(self, genes: Indices, control: Control, screen: Screen | None = None) -> Tried:
+        """Work out the exact figures of many designs. Those that a `screen` rejects fail, with infinite figures."""
+        evaluator, count = self.evaluator, genes.shape[1]
+        totals, overload = np.zeros((len(evaluator.names), count)), np.ones((len(self.options), count))
+        control.check()
+        self._add(False, genes, totals, overload, control)
+        if not (screen and evaluator.columns.is_timed):
+            return self._timed(genes, totals, overload, control)
+        at = np.flatnonzero(screen(np.nan_to_num(evaluator.values(totals, evaluator.figures)), _strain(overload)))
+        found = Tried(
+            genes,
+            np.full((len(evaluator.figures), count), np.inf),
+            np.zeros(count, dtype=bool),
+            np.full((len(evaluator.ceilings) + 1, count), math.log(HOPELESS)),
+        )
+        if len(at):
+            own = self._timed(genes[:, at], totals.take(at, axis=1), overload[:, at], control)
+            found.vectors[:, at], found.holds[at], found.strain[:, at] = own.vectors, own.holds, own.strain
+        return found
+
+    def _timed(self, genes: Indices, totals: Array, overload: Array, control: Control) -> Tried:
+        evaluator = self.evaluator
+        self._add(True, genes, totals, overload, control)
         vectors, limited, holds = evaluator.weigh(totals, whole=True)
         holds &= (overload <= 1).all(axis=0) & np.isfinite(vectors).all(axis=0)
         shares = np.fmin(limited / evaluator.bounds[: len(limited)], HOPELESS)
-        strain = np.vstack([np.log(np.maximum(shares, 1e-3)), np.log(np.fmin(overload, HOPELESS)).sum(axis=0)])
+        strain = np.vstack([np.log(np.maximum(shares, 1e-3)), _strain(overload)])
         return Tried(genes, vectors, holds, strain)
 
     def offer(self, tried: Tried, goal: Goal) -> None:

@@ -91,7 +91,8 @@ class PricedNode(Branch):
 
     @property
     def share(self) -> float:
-        return float(self._shares(self.search.scout.corners()).min(initial=1)) if self.search.goal.points.size else 0.0
+        share = float(self._shares(self.search.scout.corners()).min(initial=1)) if self.search.goal.points.size else 0.0
+        return share if share > FAR**-0.5 else 0.0  # a box's infinite side has no bound yet
 
     def rules_out(self, box: Array) -> bool:
         return self.scope.is_empty or bool(self._shares(box[:, None])[0] > 1)

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -41,16 +42,19 @@ CROWD = 3.0
 """In a random design, the tasks' common liking for some slots is on average this many times their own whim."""
 
 
+def _distances(vectors: Array, aims: Array) -> Array:
+    logs = safe_log(np.fmin(vectors[: len(aims)], 1e30)).clip(-50).reshape(len(aims), aims.shape[1], -1)
+    return np.asarray((logs - aims[..., None]).max(axis=0) + OTHERS * logs.sum(axis=0))
+
+
 def scores(seen: Tried, aims: Array, penalties: Array) -> Array:
     """Return max ln(objective / aim) + OTHERS × Σ ln(objective) + Σ penalty × strain, as (walkers, designs).
 
     `aims` and `penalties` have a column for each walker, and each walker has an equal run of the designs.
     """
-    walkers = aims.shape[1]
-    logs = safe_log(np.fmin(seen.vectors[: len(aims)], 1e30)).clip(-50).reshape(len(aims), walkers, -1)
+    walkers, found = aims.shape[1], _distances(seen.vectors, aims)
     sharpened = SHARP * seen.strain.astype(np.float32).reshape(len(penalties), walkers, -1)
     strain = (sharpened.clip(0) + np.log1p(np.exp(-np.abs(sharpened)))) / SHARP
-    found = (logs - aims[..., None]).max(axis=0) + OTHERS * logs.sum(axis=0)
     return np.asarray(found + np.einsum("lw,lwd->wd", penalties, strain)).round(7)  # so that no last digit decides
 
 
@@ -148,6 +152,14 @@ class WalkPlan:
     tries: int
     steps: int
     seed: int
+    kept: Array
+    """These are the objectives of the designs that the goal has already."""
+
+    def _is_of_use(self, most: Array, vectors: Array, overload: Array) -> Mask:
+        """Mark the designs that may score under their walker's `most`, or that may be feasible and beat the kept."""
+        may_be_taken = _distances(vectors, self.aims) + overload.reshape(len(most), -1) <= most[:, None]
+        is_covered = (vectors[: len(self.aims), None] >= self.kept[..., None]).all(axis=0).any(axis=0)
+        return np.asarray(may_be_taken.ravel() | ~(is_covered | (overload > 0)))
 
     def designs(self, problem: AssignmentProblem, control: Control) -> Iterator[Tried]:
         """Yield the designs that are tried at each step."""
@@ -159,15 +171,16 @@ class WalkPlan:
         penalties = np.full((len(problem.evaluator.ceilings) + 1, walkers), PENALTY)
         penalties[-1], here = 1.0, None
         for step in range(self.steps):
-            yield (seen := problem.judge(tried.reshape(len(tried), -1), control))
-            found, now = scores(seen, self.aims, penalties), np.full(walkers, np.inf)
+            now = scores(here, self.aims, penalties)[:, 0] if here else np.full(walkers, np.inf)
+            most = now + HEAT * (1 - step / self.steps) * moves.random.exponential(size=walkers)
+            yield (seen := problem.judge(tried.reshape(len(tried), -1), control, partial(self._is_of_use, most)))
+            found = scores(seen, self.aims, penalties)
             if here:
-                now = scores(here, self.aims, penalties)[:, 0]
                 found[(tried == here.genes[..., None]).all(axis=0)] = np.inf
             order = found.argsort(axis=1, kind="stable")[:, : 1 + min(tries // 8, 8)]
             best, tried = np.take_along_axis(found, order, axis=1), tried[:, each[:, None], order]
             is_gain = (tried != (here.genes[..., None] if here else tried)) & (best < now[:, None])
-            goes = best[:, 0] <= now + HEAT * (1 - step / self.steps) * moves.random.exponential(size=walkers)
+            goes = best[:, 0] <= most
             there = seen.take(each * tries + order[:, 0])
             here = Tried.joined([there, here or there]).take(each + walkers * ~goes)
             penalties[:-1] *= np.where(here.strain[:-1] > 0, UP, np.where(here.holds, DOWN, 1.0))

@@ -93,7 +93,8 @@ class Scout:
                 corners[:, at] = plans[at][1]
             elif leads and random.random() < AT_LOOSEST:
                 corners[:, at] = leads[random.integers(len(leads))][1]
-        return WalkPlan([genes for genes, _ in plans], corners, tries, steps, int(random.integers(2**31)))
+        starts = [genes for genes, _ in plans]
+        return WalkPlan(starts, corners, tries, steps, int(random.integers(2**31)), self.goal.points)
 
     def begin(self) -> None:
         """Make the first walk, here and now. A front will need more, so a worker sets out at once."""

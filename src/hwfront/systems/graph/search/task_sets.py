@@ -107,6 +107,7 @@ class _Columns:
             (*(len(slot.uses[task]) + 1 for task in self.tasks), len(slot.rows)),
             partial(self.values, self.certain),
             self.least_added,
+            is_timed=bool(modes),
         )
 
     def values(self, certain: list[int], digits: Indices, options: Indices, always_working: bool = False) -> Array:
