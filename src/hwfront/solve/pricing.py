@@ -129,7 +129,7 @@ class Program:
         )
         self._least_settings = np.array([settings[:, at[allowed[: len(at)]]].min(axis=1) for at, allowed in pairs]).T
         """Tangents are valid cuts only with the settings fixed, so they are taken at the least of each slot's."""
-        self._add(start.patterns)
+        self._add(start.patterns.astype(np.intp))
         self.best = self._priced(self.on_tangents, self.on_links)
         self._value = self.best.least if room else -math.inf
 
@@ -137,7 +137,8 @@ class Program:
     def basis(self) -> Basis:
         used = self.on_tangents * self.scales[self.figures] > 1e-4
         weights = sparse.csr_array(self.weights[used].reshape(-1, math.prod(self.weights.shape[1:])))
-        patterns = self.patterns[:, : self.patterns.shape[1] // 2].copy()
+        patterns = self.patterns[:, : self.patterns.shape[1] // 2]
+        patterns = patterns.astype(np.min_scalar_type(patterns.max(initial=0)))  # a long search keeps very many
         return Basis(patterns, self.figures[used], self.constants[used], weights, self.on_tangents[used], self.on_links)
 
     @property
