@@ -22,13 +22,13 @@ from hwfront.solve.assignment import AssignmentProblem, Tried
 from hwfront.solve.local_search import WalkPlan, nearest
 
 FIRST = 6, 256, 12
-USUAL = 32, 48, 18
+USUAL = 32, 128, 18
 """These are the walkers, the tries of each at a step, and the steps. The first walk is narrow, so as to end soon."""
 FROM_KEPT, FROM_LEADS = 0.4, 0.3
 """These shares of the walkers start from designs that the goal took, and from the proof's leads. The rest are new."""
 AT_LOOSEST = 0.6
 """This share of the new walkers aims where the proof's bound is loosest."""
-PAUSE = 70.0
+PAUSE = 110.0
 """The proof does this much work, in rounds of pricing, beside a walk. After one that finds nothing it does more."""
 SLOWING = 1.3
 
