@@ -4,6 +4,7 @@ HWFRONT_SEEDS=0:100 runs other seeds.
 """
 
 import random
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -11,12 +12,14 @@ import pytest
 import random_socs
 from conftest import few, seeds, stop_after
 from mixed_spaces import Space, brute_force, scores
+from scipy import sparse
 from spaces import pareto, same_points, vectors
 
 import hwfront
 from hwfront.core.control import Control
 from hwfront.core.goals import Incumbent
-from hwfront.solve import assignment, branch_and_price, scout
+from hwfront.solve import assignment, branch_and_price, pricing, scout
+from hwfront.solve.archive import ParetoArchive
 from hwfront.systems.graph.search import instance, placing, task_sets
 from hwfront.systems.graph.search.placing import PlacementSearch
 
@@ -69,10 +72,56 @@ def test_a_stopped_search_states_a_true_bound(seed, way, monkeypatch):
         if front.points:
             behind = (vectors(front.points, NAMES)[:, None] / exact).max(axis=2).min(axis=0).max() - 1
             assert behind <= front.complete_to + 1e-8
+            assert not 1e30 < front.complete_to < np.inf  # the stand-in for an infinite side is no bound
             bounds.append(front.complete_to)
         if best.best:
             assert best.best.metrics["area_mm2"] * (1 - best.gap) <= exact[:, 1].min() * (1 + 1e-8)
     assert not len(exact) or (bounds == sorted(bounds, reverse=True) and bounds[-1] < 1)
+
+
+def priced_root(seed):
+    """Return the root of a system's branch and price, and the least of each objective as a box."""
+    (scenario, exact), goal, control = system(seed), ParetoArchive(NAMES, 0), Control(workers=1)
+    space = scenario.system.space().instance
+    problem = PlacementSearch(space.relaxed(space.roots[0]), goal, control, None, None).sets.assignment
+    walker = scout.Scout(problem, goal, control, [], None)
+    walker.begin()
+    box = np.full(len(goal.criteria), np.inf)
+    box[:3] = exact.min(axis=0)
+    return branch_and_price.BranchAndPrice(walker, None).root(), box
+
+
+@np.errstate(all="ignore")
+def test_prices_that_weighed_a_side_which_is_now_infinite_give_the_bound_of_a_fresh_start():
+    root, box = priced_root(1)
+
+    def solved(box, start):
+        program = pricing.Program(root.scope, root.search.tables(*root.tabulated), root.search.links, box, start)
+        list(program.rounds())
+        return program
+
+    of_power, of_area = (np.where(np.arange(len(box)) == axis, 1.5 * box, np.inf) for axis in (0, 1))
+    start = solved(of_area, root.basis).basis
+    is_area = start.figures == 1
+    nearly_all_area = replace(  # a trace of weight is left on power, whose tangent is that it is at least nothing
+        start,
+        figures=np.append(start.figures, 0),
+        constants=np.append(start.constants, 0.0),
+        weights=sparse.vstack([start.weights, sparse.csr_array((1, start.weights.shape[1]))]),
+        on_tangents=np.append(start.on_tangents, 1e-5 / of_power[0]),
+    )
+    fresh = solved(of_power, root.basis).share
+    assert is_area.any() and 0.5 < fresh <= 1 / 1.5 + 1e-9
+    assert solved(of_power, nearly_all_area).share == pytest.approx(fresh, rel=0.05)
+
+
+@np.errstate(all="ignore")
+def test_a_box_that_old_prices_rule_out_leaves_no_solution_to_stand_for_other_boxes():
+    root, box = priced_root(1)
+    root._price(1.2 * box)
+    root.basis, root.scope = root.solutions[0].basis, root.tabulated[0]
+    root._price(0.3 * box)
+    assert root.rules_out(0.3 * box) and all(each.point[:3].min() > 0 for each in root.solutions)
 
 
 def has_a_choice(seed):

@@ -148,7 +148,8 @@ class PricedNode(Branch):
             scout.take_lead(tried, box)
             self.cuts[-1, -1] += missed
         point = np.where(np.isfinite(box), np.fmin(program.point, min(program.share, 1e9) * box), program.point)
-        self.solutions.append(_Solution(point, program.basis, program.dividing_gene()))
+        if program.mix.any() or not self.rules_out(box):  # the last prices alone may do, and then nothing was solved
+            self.solutions.append(_Solution(point, program.basis, program.dividing_gene()))
         scout.keep_pace(rounds)
         self.scope = self._narrowed(tables, program.best)
 

@@ -28,6 +28,11 @@ NEW = 10
 """Each round adds the cheapest pattern of so many options of each slot, and half as many more of the best option."""
 POOL = 8
 """Between two rounds the program keeps this many patterns for each of its equations, the cheapest."""
+LEAST_ROOM = 0.5
+"""Another box's prices are scaled to this one only if it keeps this share of their weight on the objectives.
+
+Where that weight was on a side that is infinite here, scaling would put them further off than all the rounds can reach.
+"""
 REACH = 0.01
 """At first a task's price may move by this share of the box in a round. It may move further while that pays."""
 ACCURACY, OF_THE_GAP = 3e-4, 0.02
@@ -114,6 +119,7 @@ class Program:
         self.weights: Array = start.weights.toarray().reshape(shape)[useful]
         """These are the tangents' weights, with the shape (tangents, columns, slots)."""
         room = float(start.on_tangents[useful] @ (self.limits[self.figures] * (self.figures < self.count)))
+        room = room if room >= LEAST_ROOM else 0.0
         self.on_tangents, self.on_links = start.on_tangents[useful] / (room or 1), start.on_links / (room or 1)
         """These are the best prices so far."""
         self.patterns: Indices = start.patterns[:, :0]
