@@ -121,14 +121,16 @@ def nsga(path: Path) -> None:
         most = np.append(problem.places, problem.options) - 1
         mutation = PM(prob=1.0, eta=3, vtype=float, repair=RoundingRepair())
         algorithm = NSGA2(400, sampling=IntegerRandomSampling(), crossover=UX(), mutation=mutation)
-        algorithm.setup(Soc(n_var=len(most), n_obj=3, n_ieq_constr=1, xl=0, xu=most + 1e-9), ("n_gen", 10**9), seed=1)
+        genes = Soc(n_var=len(most), n_obj=3, n_ieq_constr=1, xl=0, xu=most + 1e-9)
+        algorithm.setup(genes, termination=("n_gen", 10**9), seed=1)
         while behind(archive.points.T, ours) > 0.01 and time.monotonic() < start + PATIENCE * SECONDS:
             algorithm.next()
         best = best_known(path, seed, ours, archive.points.T)
+        spent = f"{time.monotonic() - start:.0f} s and {algorithm.evaluator.n_eval:,} designs"
         shares = (
             f"{behind(archive.points.T, ours):.1%} behind ours, {behind(archive.points.T, best):.1%} behind the best"
         )
-        print(f"seed {seed}: after {time.monotonic() - start:.0f} s, NSGA-II is {shares}", flush=True)
+        print(f"seed {seed}: after {spent}, NSGA-II is {shares}", flush=True)
 
 
 def farsi_system(path: Path) -> Document:
