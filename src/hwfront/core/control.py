@@ -143,6 +143,11 @@ class Control:
         if self.deadline == math.inf:
             self.deadline = time.monotonic() + seconds
 
+    @property
+    def on_found(self) -> "Callable[[Document], None] | None":
+        """This is given the designs so far, if anyone is watching for them."""
+        return self.operator.on_found if self.operator else None
+
     @contextlib.contextmanager
     def pursuing(self, goal: "Goal", share: Callable[[], float]) -> Iterator[None]:
         """Within this, `shares` has the goal. The outermost search of it counts, as an inner one covers only a part."""
@@ -174,7 +179,7 @@ class Control:
         return was_early
 
     def is_over(self) -> bool:
-        if self.while_searching and self.operator and self.operator.on_found:
+        if self.while_searching:
             self.while_searching()
         if self.operator and self.operator.interrupted:
             self.stopped = "interrupted"
@@ -200,7 +205,3 @@ class Control:
     def report(self, doing: str, share_done: float | None = None) -> None:
         if self.operator:
             self.operator.on_progress(doing, share_done)
-
-    def show(self, so_far: "Document") -> None:
-        if self.operator and self.operator.on_found:
-            self.operator.on_found(so_far)

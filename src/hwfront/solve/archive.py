@@ -45,6 +45,11 @@ def corners(points: Array) -> Array:
     return reduce(_without, points.T - TINY, np.full((len(points), 1), np.inf))
 
 
+def resolution_proven(share: float, resolution: float) -> float:
+    """Return the resolution that a search has proven, given the one that it aimed at and the share that it returned."""
+    return max(resolution, 1 / share - 1) if share else math.inf
+
+
 class _Ranks:
     """This index sorts points along each objective, and keeps a bitset of those below each rank.
 

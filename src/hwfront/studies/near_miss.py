@@ -7,6 +7,7 @@ design shows that the way out is enough. Nothing shows that a smaller change wou
 from __future__ import annotations
 
 import contextlib
+from functools import cache
 
 from hwfront.core import objectives
 from hwfront.core.control import Control
@@ -71,7 +72,8 @@ def ways_out(space: Space, control: Control, at: Overrides | None = None) -> lis
 
 def leaving_time(space: Space, goal: Goal, control: Control) -> contextlib.AbstractContextManager[None]:
     """Stop a search that has found nothing a little early, if a near miss could be looked for instead."""
-    return control.leaving(LAST_SHARE, unless=lambda: goal.points.size or not _bounds(space))
+    bounds = cache(lambda: _bounds(space))  # asked at every check once the time is nearly up, and never before
+    return control.leaving(LAST_SHARE, unless=lambda: goal.points.size or not bounds())
 
 
 def in_the_time_left(space: Space, control: Control) -> list[Relaxation]:

@@ -7,7 +7,6 @@ from typing import Any
 
 from hwfront.core import objectives
 from hwfront.core.control import TIME_LIMIT, Control
-from hwfront.core.documents.blocks import Document
 from hwfront.core.evaluation import evaluate_given, with_one_design
 from hwfront.core.objectives import Objective
 from hwfront.core.results import Row
@@ -54,10 +53,9 @@ def read(
 class _Unwatched(Control):
     """This control lets Ctrl-C stop a job, but shows no progress, since the batch shows its own."""
 
-    def report(self, doing: str, share_done: float | None = None) -> None:
-        return
+    on_found = None
 
-    def show(self, so_far: Document) -> None:
+    def report(self, doing: str, share_done: float | None = None) -> None:
         return
 
 

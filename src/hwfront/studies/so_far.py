@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -17,7 +19,7 @@ from hwfront.core.documents.charts import Chart, Mark, Panel, Series
 from hwfront.core.goals import Goal, Incumbent
 from hwfront.core.space import Space
 from hwfront.inputs.units import counted, show
-from hwfront.solve.archive import ParetoArchive
+from hwfront.solve.archive import ParetoArchive, resolution_proven
 
 PAUSE_SECONDS = 0.5
 MOST_SHARE = 0.03
@@ -32,17 +34,19 @@ class _SoFar(ABC):
         self.due = time.monotonic() + PAUSE_SECONDS
 
     def __enter__(self) -> Self:
-        self.control.while_searching = self._show_if_due
+        if on_found := self.control.on_found:
+            self.control.while_searching = partial(self._show_if_due, on_found)
         return self
 
     def __exit__(self, *_: object) -> None:
         self.control.while_searching = None
-        self.control.show(Document())
+        if on_found := self.control.on_found:
+            on_found(Document())
 
-    def _show_if_due(self) -> None:
+    def _show_if_due(self, on_found: Callable[[Document], None]) -> None:
         if (start := time.monotonic()) >= self.due:
             with np.errstate(all="ignore"):
-                self.control.show(self.document())
+                on_found(self.document())
             self.due = start + max(PAUSE_SECONDS, (time.monotonic() - start) / MOST_SHARE)
 
     def share_of(self, goal: Goal) -> float:
@@ -73,11 +77,6 @@ class BestSoFar(_SoFar):
             gap = f" Another design may be up to {show(1 - share, 'share', 2)} better." if 0 < share < 1 else ""
             page.say(("The best so far: ", CAUTION), f"{figures}.{gap}")
         return page
-
-
-def resolution_proven(share: float, resolution: float) -> float:
-    """Return the resolution that a search has proven, given the one that it aimed at and the share that it returned."""
-    return max(resolution, 1 / share - 1) if share else math.inf
 
 
 class FrontSoFar(_SoFar):

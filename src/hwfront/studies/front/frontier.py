@@ -28,13 +28,13 @@ from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake, listing, noting
 from hwfront.inputs.fields import Data
 from hwfront.inputs.units import counted, show
-from hwfront.solve.archive import COARSER, Coarsened, Crowded, ParetoArchive
+from hwfront.solve.archive import COARSER, Coarsened, Crowded, ParetoArchive, resolution_proven
 from hwfront.studies import conflicts, near_miss, verdicts
 from hwfront.studies.front import selection
 from hwfront.studies.front.explorer import Explorer
 from hwfront.studies.front.front_chart import front_chart
 from hwfront.studies.search_result import SearchResult
-from hwfront.studies.so_far import FrontSoFar, resolution_proven
+from hwfront.studies.so_far import FrontSoFar
 
 MOST_POINTS_SHOWN = 12
 
