@@ -48,7 +48,7 @@ def _may_exist(key: str, form: Form[Slot], stated: Data) -> bool:
     section, *rest = key.split(".")
     if section in ("workloads", "modes") and rest:
         return layers.get(stated, f"{section}.{rest[0]}") is not MISSING and rest[1:] in (
-            [name] for name in (*workload_tables.OWN_BUDGETS, "order")
+            [name] for name in (*workload_tables.OWN_BUDGETS, *workload_tables.Schedule.model_fields, "order", "limits")
         )
     if section in form.sections and rest:
         return rest[0] in form.sections[section].model_fields

@@ -16,6 +16,8 @@ from hwfront.inputs.stream_keys import Requirements, Stream
 from hwfront.loading import TOP_KEYS, form_of
 from hwfront.systems.components import KINDS
 from hwfront.systems.components.array import ArraySlot
+from hwfront.systems.components.engine import EngineKeys
+from hwfront.systems.components.kind import Level
 from hwfront.systems.graph import buying
 from hwfront.systems.graph.reading import FORM
 from hwfront.systems.graph.tables import task_tables, workload_tables
@@ -77,10 +79,12 @@ def _of_kind(kind: str) -> Data:
         "between": {"type": "array", "items": TEXT, "minItems": 2, "maxItems": 2},
         "per": PER.json_schema(),
         "duplex": {"type": "boolean", "default": True},
+        **_fields(EngineKeys),
+        "levels": _object({}, _object(_fields(Level))),
         "options": _object({}, {"anyOf": [_object(_fields(each.option)) for each in KINDS.values() if each.option]}),
     }
     budgets = {name: value for name, value in _fields(Requirements).items() if name in workload_tables.OWN_BUDGETS}
-    budgets["order"] = ORDER.json_schema()
+    budgets |= _fields(workload_tables.Schedule) | {"order": ORDER.json_schema()}
     task = _object(
         _fields(NetworkTask) | _fields(task_tables.Work) | _fields(task_tables.Transfer) | {"from": TEXT, "to": TEXT}
     )

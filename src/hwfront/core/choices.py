@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from hwfront.core.design import Entry
-from hwfront.core.metrics import MetricSpec
+from hwfront.core.metrics import ON_A_BATTERY, MetricSpec
 from hwfront.core.slots import Sockets
 from hwfront.inputs import fields, names
 from hwfront.inputs.errors import Mistake, noting
@@ -156,6 +156,11 @@ class Switches(InputTable):
     on_package: Annotated[Flag, "Whether a design may use a host link that needs the host on the same package."] = False
 
 
+def _bare_end(metric: str) -> str:
+    """Return the end of a limit that a bare value gives. Nobody wants a battery to last at most a day."""
+    return "min" if metric in ON_A_BATTERY else "max"
+
+
 @dataclass(frozen=True, eq=False)
 class Limits:
     switches: Switches
@@ -165,7 +170,8 @@ class Limits:
         return self.bounds.get(metric, Span()).max or math.inf
 
     def to_dict(self) -> Data:
-        bounds = {name: span.max if span.min is None else span.to_dict() for name, span in self.bounds.items()}
+        bounds = {name: span.to_dict() for name, span in self.bounds.items()}
+        bounds |= {name: ends[end] for name, ends in bounds.items() for end in ends if [*ends] == [_bare_end(name)]}
         return {**bounds, **dict(self.switches)}
 
 
@@ -179,7 +185,7 @@ def read_limits(document: object, metrics: Mapping[str, MetricSpec], widened: Da
         if isinstance(value, dict):
             span = read_span(value, kind, key, problems)
         else:
-            span = Span(max=fields.read_value(kind, value, key, problems))
+            span = Span(**{_bare_end(name): fields.read_value(kind, value, key, problems)})
         if span != Span():
             bounds[name] = span
     switches = widened | {name: value for name, value in stated.items() if name not in metrics}

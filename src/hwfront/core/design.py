@@ -7,6 +7,7 @@ from typing import Any
 from hwfront.inputs.fields import Data
 
 LAYOUT, PACKAGE, COOLING, PLACEMENT, PROCESS = "layout", "package", "cooling", "placement", "process"
+LEVELS = "levels"
 ACCELERATOR, COMPUTE, SRAM, FABRIC, DRAM = "accelerator", "compute", "sram", "interconnect", "dram"
 
 Entry = Mapping[str, Any]

@@ -14,7 +14,7 @@ from hwfront.core.assessment import Assessment
 from hwfront.core.design import Design
 from hwfront.core.documents.blocks import QUIET, Document, Verdict, paragraph, pass_or_fail, reasons_of
 from hwfront.core.documents.description import Description
-from hwfront.core.findings import Component, Note, Violation
+from hwfront.core.findings import WORST_CASE, Component, Note, Violation
 from hwfront.core.metrics import by_key
 from hwfront.core.results import Judgement, Row, internal, where_it_applies
 from hwfront.core.scenario import Scenario
@@ -60,6 +60,7 @@ class Evaluation(Judgement):
 
     def to_dict(self) -> Data:
         document = super().to_dict()
+        document["warnings"] += [n.message for n in self.notes if (n.topic, n.level) == (WORST_CASE, "problem")]
         if not self.scenario.is_given(self.assessment.design):
             document["scenario"]["design"] = document["design"]  # a search's answer: record the design that was judged
         return document

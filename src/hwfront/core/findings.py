@@ -11,6 +11,10 @@ class Note:
     message: str
 
 
+WORST_CASE = "worst case"
+"""A problem of this topic is also a warning, since it qualifies a pass."""
+
+
 def note(topic: str, is_problem: bool, message: str, advice: str = "") -> Note:
     """Return a note, which gives the advice only if it is about a problem."""
     return Note(topic, "problem", f"{message}{advice}") if is_problem else Note(topic, "info", message)

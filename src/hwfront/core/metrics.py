@@ -62,6 +62,10 @@ FOR_ITEMS = {
 """These replace their namesakes where the first workload is one of tasks."""
 
 
+ON_A_BATTERY = {"battery_life": MetricSpec("battery_life", "battery_life_s", "battery life", "life", "rises", True)}
+"""A graph has this where it states a battery."""
+
+
 def for_several(among: Mapping[str, MetricSpec], first: str) -> dict[str, MetricSpec]:
     """Return the metrics of a system of several workloads, with labels that say whose each figure is."""
     labels = {"latency": "slowest latency", "max_rate": f"most {first}, all scaled"}
@@ -96,7 +100,7 @@ TRAINING = _for_tokens(
     MetricSpec("days", "days", "time", "days", "stays"),
     MetricSpec("run_cost", "run_cost_usd", "run cost", "usd", "rises"),
 )
-EVERY = TRAINING | SERVING | METRICS
+EVERY = TRAINING | SERVING | METRICS | ON_A_BATTERY
 
 _SPELLINGS = {"utilization": "utilisation"} | {m.key: m.name for m in EVERY.values() if m.key != m.name}
 

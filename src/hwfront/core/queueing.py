@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hwfront.core.arrays import Array, Column
+from hwfront.core.arrays import TOLERANCE, Array, Column, Mask
 
 
 def lognormal_excess(cv: Array, z: Column) -> Array:
@@ -13,6 +13,11 @@ def lognormal_excess(cv: Array, z: Column) -> Array:
     variance = np.log1p(cv * cv)
 
     return np.asarray(np.maximum(np.expm1(z * np.sqrt(variance) - variance / 2), 0.0))
+
+
+def arrivals(span: Array, period: Array, is_closed: Mask | bool = False) -> Array:
+    """Return the most clockwork arrivals in a span: ⌈span / period⌉, or ⌊span / period⌋ + 1 if it is closed."""
+    return np.asarray(np.floor(span / period * np.where(is_closed, 1 + TOLERANCE, 1 - TOLERANCE)) + 1)
 
 
 def tail_decay(load: Array, arrival_cv: Column, cv: Array) -> Array:

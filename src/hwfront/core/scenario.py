@@ -363,6 +363,8 @@ class Mode:
     """This is the mode's share of the time."""
     workloads: Mapping[str, float]
     """This maps each workload that runs to the multiple of its rate."""
+    limits: Mapping[str, float] = field(default_factory=dict)
+    """This maps a metric to the most that it may be in this mode."""
 
 
 OF_A_NODE = ("pj_per_op", "tops_per_mm2")
@@ -370,4 +372,6 @@ OF_A_NODE = ("pj_per_op", "tops_per_mm2")
 
 
 def percentile_in_words(needs: InputTable) -> str:
+    if dict(needs).get("deadline") == "guaranteed":
+        return "worst case"
     return f"p{dict(needs)['percentile']:.10g}" + (", hard" if dict(needs).get("deadline") == "hard" else "")

@@ -57,7 +57,9 @@ def as_toml(document: Data, form: Form[Slot], defaults: tuple[str, ...] = ()) ->
             lines += ["", f"[{section}.{_key(name)}]"]
             for key, value in entry.items():
                 each = (
-                    {f"{key}.{_key(n)}": v for n, v in value.items()} if key in ("options", "tasks") else {key: value}
+                    {f"{key}.{_key(n)}": v for n, v in value.items()}
+                    if key in ("options", "levels", "tasks")
+                    else {key: value}
                 )
                 lines += [f"{dotted} = {inline(item, None)}" for dotted, item in each.items()]
     for catalog in document.get("catalog", []):

@@ -156,11 +156,16 @@ class Stream(InputTable):
         return self.peer_up > 0 or self.peer_out > 0
 
 
+BUDGET = Number("seconds", 1e-12, 1e9)
+
+
 class Requirements(InputTable):
-    latency: Annotated[float | None, Number("seconds", 1e-12, 1e9), "The budget for one block or item."] = None
-    deadline: Annotated[str, Word(("soft", "hard")), "A `hard` deadline assumes that all stages are slow at once."] = (
-        "soft"
-    )
+    latency: Annotated[float | None, BUDGET, "The budget for one block or item."] = None
+    deadline: Annotated[
+        str,
+        Word(("soft", "hard", "guaranteed")),
+        "A `hard` deadline assumes that all stages are slow at once, and a `guaranteed` one holds for the worst case.",
+    ] = "soft"
     percentile: Annotated[Percentile, "The percentile at which the latency is judged."] = 99.0
     ceiling: Annotated[Share, "The most that any part may be loaded at peak."] = 0.8
     ceilings: Annotated[
@@ -182,6 +187,9 @@ class Requirements(InputTable):
     ] = 0.3
     confidence: Annotated[
         float | None, SHARE, "The least chance of staying under the ceiling, with the catalogue's capacities uncertain."
+    ] = None
+    battery: Annotated[
+        float | None, Number("joules", 1e-6, 1e15), "The energy of the battery, which gives the metric `battery_life`."
     ] = None
 
     def ceiling_of(self, slot: str) -> float:

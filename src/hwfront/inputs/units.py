@@ -21,6 +21,7 @@ Dimension = Literal[
     "share",
     "percentile",
     "days",
+    "life",
     "celsius",
     "volts",
     "plain",
@@ -39,6 +40,7 @@ EXAMPLES: dict[Dimension, str] = {
     "share": 'a share such as 0.8 or "80%"',
     "percentile": 'a percentile such as 99.9 or "p99.9"',
     "days": "a number of days, such as 60",
+    "life": 'a time such as "24 h" or "7 days"',
     "celsius": 'a temperature such as 95 or "95 °C"',
     "volts": 'a voltage such as 0.65 or "650 mV"',
     "plain": "a number",
@@ -84,7 +86,7 @@ _UNITS: dict[Dimension, dict[str, Decimal]] = {
         unit: factor for symbol in ("op", "ops", "OP", "FLOP") for unit, factor in _prefixed(symbol, "kMGTP").items()
     },
     "watts": {**_prefixed("W", "µmkMG"), "w": Decimal(1), "kw": Decimal(1000)},
-    "joules": {**_prefixed("J", "pnµmkMGT"), "Wh": Decimal(3600), "kWh": Decimal(3_600_000)},
+    "joules": {**_prefixed("J", "pnµmkMGT"), "mWh": Decimal("3.6"), "Wh": Decimal(3600), "kWh": Decimal(3_600_000)},
     "mm2": {"mm2": Decimal(1), "mm²": Decimal(1), "mm^2": Decimal(1), "cm2": Decimal(100), "cm²": Decimal(100)},
     "usd": {**_prefixed("", "kM"), **_prefixed("USD", "kM")},
     "share": {"%": Decimal("0.01")},
@@ -94,6 +96,7 @@ _UNITS: dict[Dimension, dict[str, Decimal]] = {
     "days": {"d": Decimal(1), "week": Decimal(7), "h": 1 / Decimal(24)},
     "plain": {},
 }
+_UNITS["life"] = _UNITS["seconds"] | {"week": Decimal(7 * 86400)}
 _SHOWN: dict[Dimension, tuple[str, str]] = {
     "bytes": ("B", "kMGTPE"),
     "rate": ("B/s", "kMGTPE"),
@@ -208,6 +211,8 @@ def show(value: float | None, dimension: Dimension, digits: int = 3) -> str:
         return f"${value:.2f}" if 1 <= abs(value) < 100 and digits == 3 else f"${figure(value, digits)}"
     if dimension == "share":
         return f"{figure(100 * value, digits)} %"
+    if dimension == "life":
+        return f"{figure(value / 3600, digits)} h" if value < 100 * 3600 else show(value / 86400, "days", digits)
     if dimension == "days" and figure(value, digits) == "1":
         return "1 day"
     return figure(value, digits) + {"mm2": " mm²", "days": " days", "celsius": " °C", "volts": " V"}.get(dimension, "")
@@ -215,7 +220,7 @@ def show(value: float | None, dimension: Dimension, digits: int = 3) -> str:
 
 def spell(value: float, dimension: Dimension) -> str | float:
     """Return a quantity for a file: with a unit where that reads back as exactly the same number."""
-    if dimension in _SHOWN and value:
+    if (dimension in _SHOWN or dimension == "life") and value:
         text = show(value, dimension, digits=12).replace("µ", "u").replace(",", "")
         if parse(text, dimension) == value:
             return text

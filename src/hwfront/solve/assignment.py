@@ -27,6 +27,8 @@ MOST_ADDRESSES = 2**18
 USUAL_COLUMNS = 300
 HOPELESS = 100.0
 """A limit counts as broken by at most this factor, so that an overloaded design can still be compared."""
+NEAR = 1.2
+"""A design is refined unless its bounds already break a limit by more than this factor."""
 Work = Callable[[Indices, Indices], Array]
 Screen = Callable[[Array, Array], Mask]
 """A screen marks the designs that are worth timing, from lower bounds on their figures and their Σ ln(overload)."""
@@ -129,14 +131,17 @@ class AssignmentProblem:
         is_idle: Sequence[Mask],
         blocks: Sequence[ColumnBlock],
         design: Callable[[Indices], Design],
+        refine: Callable[[Indices, Array], None] | None = None,
     ) -> None:
         """`base` has the columns before any task is placed, and `places` says how many places each task has.
 
         `digits` has the shape (slots, tasks, places). Each slot's options are `entries` of the base, from the weakest
-        to the strongest, and `is_idle` marks those that can carry nothing.
+        to the strongest, and `is_idle` marks those that can carry nothing. If some columns only bound a figure
+        from below, `refine` takes the genes and the totals of designs, and makes those totals exact.
         """
         self.base, self.evaluator, self.digits, self.places = base, base.evaluator, digits, places
         self.entries, self.is_idle, self.blocks, self.design = entries, is_idle, blocks, design
+        self.refine = refine
         self.options: Indices = np.array([len(each) for each in is_idle])
         self.is_place: Mask = np.arange(digits.shape[2]) < places[:, None]
         self.bulk = max(len(self.evaluator.names) / USUAL_COLUMNS, 1)
@@ -194,7 +199,13 @@ class AssignmentProblem:
         evaluator = self.evaluator
         self._add(True, genes, totals, overload, control)
         vectors, limited, holds = evaluator.weigh(totals, whole=True)
-        holds &= (overload <= 1).all(axis=0) & np.isfinite(vectors).all(axis=0)
+        fits = (overload <= 1).all(axis=0)
+        if self.refine and len(
+            at := np.flatnonzero(fits & (limited <= NEAR * evaluator.bounds[: len(limited)]).all(axis=0))
+        ):
+            self.refine(genes[:, at], exact := totals[:, at])
+            vectors[:, at], limited[:, at], holds[at] = evaluator.weigh(exact, whole=True)
+        holds &= fits & np.isfinite(vectors).all(axis=0)
         shares = np.fmin(limited / evaluator.bounds[: len(limited)], HOPELESS)
         strain = np.vstack([np.log(np.maximum(shares, 1e-3)), _strain(overload)])
         return Tried(genes, vectors, holds, strain)

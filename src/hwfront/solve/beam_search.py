@@ -59,8 +59,11 @@ def extended(
     step = max(1, PIECE // size)
     for start in range(0, totals.shape[1], step):
         grown = problem.replacing(totals[:, start : start + step], problem.minima, problem.entries(slot))
-        vectors, limited, holds = evaluator.weigh(grown, whole)
+        vectors, limited, holds = (evaluator.quick or evaluator).weigh(grown, whole)
         alive = np.flatnonzero(holds & goal.wants(vectors))
+        if evaluator.quick and len(alive):
+            vectors[:, alive], limited[:, alive], holds = evaluator.weigh(grown[:, alive], whole)
+            alive = alive[holds & goal.wants(vectors[:, alive])]
         strain = (limited.take(alive, axis=1) / evaluator.bounds[: len(limited)]).sum(axis=0)
         pieces.append((alive + start * size, grown.take(alive, axis=1), vectors.take(alive, axis=1), strain))
     index, totals, vectors, strain = (np.concatenate(part, axis=-1) for part in zip(*pieces, strict=True))

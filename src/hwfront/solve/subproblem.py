@@ -34,6 +34,12 @@ class ColumnSet:
     is_timed: bool
     """This says whether any is a column of timing, which takes longer to work out."""
 
+    def after(self, sums: Sequence[str]) -> ColumnSet:
+        """Return the set behind some more columns that add, which a figure that is not convex reads."""
+        count, (rows, columns) = len(sums), self.signs.shape
+        signs = np.block([[np.eye(count), np.zeros((count, columns))], [np.zeros((rows, count)), self.signs]])
+        return replace(self, names=(*sums, *self.names), sums=self.sums + count, signs=signs, is_convex=False)
+
 
 @dataclass(frozen=True, eq=False)
 class Evaluator:
@@ -47,6 +53,8 @@ class Evaluator:
     ceilings: tuple[tuple[str, float], ...]
     floors: tuple[tuple[str, float], ...]
     """These are lower limits. They are not monotone, so they wait for whole designs."""
+    quick: Evaluator | None = None
+    """If this evaluator is slow, a quick one gives lower bounds from the same totals."""
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -167,7 +175,7 @@ class Subproblem:
     @once
     def alone(self) -> tuple[Array, Mask]:
         """These are each option's figures with the best of every other slot, and whether the limits may hold."""
-        evaluator, every = self.evaluator, slice(None)
+        evaluator, every = self.evaluator.quick or self.evaluator, slice(None)
         vectors, holds = evaluator(self.replacing(self.ideal, self.minima, every), whole=False)
         if evaluator.floors and not self.is_open:
             holds &= evaluator.may_reach_floors(

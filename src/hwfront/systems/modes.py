@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection
 from typing import Annotated, Any
 
+from hwfront.core.metrics import METRICS
 from hwfront.core.scenario import Mode
 from hwfront.inputs import fields, names
 from hwfront.inputs.errors import Mistake, listing, noting
@@ -25,16 +26,30 @@ class ModeTable(InputTable):
     workloads: Annotated[
         Any, ReadApart(("array", "object")), "The workloads that run, as a list or each with a multiple of its rate."
     ]
+    limits: Annotated[Any, ReadApart(("object",)), "The most `power` or `full_load` that a graph may draw in it."] = (
+        None
+    )
 
 
-def read_modes(stated: Data, workloads: list[str], problems: list[Mistake]) -> tuple[Mode, ...]:
+LIMITED = {"power": "watts", "full_load": "full_w"}
+"""A mode may limit these metrics, each of which reads one column that differs by mode."""
+
+
+def read_modes(
+    stated: Data, workloads: list[str], problems: list[Mistake], has_limits: bool = False
+) -> tuple[Mode, ...]:
     if "modes" not in stated:
         return (Mode("always", 1.0, dict.fromkeys(workloads, 1.0)),)
     modes, before = [], len(problems)
     for name, value in fields.table(stated["modes"], "modes", problems).items():
         table, key = fields.read_table(ModeTable, value, f"modes.{name}", problems), f"modes.{name}.workloads"
         running = read_workloads(dict(table).get("workloads", []), workloads, MULTIPLE, key, problems)
-        modes.append(Mode(name, dict(table).get("share", 0.0), running))
+        key, written = f"modes.{name}.limits", {} if table.limits is None else table.limits
+        if written and not has_limits:
+            problems.append(Mistake(key, "applies to streams and tasks; use [limits] for the whole fleet", written))
+        known = fields.known_keys(fields.table(written, key, problems), list(LIMITED), key, problems)
+        limits = {n: fields.read_value(METRICS[n].kind, value, f"{key}.{n}", problems) for n, value in known.items()}
+        modes.append(Mode(name, dict(table).get("share", 0.0), running, limits))
     if len(problems) == before:
         if not math.isclose(total := sum(mode.share for mode in modes), 1, abs_tol=1e-6):
             shares = listing([f"{mode.name} {mode.share:g}" for mode in modes]) or "none"

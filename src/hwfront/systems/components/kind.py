@@ -8,17 +8,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from hwfront.core import grids
 from hwfront.core.design import Entry
 from hwfront.core.findings import Note
 from hwfront.core.slots import Role, Slot
-from hwfront.inputs.fields import Count, CountOrNone, Data, InputTable, Text
+from hwfront.inputs.fields import Count, CountOrNone, Data, InputTable, Number, Text
 from hwfront.inputs.parts import Part
 from hwfront.inputs.stream_keys import Stream
 from hwfront.systems.components.practical_limits import HostRule, Practice
 from hwfront.systems.components.table import Options, OptionTable, Site
+from hwfront.systems.work.flows import Scheduler
 
 P = TypeVar("P", bound=Part)
 
@@ -77,6 +79,19 @@ class Removable(Counted):
     """A count of 0 leaves it off the chip."""
 
 
+FULL = "full"
+"""Every engine has this level, whose factors are all 1."""
+FACTOR = Number("share", 1e-3, 100)
+
+
+class Level(InputTable):
+    """A level is a clock and a voltage at which an engine can run, as factors on the figures of any of its options."""
+
+    speed: Annotated[float, FACTOR, "The factor on the engine's speed, and on its port's."] = 1.0
+    energy: Annotated[float, FACTOR, "The factor on the energy of each operation and each byte."] = 1.0
+    power: Annotated[float, FACTOR, "The factor on its power at rest."] = 1.0
+
+
 class Kind(Slot):
     """Subclass this, override what differs, and add an instance to `components.KINDS`."""
 
@@ -94,6 +109,12 @@ class Kind(Slot):
     """This says whether its first delay comes before the accelerator, so that its jitter bunches blocks up."""
     ledgers: ClassVar[tuple[str, ...]] = ("",)
     """These head each of its first channels that has overheads of its own."""
+    is_separate = False
+    """This says whether each of its units runs its own tasks."""
+    scheduler = Scheduler.FIFO
+    """This says how it orders its computing."""
+    levels: Mapping[str, Level] = MappingProxyType({})
+    """These are the levels that it has besides the full one."""
 
     def table(self, options: Options, site: Site) -> OptionTable:
         return OptionTable()
@@ -173,6 +194,27 @@ def at_rest(options: Options) -> Data:
     return {column: options["count"] * options.figure(figure) for column, figure in figures.items()}
 
 
+class LevelsSlot(Kind):
+    """This is the entry of a design that gives each engine's level. Its keys are the scenario's modes."""
+
+    name, role, fields = "levels", "plan", InputTable
+
+    def describe(self, entry: Entry) -> str:
+        where = {mode: f" in {mode}" if len(entry) > 1 else "" for mode in entry}
+        own = (
+            f"{e} {level}{where[mode]}"
+            for mode, levels in entry.items()
+            for e, level in levels.items()
+            if level != FULL
+        )
+        return ", ".join(own) or f"all {FULL}"
+
+
+def engine_of(place: Entry) -> str:
+    """Return where a task runs, such as `npu` or `cpu unit 2`."""
+    return f"{place['on']} unit {place['unit']}" if "unit" in place else str(place["on"])
+
+
 class PlacementSlot(Kind):
     """This is the entry of a design that says where each task runs. Its keys are the scenario's workloads."""
 
@@ -180,7 +222,7 @@ class PlacementSlot(Kind):
 
     def describe(self, entry: Entry) -> str:
         return ", ".join(
-            f"{task} on {place['on']}" + (f" in {place['memory']}" if "memory" in place else "")
+            f"{task} on {engine_of(place)}" + (f" in {place['memory']}" if "memory" in place else "")
             for tasks in entry.values()
             for task, place in tasks.items()
         )

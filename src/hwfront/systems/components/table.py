@@ -90,6 +90,8 @@ class Site:
     """This is the width of the values in the accelerator's array, if it has one."""
     accelerator_resident: float = 0.0
     """All workloads together keep this many bytes on one accelerator."""
+    units: int = 1
+    """Tasks may be placed on this many separate units of it."""
 
     def traffic(self, *directions: Direction) -> float:
         """Return the bytes through this component for each unit of work, in these directions or in all."""
@@ -190,6 +192,8 @@ class OptionTable:
     """This is 1 / the bytes that a host's memory holds."""
     holds: Column = math.inf
     """It holds this many bytes."""
+    refuses: Mask | bool = False
+    """This marks the options that cannot do this work at all, such as those with too few units."""
     settings: Mapping[str, Column] = field(default_factory=dict)
     """These are columns that scale other slots' figures; see `model.columns.SETTINGS`."""
     limits: Mapping[str, Column] = field(default_factory=dict)
@@ -200,6 +204,10 @@ class OptionTable:
         """This is the load of the fullest channel."""
         loads = [channel.load for channel in self.channels]
         return reduce(np.maximum, loads) if loads else 0.0
+
+    def held_for(self, stage: Stage, site: Site) -> Column:
+        """Return how long a block takes of a stage's server. Its packets take their time on the fullest channel."""
+        return site.stream.block * self.load if stage.kind == "packets" else stage.service
 
 
 def transfer(

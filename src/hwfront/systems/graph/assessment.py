@@ -22,7 +22,6 @@ from hwfront.core.steps import Ledger, Step, WeakLink
 from hwfront.inputs.fields import Data
 from hwfront.systems.chip_limits import fewest_dies
 from hwfront.systems.components.kind import Installed
-from hwfront.systems.components.ports import Egress
 from hwfront.systems.components.table import Channel, OptionTable, Site, Stage
 from hwfront.systems.graph import buying, derivations, figures, notes
 from hwfront.systems.graph.model import bursts
@@ -34,6 +33,8 @@ from hwfront.systems.graph.model.routing import Use, variant_in
 from hwfront.systems.graph.model.timing import Terms, Timing
 from hwfront.systems.graph.model.usage import Loading, Usage
 from hwfront.systems.graph.scenario import GraphScenario
+from hwfront.systems.graph.scheduling.response_times import ResponseTimes, Steps
+from hwfront.systems.graph.scheduling.step_table import StepTable
 from hwfront.systems.graph.workload import Workload
 from hwfront.systems.log_keys import replayed
 from hwfront.systems.work.flows import Direction
@@ -68,7 +69,8 @@ class GraphAssessment(Assessment):
     def __init__(self, system: GraphSystem, design: Design) -> None:
         """The design is complete, except that it may leave its dies to be the fewest that fit the reticle."""
         self.system, scenario = system, system.scenario
-        self.sums = [name for name in derivations.DERIVATIONS if name != "junction" or scenario.is_array]
+        has = {"junction": scenario.is_array, "battery_life": bool(scenario.requirements.battery)}
+        self.sums = [name for name in derivations.DERIVATIONS if has.get(name, True)]
         self.layout = layout = Layout(**design[LAYOUT])
         tables = system.tables(variant_in(scenario, design))
         self.bought = buying.bought(scenario, design)
@@ -107,7 +109,33 @@ class GraphAssessment(Assessment):
 
     @once
     def _timed_totals(self) -> Columns:
-        return totals(self.timed)
+        """The column of a worst case only bounds it from below, so the analysis takes its place."""
+        guaranteed = (case for case in self.system.cases if self.scenario.workloads[case.workload].is_guaranteed)
+        return totals(self.timed) | {f"worst_case{c.suffix}": self._worst_cases[c.mode, c.path[-1]] for c in guaranteed}
+
+    @once
+    def steps(self) -> StepTable:
+        return StepTable(self.system, self.matrix, self.layout, [[place] for place in self.places])
+
+    @once
+    def steps_by_mode(self) -> Steps:
+        """These steps, and so the analysis below, take each mode for a design."""
+        modes, rows = np.arange(len(self.scenario.modes)), np.arange(len(self.matrix.rows))[:, None]
+        return self.steps.steps(np.zeros((len(self.places), len(modes)), np.intp), rows.repeat(len(modes), 1), modes)
+
+    @once
+    def response_times(self) -> ResponseTimes:
+        return self.steps.analysis(self.steps_by_mode, np.arange(len(self.scenario.modes)))
+
+    @once
+    def _worst_cases(self) -> Array:
+        return self.response_times.by_task
+
+    def worst_case(self, workload: int) -> float:
+        """Return a bound on a workload's latency in every mode, which is infinite if the analysis finds none."""
+        if self.scenario.without_worst_case or self.system.jitters[workload] == math.inf:
+            return math.inf
+        return float(self._worst_cases[:, self.steps.order.workload == workload].max())
 
     @property
     def scenario(self) -> GraphScenario:
@@ -205,14 +233,28 @@ class GraphAssessment(Assessment):
         """Return the mode and the channel in which a slot is fullest."""
         return self._busiest[self.index(slot)]
 
+    def speed(self, slot: str) -> float:
+        """Return the factor of a slot's level on its speed, in the mode in which it is fullest."""
+        return float(self.matrix.speed[self.busiest(slot)[0], self.index(slot)])
+
     def loads_by_workload(self, slot: str) -> list[float]:
         """Return each workload's load on a slot, in the mode and the channel in which the slot is fullest."""
         (mode, channel), at, usage = self.busiest(slot), self.index(slot), self.loading.usage
-        loads = self.loading.peak_rates[mode, :, at] * usage.load[:, channel, at] / self.copies(slot)
+        loads = self.loading.peak_rates[mode, :, at] * usage.load[:, channel, at] / self.copies(slot) / self.speed(slot)
         return [float(load) for load in np.where(usage.needs_it[:, at] > 0, math.inf, loads)]
 
     def crowd(self, slot: str) -> str:
         return self.scenario.crowd(self.busiest(slot)[0], self.loads_by_workload(slot))
+
+    def lack(self, slot: str) -> str:
+        """Say what a slot's entry lacks for a task that is placed on it, if anything."""
+        for use, table, _ in self.at_peak(slot):
+            if np.any(table.refuses):
+                task, entry = self.routing.name_of(use.task), self.design[slot]
+                if use.visit.unit >= entry["count"]:
+                    return f"has no unit {use.visit.unit} for {task}; it has {entry['count']}, numbered from 0"
+                return f"cannot run {task}, which gives no figure for {entry['part']}"
+        return ""
 
     def fullest(self, slot: str) -> Channel:
         return self.table(slot).channels[self.busiest(slot)[1]]
@@ -250,15 +292,10 @@ class GraphAssessment(Assessment):
         """
         found, terms = [], np.array([term[case.mode] for term in self.timing.terms]).T.tolist()
         for task in case.path if tasks is None else tasks:
-            first, uses = self.timing.stages.of([task]), self.routing.uses_of[task][self.places[task]]
-            every = [
-                (stage.outbound, Stop(task, slot, stage, Terms(*terms[self.index(slot)][first[index]])))
-                for slot, use in uses.items()
-                for index, stage in enumerate(self.matrix.tables[slot][use].stages)
-            ]
-            back = [stop for outbound, stop in reversed(every) if outbound]
-            found += [stop for outbound, stop in every if not outbound]
-            found += sorted(back, key=lambda stop: self.routing.nodes[stop.slot].kind.name == Egress.name)
+            first = self.timing.stages.of([task])
+            for slot, use, index in self.matrix.stages_of(task, self.places[task]):
+                stage = self.matrix.tables[slot][use].stages[index]
+                found.append(Stop(task, slot, stage, Terms(*terms[self.index(slot)][first[index]])))
         if self.scenario.workloads[case.workload].stream.overlap:
             found = self._side_by_side(found)
         return [stop for stop in found if stop.terms.fixed or stop.terms.service or stop.terms.own_wait > 0]
@@ -271,8 +308,10 @@ class GraphAssessment(Assessment):
         changed |= {id(s): replace(s, beside=beside) for s in own[-1:]}
         return [changed.get(id(s), s) for s in stops]
 
-    def slowest_case(self, workload: int | None = None) -> Case:
+    def slowest_case(self, workload: int | None = None, task: int | None = None) -> Case:
+        """Return the slowest path of the system or of a workload, or the slowest to a task with a budget."""
         cases = (case for case in self.system.cases if workload in (None, case.workload))
+        cases = (case for case in cases if (case.is_whole if task is None else case.path[-1] == task))
         return max(cases, key=lambda case: self.formula("latency" + case.suffix))
 
     def parts(self) -> dict[str, Component]:
@@ -282,7 +321,7 @@ class GraphAssessment(Assessment):
             demand = self.peak_demands[slot]
             part = self.scenario.part_in(slot, self.design[slot])
             is_shared = len(self.loading.usage.uses[slot]) > 1 and 0 < load < math.inf  # each use has its own overheads
-            capacity = demand / load if is_shared else number(channel.capacity)
+            capacity = demand / load if is_shared else number(channel.capacity) * self.speed(slot)
             found[slot] = Component(
                 utilisation=load,
                 demand=demand,
@@ -329,6 +368,8 @@ class GraphAssessment(Assessment):
             return figures.in_mode(self, [mode.name for mode in self.scenario.modes].index(figure.mode), figure.metric)
         if figure.slot:
             return self.of(figure.slot, figure.metric)
+        if figure.metric == "worst_case":
+            return self.worst_case(self._index_of(figure.workload) or 0)
         if figure.workload and (index := self._index_of(figure.workload)) is not None:
             return self[name_for(self.scenario, self.scenario.workloads[index], figure.metric)]
         return self[figure.metric]
@@ -358,6 +399,12 @@ class GraphAssessment(Assessment):
     def derivation(self, figure: Figure) -> Iterator[Step]:
         if figure.slot:
             return derivations.load(self, figure.slot)
+        if figure.metric.startswith("latency of "):
+            index, name = self._index_of(figure.workload) or 0, figure.metric.removeprefix("latency of ")
+            task = next(at for at, t in enumerate(self.routing.tasks) if (t.workload, t.name) == (index, name))
+            return derivations.latency(self, index, task)
+        if figure.metric == "worst_case":
+            return derivations.worst_case(self, self._index_of(figure.workload) or 0)
         if figure.workload:
             return derivations.latency(self, self._index_of(figure.workload))
         return derivations.DERIVATIONS[figure.metric](self)
@@ -366,6 +413,13 @@ class GraphAssessment(Assessment):
         workloads = {
             w.name: Figure("latency", workload=w.name) for w in self.scenario.listed if w.name not in self.loads
         }
+        for index, w in enumerate(self.scenario.listed):
+            whose = w.name if len(self.scenario.listed) > 1 else None
+            workloads |= {
+                f"{w.name}.{t.name}": Figure(f"latency of {t.name}", workload=whose) for t in w.tasks if t.budget
+            }
+            if not w.is_guaranteed and self.system.jitters[index] < math.inf and not self.scenario.without_worst_case:
+                workloads[f"{w.name}.worst_case"] = Figure("worst_case", workload=w.name)
         return {slot: Figure("load", slot) for slot in self.loads} | workloads
 
     def weakest_links(self) -> list[WeakLink]:

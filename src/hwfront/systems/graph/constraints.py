@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING, cast
 
 from hwfront.core import uncertainty
 from hwfront.core.constraints import LONGEST_BUDGET, SHARED, Constraint, Judged, Wish, budget, ceiling_on
@@ -15,8 +16,11 @@ from hwfront.core.slots import WITHOUT_LOAD
 from hwfront.inputs.units import counted, show
 from hwfront.systems.chip_limits import array, rack_cooling, reticle
 from hwfront.systems.components.kind import Kind
-from hwfront.systems.graph.model import bought, latency, practice
+from hwfront.systems.graph.model import bought, latency, power_states, practice
 from hwfront.systems.graph.scenario import GraphScenario
+
+if TYPE_CHECKING:
+    from hwfront.systems.graph.assessment import GraphAssessment
 
 
 def _parts(scenario: GraphScenario) -> dict[str, Kind]:
@@ -27,6 +31,8 @@ def _parts(scenario: GraphScenario) -> dict[str, Kind]:
 def _too_full(slot: str, a: Judged, load: str, most: str) -> str:
     if a.design[slot].get("count") == 0:
         return f"{slot} is needed{a.crowd(slot)}, and its count is 0"
+    if lack := cast("GraphAssessment", a).lack(slot):
+        return f"{slot} {lack}"
     return f"{slot} is at {load} of its capacity{a.crowd(slot)}; the ceiling is {most}"
 
 
@@ -73,6 +79,28 @@ def latency_budgets(scenario: GraphScenario) -> Iterator[Constraint]:
             if workload.latency_key.startswith("workloads") and scenario.requirements.latency is not None:
                 constraint = replace(constraint, wish=Wish(text, lifted=LONGEST_BUDGET))  # or it would inherit one
             yield constraint
+
+
+def task_budgets(scenario: GraphScenario) -> Iterator[Constraint]:
+    """Require the time from an item's arrival to the end of a task ≤ the task's own budget."""
+    for w, task in ((w, task) for w, task in scenario.tasks if task and task.budget):
+        spec, at, most = METRICS["latency"], percentile_in_words(w.requirements), task.budget or 0.0
+        metric, whose = latency.name_for(scenario, w, f"latency of {task.name}"), f"{w.name}.{task.name}"
+        text = f"a latency budget of {spec.show(most, 4)} ({at}) for {whose}"
+        constraint = budget(f"{w.key_of(task)}.latency", metric, spec, most, f"latency of {whose} ({at})", text)
+        yield replace(constraint, workload=w.name if len(scenario.workloads) > 1 else None)
+
+
+def mode_limits(scenario: GraphScenario) -> Iterator[Constraint]:
+    """Require the power in a mode ≤ that mode's limit."""
+    for mode, name, most in ((each, *limit) for each in scenario.modes for limit in each.limits.items()):
+        spec, key = METRICS[name], f"modes.{mode.name}.limits.{name}"
+        label = power_states.name_in(spec.label, mode)
+        wish = Wish(f"{label} of at most {spec.show(most, 4)}")
+        message = label.replace("{", "{{").replace("}", "}}") + " is {}; the limit is {}"
+        yield Constraint(
+            key, power_states.name_in(name, mode), most, message, "watts", label=label, wish=wish, spec=spec
+        )
 
 
 def memory_capacity(scenario: GraphScenario) -> Iterator[Constraint]:
@@ -129,6 +157,8 @@ CONSTRAINTS: tuple[Callable[[GraphScenario], Iterator[Constraint]], ...] = (
     ceiling,
     confidence,
     latency_budgets,
+    task_budgets,
+    mode_limits,
     memory_capacity,
     bought.memory_capacity,
     peers,

@@ -13,7 +13,9 @@ from hwfront.core.design import COOLING, PACKAGE
 from hwfront.core.scenario import percentile_in_words
 from hwfront.core.steps import Ledger, Step, WeakLink, amount, yearly_cost
 from hwfront.inputs.units import counted, figure, scaled, show
-from hwfront.systems.graph.model.latency import name_for
+from hwfront.systems.components.engine import CHANNELS_A_UNIT
+from hwfront.systems.graph.model.latency import Case, name_for
+from hwfront.systems.graph.scheduling.delays import Delays
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.assessment import GraphAssessment
@@ -34,7 +36,7 @@ def _load_of_tasks(a: GraphAssessment, slot: str) -> Iterator[Step]:
         channel, task = table.channels[index], a.routing.tasks[use.task]
         if rate and (demand := number(channel.demand)):
             whose = a.scenario.workloads[task.workload]
-            capacity = 0.0 if a.matrix.is_absent[a.index(slot)] else number(channel.capacity)
+            capacity = 0.0 if a.matrix.is_absent[a.index(slot)] else number(channel.capacity) * a.speed(slot)
             each = scaled(demand, channel.unit.removesuffix("/s"))
             working = f"{each} × {show(rate, whose.unit)} / {amount(capacity, channel.unit)}"
             yield Step(
@@ -45,7 +47,8 @@ def _load_of_tasks(a: GraphAssessment, slot: str) -> Iterator[Step]:
                 working,
             )
     where = f", in mode {a.scenario.modes[mode].name}" if len(a.scenario.modes) > 1 else ""
-    yield Step("=", f"load of {slot}", a.loads[slot], "share", _entry(a, slot) + where)
+    unit = f", on unit {index // CHANNELS_A_UNIT}" if a.routing.nodes[slot].kind.is_separate else ""
+    yield Step("=", f"load of {slot}", a.loads[slot], "share", _entry(a, slot) + unit + where)
 
 
 def load(a: GraphAssessment, slot: str = "") -> Iterator[Step]:
@@ -75,9 +78,28 @@ def max_rate(a: GraphAssessment) -> Iterator[Step]:
     yield Step("=", f"maximum rate{whose}", a["max_rate"], a.scenario.rate_unit, together)
 
 
-def latency(a: GraphAssessment, workload: int | None = None) -> Iterator[Step]:
-    """Derive the latency of a workload, or of the slowest, on its slowest path in its worst mode."""
+def _in_mode(a: GraphAssessment, mode: int) -> str:
+    return f"in mode {a.scenario.modes[mode].name}" if len(a.scenario.modes) > 1 else ""
 
+
+def worst_case(a: GraphAssessment, workload: int) -> Iterator[Step]:
+    """Derive the worst case of a workload whose budget is for a percentile."""
+    by_task = np.where(a.steps.order.workload == workload, a.response_times.by_task, -1.0)
+    mode, task = divmod(int(by_task.argmax()), by_task.shape[1])
+    yield from Delays(a, mode).of(task)
+    yield Step("=", f"worst case of {a.routing.names[workload]}", a.worst_case(workload), "seconds", _in_mode(a, mode))
+
+
+def latency(a: GraphAssessment, workload: int | None = None, task: int | None = None) -> Iterator[Step]:
+    """Derive the latency of a workload, of the slowest or of a task, on its slowest path in its worst mode."""
+    case = a.slowest_case(workload, task)
+    whose = a.scenario.workloads[case.workload]
+    name = name_for(a.scenario, whose, "latency" if task is None else f"latency of {a.routing.tasks[task].name}")
+    yield from Delays(a, case.mode).of(case.path[-1]) if whose.is_guaranteed else _percentile(a, case, a[name])
+    yield Step("=", f"{name} ({percentile_in_words(whose.requirements)})", a[name], "seconds", _in_mode(a, case.mode))
+
+
+def _percentile(a: GraphAssessment, case: Case, latency: float) -> Iterator[Step]:
     def time(value: float) -> str:
         return show(value, "seconds")
 
@@ -87,9 +109,8 @@ def latency(a: GraphAssessment, workload: int | None = None) -> Iterator[Step]:
     def fullest(column: str) -> str:
         return list(a.matrix.rows)[int(a.timed[column + case.suffix].argmax())]
 
-    case, scenario = a.slowest_case(workload), a.scenario
-    stops, whose = a.stops(case), scenario.workloads[case.workload]
-    needs, name = whose.requirements, name_for(scenario, whose)
+    scenario, stops, whose = a.scenario, a.stops(case), a.scenario.workloads[case.workload]
+    needs = whose.requirements
     for stop in stops:
         t = stop.terms
         terms = {"fixed": t.fixed, "service": t.service, "queueing": t.own_wait, "other workloads": t.contention}
@@ -116,16 +137,16 @@ def latency(a: GraphAssessment, workload: int | None = None) -> Iterator[Step]:
         yield Step("+", "jitter and tail", total("latency_margin"), "seconds", working)
     if (scenario.log or scenario.has_spell) and not overloaded:
         label = "the log's bursts and sizes" if scenario.log else "the spell"
-        yield Step("+", label, a[name] - total("steady_latency"), "seconds", f"most at {fullest('burst_wait')}")
-    where = f"in mode {scenario.modes[case.mode].name}" if len(scenario.modes) > 1 else ""
-    yield Step("=", f"{name} ({percentile_in_words(needs)})", a[name], "seconds", where)
+        yield Step("+", label, latency - total("steady_latency"), "seconds", f"most at {fullest('burst_wait')}")
 
 
 def _watts(a: GraphAssessment, column: str, working: Callable[[str], str]) -> Iterator[Step]:
     for slot in a.routing.nodes:
         if watts := a.of(slot, column):
             yield Step("+", _name(a, slot), watts, "watts", working(slot))
-    leaks = f"{show(a['area'], 'mm2')} × {show(a['leakage_per_mm2'], 'plain')} W/mm²"
+    is_gated = a.matrix.states and a.matrix.states.gated_area.any() and 0 < a["leakage_per_mm2"] < math.inf
+    area = f"{show(a['leakage'] / a['leakage_per_mm2'], 'mm2')} never gated" if is_gated else show(a["area"], "mm2")
+    leaks = f"{area} × {show(a['leakage_per_mm2'], 'plain')} W/mm²"
     yield from [Step("+", "leakage", a["leakage"], "watts", leaks)] if not a.bought else []
     yield Step("×", "fans and conversion", a["overhead"], "plain", f"{a.design[COOLING]['part']} cooling")
 
@@ -133,6 +154,8 @@ def _watts(a: GraphAssessment, column: str, working: Callable[[str], str]) -> It
 def power(a: GraphAssessment) -> Iterator[Step]:
     def working(slot: str) -> str:
         idle, working = a.of(slot, "idle_w"), a.of(slot, "working_w")
+        if a.matrix.states:
+            idle = float(a.loading.resting()["mean_idle_w"][a.index(slot)])
         terms = [f"{a.copies(slot):,} × {show(idle, 'watts')} idle"] if idle else []
         energy = f"{scaled(working / a['rate'], 'J/B', 'pnµm')} × {show(a['rate'], 'rate')}"
         if a.scenario.has_tasks or len(a.scenario.workloads) * len(a.scenario.modes) > 1:
@@ -153,8 +176,14 @@ def full_load(a: GraphAssessment) -> Iterator[Step]:
         return "at capacity" if a.of(slot, "flat_out_w") else "at the peak rate"
 
     yield from _watts(a, "full_w", working)
-    where = f"in mode {a.scenario.modes[mode].name}" if len(a.scenario.modes) > 1 else ""
-    yield Step("=", "full load", a["full_load"], "watts", where)
+    yield Step("=", "full load", a["full_load"], "watts", _in_mode(a, mode))
+
+
+def battery_life(a: GraphAssessment) -> Iterator[Step]:
+    battery = a.scenario.requirements.battery or 0.0
+    yield Step("+", "battery", battery, "joules", f"{figure(battery / 3600)} Wh")
+    yield Step("÷", "average power", a["power"], "watts")
+    yield Step("=", "battery life", a["battery_life"], "life")
 
 
 def area(a: GraphAssessment) -> Iterator[Step]:
@@ -228,6 +257,7 @@ DERIVATIONS: dict[str, Callable[[GraphAssessment], Iterator[Step]]] = {
     "latency": latency,
     "power": power,
     "full_load": full_load,
+    "battery_life": battery_life,
     "junction": junction,
     "area": area,
     "cost": cost,
@@ -259,6 +289,13 @@ def slowest_stage(a: GraphAssessment, workload: int | None) -> str:
     """Say where the time goes in a design or in one workload, with each stage at its own percentile."""
     case = a.slowest_case(workload)
     stops = a.stops(case)
+    if a.scenario.workloads[case.workload].is_guaranteed:
+        terms = Delays(a, case.mode).of(case.path[-1])
+        if (most := max(terms, key=lambda step: step.value, default=None)) is None:
+            return ""
+        if math.isinf(most.value):
+            return f"It has no bound, since {most.working}."
+        return f"The most of its worst case, {show(most.value, 'seconds')}, is for '{most.label}'."
     if len(a.scenario.workloads) > 1:
         worst = max(stops, key=lambda s: s.terms.fixed + s.terms.service + s.terms.contention + s.terms.service_excess)
         loads = a.system.rates[case.mode] * a.loading.usage.load[:, :, a.index(worst.slot)].max(axis=1)

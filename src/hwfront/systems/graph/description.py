@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, cast
 
-from hwfront.core.design import ACCELERATOR, COMPUTE, COOLING, DRAM, FABRIC, LAYOUT, PACKAGE, PLACEMENT
+from hwfront.core.design import ACCELERATOR, COMPUTE, COOLING, DRAM, FABRIC, LAYOUT, LEVELS, PACKAGE, PLACEMENT
 from hwfront.core.documents.blocks import Table
 from hwfront.core.documents.description import Description, FigureLine, Headline, PartLine, differing_slots, joined
 from hwfront.core.evaluation import Evaluation
@@ -13,8 +14,14 @@ from hwfront.core.findings import Note
 from hwfront.core.scenario import percentile_in_words
 from hwfront.core.steps import Step
 from hwfront.inputs.units import counted, quantity, show
+from hwfront.systems.components.engine import CHANNELS_A_UNIT
+from hwfront.systems.components.kind import engine_of
 from hwfront.systems.graph.figures import ModeFigures, WorkloadFigures
+from hwfront.systems.graph.model.latency import name_for
 from hwfront.systems.graph.scenario import GraphScenario
+
+if TYPE_CHECKING:
+    from hwfront.systems.graph.assessment import GraphAssessment
 
 _ON_ONE_LINE = ("layout", "accelerator", "compute", "dram", "host_link", "scale_up", "ingress")
 
@@ -45,7 +52,7 @@ class GraphDescription(Description):
             for task in w.tasks:
                 if place := self.design.get(PLACEMENT, {}).get(w.name, {}).get(task.name):
                     has_choice = len({each.place.get("memory") for each in task.placements}) > 1
-                    found[f"{w.name}.{task.name}"] = place["on"] + (
+                    found[f"{w.name}.{task.name}"] = engine_of(place) + (
                         f", data in {place['memory']}" if has_choice else ""
                     )
         return found
@@ -101,7 +108,9 @@ class GraphDescription(Description):
             )
 
     def topics(self) -> Iterator[tuple[str, list[Table]]]:
-        if self.scenario.has_workloads and (tables := [*self._placement(), *self._workloads(), *self._modes()]):
+        if self.scenario.has_workloads and (
+            tables := [*self._placement(), *self._units(), *self._workloads(), *self._budgets(), *self._modes()]
+        ):
             yield "Workloads", tables
 
     def _placement(self) -> Iterator[Table]:
@@ -114,6 +123,33 @@ class GraphDescription(Description):
                 for w in self.scenario.listed
             ]
             yield Table("lw", [row for row in rows if row[1]], ["workload", "tasks"], "Placement")
+
+    def _units(self) -> Iterator[Table]:
+        a = cast("GraphAssessment", self.e.assessment)
+        rows = []
+        for slot in (slot for slot in a.loads if a.routing.nodes[slot].kind.is_separate):
+            loads = a.loading.by_channel[..., a.index(slot)].max(axis=0) / a.copies(slot)
+            for unit in range(self.design[slot]["count"]):
+                tasks = [a.routing.name_of(use.task) for use, *_ in a.at_peak(slot) if use.visit.unit == unit]
+                load = loads[CHANNELS_A_UNIT * unit : CHANNELS_A_UNIT * (unit + 1)].max(initial=0)
+                rows.append([f"{slot} unit {unit}", _share(float(load)), ", ".join(tasks) or "none"])
+        if len(rows) > 1:
+            yield Table("lrw", rows, ["unit", "load", "tasks"], "Separate units")
+
+    def _budgets(self) -> Iterator[Table]:
+        a = self.e.assessment
+        rows = [
+            [
+                f"{w.name}.{task.name}",
+                show(a[name_for(self.scenario, w, f"latency of {task.name}")], "seconds"),
+                percentile_in_words(w.requirements),
+                _time(task.budget),
+            ]
+            for w, task in self.scenario.tasks
+            if task and task.budget
+        ]
+        if rows:
+            yield Table("lrlr", rows, ["task", "ends by", "at", "budget"], "Tasks with budgets of their own")
 
     def _workloads(self) -> Iterator[Table]:
         if not self._is_several:
@@ -131,15 +167,26 @@ class GraphDescription(Description):
                 percentile_in_words(w.requirements),
                 show(own.budget_s, "seconds") if own.budget_s else "",
                 _time(own.mean_latency_s),
+                "" if w.is_guaranteed or own.worst_case_s is None else _time(own.worst_case_s),
                 own.slowest_mode if has_modes else "",
             ]
             for w, own in zip(self.scenario.listed, figures.values(), strict=True)
         ]
-        header = ["workload", "rate", "latency", "at", "budget", "mean", "slowest in" if has_modes else ""]
-        yield Table("lrrlrrl", rows, header, "Workloads")
+        header = [
+            "workload",
+            "rate",
+            "latency",
+            "at",
+            "budget",
+            "mean",
+            "worst case" if any(row[6] for row in rows) else "",
+        ]
+        header.append("slowest in" if has_modes else "")
+        yield Table("lrrlrrrl", rows, header, "Workloads")
 
     def _modes(self) -> Iterator[Table]:
         modes: dict[str, ModeFigures] = self.e.modes
+        levels = self.design.get(LEVELS, {}) if LEVELS not in self.scenario.components else {}
         rows = [
             [
                 name,
@@ -147,11 +194,13 @@ class GraphDescription(Description):
                 show(m.power_w, "watts"),
                 _share(m.utilisation),
                 "" if m.utilisation == 0 else m.bottleneck,
+                ", ".join(f"{engine} {level}" for engine, level in levels.get(name, {}).items()),
             ]
             for name, m in modes.items()
         ]
-        if len(rows) > 1:
-            yield Table("lrrrl", rows, ["mode", "of the time", "power", "load", "fullest"], "Modes")
+        if len(rows) > 1 or levels:
+            header = ["mode", "of the time", "power", "load", "fullest", "levels" if levels else ""]
+            yield Table("lrrrlw", rows, header, "Modes")
 
     def load_lines(self) -> Iterator[tuple[str, str, str]]:
         scenario = self.scenario

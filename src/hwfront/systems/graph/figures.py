@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from hwfront.core.arrays import finite, number
 from hwfront.core.formulas import Values
 from hwfront.core.metrics import Figure
+from hwfront.core.results import where_it_applies
 from hwfront.systems.graph.model.columns import totals
 from hwfront.systems.graph.model.latency import name_for
 
@@ -27,6 +28,8 @@ class WorkloadFigures:
     slowest_mode: str
     loads: dict[str, float]
     """This is its share of each slot's load, in the mode in which the slot is fullest."""
+    worst_case_s: float | None = where_it_applies()
+    """No item takes longer, if no task takes longer than its figures say. Only some workloads have such a bound."""
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,8 @@ def in_mode(a: GraphAssessment, mode: int, metric: str) -> float:
     """Return the `utilisation` or the `power` with the work at one mode's rates."""
     if metric == "utilisation":
         return max(_loads_in(a, mode).values())
-    summed, working_w = totals(a.columns), (a.system.rates[mode] @ a.loading.usage.work[0]).sum()
-    own = summed | {"watts": summed["watts"] - summed["working_w"] + working_w, "working_w": working_w}
+    summed, working_w = totals(a.columns), a.loading.working_w[mode].sum()
+    own = summed | {"watts": summed.get(f"watts {mode}", summed["watts"] - summed["working_w"] + working_w)}
     return number(Values(a.system.metrics, a.system.inputs(a.layout) | own)[metric])
 
 
@@ -61,6 +64,7 @@ def of_workloads(a: GraphAssessment) -> dict[str, WorkloadFigures]:
             budget_s=w.requirements.latency,
             slowest_mode=scenario.modes[a.slowest_case(index).mode].name,
             loads={slot: each[index] for slot, each in loads.items() if each[index]},
+            worst_case_s=finite(a.worst_case(index)),
         )
         for index, w in enumerate(scenario.workloads)
     }

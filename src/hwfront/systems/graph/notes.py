@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from hwfront.core.arrays import exceeds
 from hwfront.core.design import LAYOUT, PACKAGE
-from hwfront.core.findings import Note, note
+from hwfront.core.findings import WORST_CASE, Note, note
 from hwfront.inputs.units import counted, show
 from hwfront.systems.components.practical_limits import Practice
 from hwfront.systems.graph.model import practice as platform_limits
+from hwfront.systems.graph.model.latency import name_for
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.assessment import GraphAssessment
@@ -73,5 +74,30 @@ def of_the_platform(a: GraphAssessment) -> Iterator[Note]:
             yield note("practical limits", True, f"{message[0].upper()}{message[1:]}, so raise {slot}.{name}")
 
 
+def worst_cases(a: GraphAssessment) -> Iterator[Note]:
+    """A hard deadline on clockwork is often meant for every item, and a percentile can hide a rare long delay."""
+    for index, w in enumerate(() if a.scenario.without_worst_case else a.scenario.listed):
+        needs, name = w.requirements, name_for(a.scenario, w)
+        if needs.deadline == "hard" and needs.latency and not needs.arrival_cv and not exceeds(a[name], needs.latency):
+            worst, meets = a.worst_case(index), f"{w.name} meets its budget of {show(needs.latency, 'seconds')}"
+            message = f"{meets} at p{needs.percentile:.10g}, and its worst case is {show(worst, 'seconds')}"
+            yield note(WORST_CASE, exceeds(worst, needs.latency), message, '; deadline = "guaranteed" holds it to that')
+
+
+def leakage(a: GraphAssessment) -> Iterator[Note]:
+    """Note where a default makes up more of the power at rest than the figures that the user gave."""
+    own = [slot for slot in a.routing.nodes if slot in a.scenario.components]
+    stated = sum(a.of(slot, "idle_w") for slot in own)
+    if stated and not a.bought and not a.scenario.states("technology.leakage_w_per_mm2"):
+        each = a["leakage_per_mm2"]
+        leaks = sum(a.of(slot, "one_area") for slot in own) * a.scenario.catalog.constants["floorplan_factor"] * each
+        message = f"At the default {show(each, 'plain')} W/mm², your components leak {show(leaks, 'watts')}"
+        message += f" on top of their stated {show(stated, 'watts')} at rest"
+        yield note("leakage", leaks > stated, message, "; set technology.leakage_w_per_mm2, to 0 if that includes it")
+
+
+CHECKS = silicon, rack_power, data_movement, practical, of_the_platform, worst_cases, leakage
+
+
 def review(a: GraphAssessment) -> list[Note]:
-    return [found for check in (silicon, rack_power, data_movement, practical, of_the_platform) for found in check(a)]
+    return [found for check in CHECKS for found in check(a)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from hwfront.core import metrics
-from hwfront.core.design import COOLING, DRAM, LAYOUT, PACKAGE, PLACEMENT
+from hwfront.core.design import COOLING, DRAM, LAYOUT, LEVELS, PACKAGE, PLACEMENT
 from hwfront.core.slots import WITHOUT_LOAD, Form, Sockets
 from hwfront.inputs import fields, layers
 from hwfront.inputs.errors import InputError, Mistake, suggest
@@ -15,11 +15,11 @@ from hwfront.inputs.parts import CUSTOM, CUSTOM_PART
 from hwfront.inputs.stream_keys import Economics, Requirements, Stream, Technology
 from hwfront.systems import compute_forms, log_keys
 from hwfront.systems.components import KINDS
-from hwfront.systems.components.kind import Kind, PlacementSlot
+from hwfront.systems.components.kind import Kind, LevelsSlot, PlacementSlot
 from hwfront.systems.graph import buying, template
 from hwfront.systems.graph.scenario import GraphScenario
 from hwfront.systems.graph.system import GraphSystem
-from hwfront.systems.graph.tables import network_keys, workload_tables
+from hwfront.systems.graph.tables import cores, network_keys, workload_tables
 from hwfront.systems.graph.tables.workload_tables import GraphParts
 from hwfront.systems.modes import SCALE
 from hwfront.systems.shared_reading import Reading
@@ -36,6 +36,16 @@ def _misfits(read: Data, kinds: Mapping[str, Kind], has_log: bool) -> Iterator[M
         yield Mistake("workload.overlap", "a log is replayed stage after stage; remove this or workload.trace", True)
 
 
+def _cannot_be_guaranteed(scenario: GraphScenario) -> Iterator[Mistake]:
+    for w in (w for w in scenario.workloads if w.is_guaranteed):
+        key = f"{w.key}.deadline" if scenario.states(f"{w.key}.deadline") else "requirements.deadline"
+        if reason := scenario.without_worst_case:
+            yield scenario.problem(key, f"a guarantee cannot cover {reason}; remove that, or make the deadline hard")
+        elif w.requirements.arrival_cv:
+            fix = f"give {w.key}.period, or arrival_cv = 0" if scenario.has_workloads else "set arrival_cv = 0"
+            yield scenario.problem(key, f"random arrivals have no worst case; {fix}")
+
+
 FORM = Form(
     sections={"workload": Stream, "requirements": Requirements, "technology": Technology, "economics": Economics},
     slots=template.BUILT_IN,
@@ -49,6 +59,7 @@ FORM = Form(
 def _with_own_parts(form: Form[Kind], graph: GraphParts) -> Form[Kind]:
     """Return a form with the user's components as slots. Where work is in items, so are the rate and the unit costs."""
     slots = {**form.slots, **{name: own.kind for name, own in graph.components.items()}}
+    slots |= {LEVELS: LevelsSlot()} if any(own.kind.levels for own in graph.components.values()) else {}
     tasks = [task for workload in graph.workloads for task in workload.tasks]
     if graph.workloads and graph.workloads[0].tasks:
         form = replace(form, metrics={**form.metrics, **metrics.FOR_ITEMS})
@@ -79,6 +90,7 @@ def _sections(reading: Reading, form: Form[Kind], work: Data) -> Data:
 
 
 def read(reading: Reading) -> GraphScenario:
+    reading.stated = workload_tables.one_pace(reading.stated, reading.superseded)
     stated, problems, platform = reading.stated, reading.problems, reading.setting.platform
     work, runs = network_keys.expanded(stated, reading.stack, reading.catalog.constants)
     form = buying.widened(network_keys.with_networks(compute_forms.narrowed(FORM, reading.is_array), runs), stated)
@@ -93,6 +105,10 @@ def read(reading: Reading) -> GraphScenario:
     streams_first = sorted(graph.workloads, key=lambda each: bool(each.tasks))
     sections["workload"] = stream = streams_first[0].stream if streams_first else stream
     form = _with_own_parts(form, graph)
+    if sections["requirements"].battery or "battery_life" in fields.table(stated.get("limits"), "", []):
+        form = replace(form, metrics={**form.metrics, **metrics.ON_A_BATTERY})
+        if layers.get(stated, "requirements.battery") is layers.MISSING:
+            problems.append(Mistake("limits.battery_life", 'needs requirements.battery, such as "1.5 Wh"'))
     parts |= {
         name: reading.catalog.parts.get(own.kind.catalogue, own.options) for name, own in graph.components.items()
     }
@@ -100,12 +116,21 @@ def read(reading: Reading) -> GraphScenario:
     used = [LAYOUT, PACKAGE, COOLING, *reading.setting.slots, *graph.slots, *graph.components, *buying.slots(form)]
     placed = {}
     if PLACEMENT in form.slots:
-        placed[PLACEMENT] = workload_tables.placement_of(written.pop(PLACEMENT, {}), graph, problems)
-        parts[PLACEMENT] = {}
+        placed[PLACEMENT] = workload_tables.placement_of(
+            written.pop(PLACEMENT, {}), graph, reading.superseded, problems
+        )
+    if isinstance(form.slots.get(LEVELS), LevelsSlot):
+        placed[LEVELS] = workload_tables.levels_of(written.pop(LEVELS, {}), graph, problems)
+    parts |= {slot: {} for slot in placed}
     sockets = Sockets(form.slots, parts)
     design = reading.design(written, used, sockets, stream, placed)
+    if PLACEMENT in placed and graph.separate and not problems:
+        usual = reading.catalog.constants["most_separate_units.practical"]
+        units = cores.counts(graph.separate, graph.workloads, design, reading.search, design[PLACEMENT], usual)
+        graph = replace(graph, workloads=tuple(cores.on_units(each, units) for each in graph.workloads))
+        design[PLACEMENT] = cores.dealt(design[PLACEMENT], design, units)
     problems += _misfits(sections, form.slots, reading.log is not None)
-    return GraphScenario(
+    scenario = GraphScenario(
         **reading.finish(form, sockets, design, sections),
         compiler=GraphSystem,
         components=graph.components,
@@ -115,3 +140,6 @@ def read(reading: Reading) -> GraphScenario:
         scale=scale,
         runs=runs,
     )
+    if refused := list(_cannot_be_guaranteed(scenario)):
+        raise InputError(*refused)
+    return scenario

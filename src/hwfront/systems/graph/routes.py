@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import networkx as nx
@@ -78,17 +78,17 @@ class Wiring:
         name: str,
         engine: str,
         memory: str | None,
-        operations: float,
+        operations: Visit,
         data: tuple[float, float, float],
         via: Sequence[str],
     ) -> Placement:
         """Place operations on an engine. `data` are the bytes that it reads from, writes to and keeps in the memory."""
         if memory is None:
-            return Placement({"on": engine}, {engine: Visit((), operations)})
+            return Placement({"on": engine}, {engine: operations})
         (reads, writes, resident), route = data, tuple(self._shortest(memory, engine, via))
         flows = [Flow(f"{name} reads", reads, route, "in"), Flow(f"{name} writes", writes, route[::-1], "out")]
         passing = self._visits([flow for flow in flows if flow.amount])
         visits = {node: passing[node] for node in route if node in passing}
         visits[memory] = Visit(visits.get(memory, Visit()).flows, resident=resident)
-        visits[engine] = Visit(visits.get(engine, Visit()).flows, operations)
+        visits[engine] = replace(operations, flows=visits.get(engine, Visit()).flows)
         return Placement({"on": engine, "memory": memory}, visits)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, cast
 
-from hwfront.core.design import ACCELERATOR, COMPUTE, DRAM, LAYOUT, PACKAGE
+from hwfront.core.design import ACCELERATOR, COMPUTE, DRAM, LAYOUT, LEVELS, PACKAGE, Design
 from hwfront.core.scenario import Mode, Scenario, percentile_in_words
 from hwfront.core.slips import Unused, unused_of_bursts, unused_of_chip
 from hwfront.core.slots import Form
@@ -18,7 +18,7 @@ from hwfront.inputs.order import written_out
 from hwfront.inputs.parts import Accelerator
 from hwfront.inputs.stream_keys import Requirements, Stream
 from hwfront.inputs.units import counted, show
-from hwfront.systems.components.kind import Kind
+from hwfront.systems.components.kind import Kind, Level
 from hwfront.systems.graph import buying, template
 from hwfront.systems.graph.tables import network_keys, workload_tables
 from hwfront.systems.graph.tables.component_tables import OwnComponent, splices
@@ -28,7 +28,7 @@ from hwfront.systems.graph.template import Wire
 from hwfront.systems.graph.workload import Workload
 from hwfront.systems.modes import SCALE_KEY
 from hwfront.systems.work import device_speed, inference
-from hwfront.systems.work.flows import Placement
+from hwfront.systems.work.flows import Placement, Scheduler, Task
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.system import GraphSystem
@@ -104,6 +104,41 @@ class GraphScenario(Scenario):
     @cached_property
     def has_tasks(self) -> bool:
         return any(workload.tasks for workload in self.workloads)
+
+    @cached_property
+    def tasks(self) -> list[tuple[Workload, Task | None]]:
+        """These are all the tasks in order, each with its workload. None stands for the one task of a stream."""
+        return [(w, task) for w in self.workloads for task in w.tasks or (None,)]
+
+    @cached_property
+    def has_guarantees(self) -> bool:
+        return any(workload.is_guaranteed for workload in self.workloads)
+
+    @cached_property
+    def has_priorities(self) -> bool:
+        """This says whether some engine chooses among several workloads by priority."""
+        return len(self.workloads) > 1 and any(own.kind.scheduler > Scheduler.FIFO for own in self.components.values())
+
+    @cached_property
+    def has_power_states(self) -> bool:
+        """This says whether its power is worked out mode by mode and unit by unit."""
+        own = self.components.values()
+        is_gated = any(part.figure("gated_power") is not None for each in own for part in each.options.values())
+        is_limited = any(mode.limits for mode in self.modes)
+        return is_gated or is_limited or any(each.kind.levels or each.kind.is_separate for each in own)
+
+    @property
+    def without_worst_case(self) -> str:
+        """This names what the analysis of worst cases does not model, if the scenario has any such thing."""
+        if self.log or self.has_spell:
+            return "a log" if self.log else "a spell"
+        return next((f"the batches of {key}" for key, run in self.runs.items() if run.batch > 1), "")
+
+    def option_in(self, design: Design, slot: str) -> Data:
+        """Return a slot's entry as a search has it, which for an engine with levels includes its level in each mode."""
+        if not self.form.slots[slot].levels:
+            return dict(design[slot])
+        return {**design[slot], LEVELS: tuple(design[LEVELS][mode.name][slot] for mode in self.modes)}
 
     @cached_property
     def accelerator_resident(self) -> float:
@@ -196,7 +231,13 @@ class GraphScenario(Scenario):
             tables |= {
                 f"components.{name}.options.{option}": keys_of(type(part)) for option, part in own.options.items()
             }
+            tables |= {f"components.{name}.levels.{level}": keys_of(Level) for level in own.kind.levels}
+        for mode in (mode for mode in self.modes if mode.limits):
+            tables[f"modes.{mode.name}.limits"] = {
+                name: Key(name, self.form.metrics[name].kind) for name in mode.limits
+            }
         budgets = {name: keys_of(Requirements)[name] for name in workload_tables.OWN_BUDGETS}
+        budgets |= keys_of(workload_tables.Schedule)
         for w in self.listed:
             tables[w.key] = keys_of(workload_tables.Tasks if w.tasks else type(w.stream)) | budgets
             tables |= {w.key_of(task): keys_of(Work if task.placements[0].place else Transfer) for task in w.tasks}
@@ -208,7 +249,9 @@ class GraphScenario(Scenario):
         """[workloads] is kept as it was written, so its defaults and its rates come from the workloads themselves."""
         table, _, name = key.rpartition(".")
         if w := next((w for w in self.listed if w.key == table), None):
-            return w.rate / self.scale if name == "rate" else (dict(w.stream) | dict(w.requirements)).get(name)
+            own: Data = {"rate": w.rate / self.scale, "period": self.scale / w.items_per_s}
+            own |= {"release_jitter": w.release_jitter, "priority": w.priority}
+            return (dict(w.stream) | dict(w.requirements) | own).get(name)
         return super().value_of(key)
 
     def item_size(self, key: str) -> float | None:

@@ -10,7 +10,7 @@ from typing import cast
 import numpy as np
 
 from hwfront.core import curves
-from hwfront.core.arrays import Array
+from hwfront.core.arrays import Array, Indices
 from hwfront.core.control import Control
 from hwfront.core.design import ACCELERATOR, COMPUTE, COOLING, DRAM, LAYOUT, PLACEMENT, PROCESS, Design
 from hwfront.core.economics import FOR_EACH_UNIT, OWNED
@@ -30,7 +30,7 @@ from hwfront.systems.graph import buying
 from hwfront.systems.graph.assessment import GraphAssessment
 from hwfront.systems.graph.constraints import CONSTRAINTS
 from hwfront.systems.graph.description import GraphDescription
-from hwfront.systems.graph.model import bought, bursts, latency, practice
+from hwfront.systems.graph.model import bought, bursts, latency, power_states, practice
 from hwfront.systems.graph.model.columns import AT_FULL_LOAD
 from hwfront.systems.graph.model.layout import Layout
 from hwfront.systems.graph.model.loads import LOADS
@@ -38,6 +38,7 @@ from hwfront.systems.graph.model.option_matrix import TableCache
 from hwfront.systems.graph.model.routing import Routing
 from hwfront.systems.graph.model.silicon import HEAT, SILICON, VOLUME
 from hwfront.systems.graph.scenario import GraphScenario, at_node
+from hwfront.systems.graph.tables.cores import UNIT
 from hwfront.systems.graph.template import Variant
 
 PETABYTE, MILLION = 1e15, 1e6
@@ -69,6 +70,7 @@ class GraphSystem(System):
             [[w.rate * mode.workloads.get(w.name, 0.0) for w in scenario.workloads] for mode in modes]
         )
         """These are the units of work a second, with the shape (modes, workloads)."""
+        self.shares: Array = np.array([mode.share for mode in modes])
         metrics = LOADS.overlaid(
             (largest(name, "W", (f"{name} {m}" for m in range(len(modes)))) for name in AT_FULL_LOAD if len(modes) > 1),
             SILICON.values(),
@@ -78,6 +80,7 @@ class GraphSystem(System):
             OWNED.values(),
             FOR_EACH_UNIT.values(),
             latency.metrics_of(scenario, self.cases),
+            power_states.metrics_of(scenario),
         )
         self.metrics = bought.with_metrics(scenario, metrics)
         if not scenario.platform:
@@ -88,6 +91,34 @@ class GraphSystem(System):
         self.study_defaults = StudyDefaults(resolution, points, reach=None, precision=0.02, samples=100)
         by_part, by_dram = (ACCELERATOR, "part", "accelerator"), (DRAM, "type", "DRAM type")
         self.main_choice = MainChoice(*(by_part if ACCELERATOR in scenario.design else by_dram), "dram")
+
+    @cached_property
+    def periods(self) -> Array:
+        """These are the seconds between the whole system's items at peak, as (modes, workloads)."""
+        items = [w.requirements.peak_to_average / w.stream.block for w in self.scenario.workloads] * self.rates
+        return np.asarray(np.divide(1, items, out=np.full(items.shape, np.inf), where=items > 0))
+
+    @cached_property
+    def jitters(self) -> Array:
+        """These are the workloads' release jitters. Arrivals that are not clockwork may bunch up without end."""
+        return np.array([math.inf if w.requirements.arrival_cv else w.release_jitter for w in self.scenario.workloads])
+
+    @cached_property
+    def _budgets(self) -> list[float]:
+        tasks = self.scenario.tasks
+        return [min(w.requirements.latency or math.inf, (task and task.budget) or math.inf) for w, task in tasks]
+
+    @cached_property
+    def guarantees(self) -> Array:
+        """This is the budget that each task's worst case must keep, or infinity."""
+        return np.where([w.is_guaranteed for w, _ in self.scenario.tasks], self._budgets, math.inf)
+
+    @cached_property
+    def priorities(self) -> Indices:
+        """This ranks the tasks from the lowest. Those with no priority come just below 0, the shortest budget first."""
+        stated = [w.priority if not task or task.priority is None else task.priority for w, task in self.scenario.tasks]
+        keys = [(0, -budget) if own is None else (own, 0) for own, budget in zip(stated, self._budgets, strict=True)]
+        return np.array(list(map(sorted(set(keys)).index, keys)))
 
     def assess(self, design: Design) -> GraphAssessment:
         is_elsewhere = PROCESS in design and design[PROCESS] != self.scenario.design[PROCESS]
@@ -117,8 +148,9 @@ class GraphSystem(System):
             "economics": scenario.economics,
             "technology": scenario.technology,
             "rate": rate,
+            "battery": scenario.requirements.battery,
             "staged_bytes": practice.staged_bytes(scenario),
-            "units_per_s": float(np.dot([mode.share for mode in scenario.modes], self.rates[:, 0]))
+            "units_per_s": float(np.dot(self.shares, self.rates[:, 0]))
             / (MILLION if scenario.workloads[0].tasks else PETABYTE),
             "peer_group": scenario.workload.peer_group,
             "weakest_rack_w": min(*racks, scenario.limits.most("rack_power")),
@@ -150,6 +182,9 @@ class GraphSystem(System):
         source = "" if self.scenario.has_workloads else w.source
         if is_slow and self.scenario.requirements.deadline == "hard":
             yield "make the deadline soft", {"requirements.deadline": "soft"}
+        for each in (each for each in self.scenario.workloads if each.is_guaranteed and each.latency_key in conflict):
+            key = f"{each.key}.deadline" if self.scenario.has_workloads else "requirements.deadline"
+            yield f"judge {each.name} at a percentile, with no guarantee", {key: "hard"}
         if source in ("network", "ssd"):
             yield "bypass host memory", {"workload.source": f"{source}-direct"}
         if is_slow and source.startswith("network"):
@@ -168,7 +203,7 @@ class GraphSystem(System):
             for w in self.scenario.listed
             for task in w.tasks
             for name in task.placements[0].place
-            if len({each.place[name] for each in task.placements}) > 1
+            if name != UNIT and len({each.place[name] for each in task.placements}) > 1
         )
         return super().watchable() | dict.fromkeys(movable, True)
 

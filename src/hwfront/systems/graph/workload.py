@@ -21,11 +21,18 @@ class Workload:
     """Its budget is stated at this key."""
     tasks: tuple[Task, ...] = ()
     """This is empty for a stream, whose one task the template gives."""
+    release_jitter: float = 0.0
+    """An item arrives at most this many seconds after its time."""
+    priority: int | None = None
 
     @property
     def unit(self) -> Dimension:
         """This is the unit of its rate."""
         return "items" if self.tasks else "rate"
+
+    @property
+    def is_guaranteed(self) -> bool:
+        return self.requirements.deadline == "guaranteed"
 
     @property
     def items_per_s(self) -> float:

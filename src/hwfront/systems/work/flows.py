@@ -4,13 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import networkx as nx
 
 Direction = Literal["in", "out", "both", "tiles"]
 """A flow goes towards the compute, away from it, equally each way, or between its tiles."""
+
+
+class Scheduler(IntEnum):
+    """This says how a server chooses among the work that waits for it."""
+
+    EQUAL_SHARES = 0
+    """A link or a memory shares its bandwidth equally among the workloads that have a transfer under way."""
+    FIFO = 1
+    NON_PREEMPTIVE = 2
+    """This and the next go by fixed priority."""
+    PREEMPTIVE = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +47,10 @@ class Visit:
     """All its copies hold this many bytes between them."""
     crosses_fabric: bool = True
     """This is false if its flows reach the component by a link of their own, and not over the on-chip fabric."""
+    unit: int = 0
+    """This is the unit that it runs on, where an engine's units are separate."""
+    by_option: tuple[tuple[str, float], ...] = ()
+    """These are its operations on each option that can run it, where they differ. `operations` is then the most."""
 
     def traffic(self, *directions: Direction) -> float:
         """Return the bytes in these directions, or in all."""
@@ -45,8 +61,8 @@ class Visit:
 class Placement:
     """This is one place where a task may run."""
 
-    place: Mapping[str, str]
-    """This has the engine, `on`, and the `memory`, as [design] does. A stream or a transfer has no choice of either."""
+    place: Mapping[str, Any]
+    """This has the engine, `on`, its `unit` and the `memory`, as [design] does. A stream or a transfer has none."""
     visits: Mapping[str, Visit]
     """This maps each component to its visit, in the order in which data meets them."""
 
@@ -60,6 +76,9 @@ class Task:
     name: str
     after: tuple[str, ...]
     placements: tuple[Placement, ...]
+    priority: int | None = None
+    budget: float | None = None
+    """It must finish within so many seconds of its item's arrival."""
 
 
 def order(after: Mapping[str, Iterable[str]]) -> nx.DiGraph[str]:
@@ -78,10 +97,12 @@ def _reach(after: tuple[tuple[str, tuple[str, ...]], ...]) -> tuple[dict[str, li
     return {n: list(direct[n]) for n in whole}, {n: nx.ancestors(whole, n) | nx.descendants(whole, n) for n in whole}
 
 
-def paths(tasks: Sequence[Task], first: int = 0) -> Iterator[tuple[tuple[int, ...], dict[int, frozenset[int]]]]:
+def paths(
+    tasks: Sequence[Task], first: int = 0, last: str | None = None
+) -> Iterator[tuple[tuple[int, ...], dict[int, frozenset[int]]]]:
     """Yield each chain from a first task to a last, and for each other task those of the chain that it may run beside.
 
-    Tasks are given by their index, counted from `first`.
+    Tasks are given by their index, counted from `first`. With `last`, the chains are those that lead to that task.
     """
     direct, in_line = _reach(tuple((task.name, task.after) for task in tasks))
     index, waiting = (
@@ -90,9 +111,9 @@ def paths(tasks: Sequence[Task], first: int = 0) -> Iterator[tuple[tuple[int, ..
     )
     while waiting:
         path = waiting.pop()
-        if following := sorted(direct[path[-1]], key=index.__getitem__, reverse=True):
+        if path[-1] != last and (following := sorted(direct[path[-1]], key=index.__getitem__, reverse=True)):
             waiting += [[*path, name] for name in following]
-        else:
+        elif last in (None, path[-1]):
             others = (name for name in index if name not in path)
             beside = {index[name]: frozenset(index[n] for n in path if n not in in_line[name]) for name in others}
             yield tuple(index[name] for name in path), beside

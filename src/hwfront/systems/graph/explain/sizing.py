@@ -12,7 +12,7 @@ import numpy as np
 from hwfront.core import uncertainty
 from hwfront.core.arrays import finite
 from hwfront.core.control import Control, Stopped
-from hwfront.core.design import DRAM, LAYOUT, Entry
+from hwfront.core.design import DRAM, LAYOUT, LEVELS, Entry
 from hwfront.core.minimum_specs import DramPoint, Minimum, Practicality, Sizing
 from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import Dram, Part
@@ -31,7 +31,9 @@ if TYPE_CHECKING:
 
 def _units(a: GraphAssessment, slot: str) -> list[Data]:
     """Return one unit of each part, with the given design's other fields."""
-    kind, entry = a.routing.nodes[slot].kind, a.design[slot]
+    kind, entry = a.routing.nodes[slot].kind, a.scenario.option_in(a.design, slot)
+    if kind.is_separate:  # more units do not help the tasks where they are
+        entry["count"] = max((use.visit.unit for use, *_ in a.at_peak(slot)), default=0) + 1
     if "part" not in entry:
         return [kind.unit(entry, None)]
     parts = a.scenario.parts[slot].items()
@@ -44,7 +46,8 @@ def _units(a: GraphAssessment, slot: str) -> list[Data]:
 
 def _loading(a: GraphAssessment, system: GraphSystem, rows: Mapping[str, list[Data]]) -> Loading:
     options = {
-        slot: Options(rows.get(slot, [dict(a.design[slot])]), a.scenario.parts[slot]) for slot in a.routing.nodes
+        slot: Options(rows.get(slot, [a.scenario.option_in(a.design, slot)]), a.scenario.parts[slot])
+        for slot in a.routing.nodes
     }
     return Loading(Usage(OptionMatrix(a.scenario, a.routing, options), a.loading.usage.uses), system, a.layout.per_node)
 
@@ -70,7 +73,8 @@ def _minima(a: GraphAssessment, system: GraphSystem, names: Sequence[str]) -> di
     needed, rows = np.maximum(loading.columns(nodes, nodes)["load"] / most, to_hold), {}
     for slot in names:
         pairs = zip(units[slot], needed[matrix.rows[slot]].tolist(), strict=True)
-        rows[slot] = [row for unit, n in pairs if (row := a.routing.nodes[slot].kind.scaled(unit, n, a.site(slot)))]
+        scaled = (a.routing.nodes[slot].kind.scaled(unit, n, a.site(slot)) for unit, n in pairs if n < math.inf)
+        rows[slot] = list(filter(None, scaled))
     loading = _loading(a, system, {slot: found for slot, found in rows.items() if found})
     matrix = loading.usage.matrix
     columns = loading.columns(nodes, nodes) | matrix.figures
@@ -80,7 +84,7 @@ def _minima(a: GraphAssessment, system: GraphSystem, names: Sequence[str]) -> di
             part, of = a.scenario.part_in(slot, row), {name: float(column[index]) for name, column in columns.items()}
             dram = part if isinstance(part, Dram) else None
             found = Minimum(
-                design=row,
+                design={name: value for name, value in row.items() if name != LEVELS},
                 practicality=_practicality(a, slot, row, part),
                 availability=part.availability if part else "shipping",
                 utilisation=of["load"],

@@ -24,7 +24,7 @@ _MAXIMA = frozenset(
 )
 AT_FULL_LOAD = ("full_w", "cards_full_w", "node_w", "one_card_w", "one_die_w")
 """These are watts, with one column for each mode. The system's figure is the worst mode's."""
-ADDITIVE = frozenset(("watts", "working_w", *AT_FULL_LOAD, "delay", "excess", "own_wait_excess"))
+ADDITIVE = frozenset(("watts", "working_w", *AT_FULL_LOAD, "delay", "excess", "own_wait_excess", "worst_case"))
 """To these columns, a set of uses adds at least the sum of what each adds alone to a slot already working."""
 _PRICED = ("usd", "packaged_usd", "assembly_usd", "interposer_mm2")
 _PRACTICAL = ("link_slowness", "feed", "smallness")
@@ -66,7 +66,8 @@ def placed(
     whole system grow with the count and take `nodes`, and figures of one copy shrink and take `most_nodes`.
 
     `is_working` says, by mode, whether any running task uses the option. Only then does it count flat out:
-    full load = idle + max(flat out, peak rate × energy) in such a mode, and idle in the others.
+    full load = idle + max(flat out, peak rate × energy) in such a mode, and idle in the others. Where `idle_w` has a
+    row for each mode, `mean_idle_w` is its average.
     """
     count, most = in_node * nodes, in_node * most_nodes
     flat_out_w = np.where(is_working, f["flat_out_w"], 0.0)
@@ -82,7 +83,7 @@ def placed(
         "one_die_w": die_w + peak["die_joules"] / most,
     }
     return {
-        "watts": count * f["idle_w"] + mean_w,
+        "watts": count * f.get("mean_idle_w", f["idle_w"]) + mean_w,
         "working_w": mean_w,
         **{f"{n} {m}" if len(full_w) > 1 else n: row for n, rows in by_mode.items() for m, row in enumerate(rows)},
         "one_area": f["area"] + area / most,

@@ -1,7 +1,7 @@
 """This module gives a workload's latency along one path in one mode, from the totals of its timing columns."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ STEADY = Metrics()
 UNDER_A_LOG = Metrics()
 IN_A_SPELL = Metrics()
 OVERLAPPED = Metrics()
+GUARANTEED = Metrics()
 """Each of these metrics takes the workload's requirements first."""
 
 
@@ -31,6 +32,8 @@ class Case:
     """This maps each task off the path to those on it that may run at the same time."""
     suffix: str
     """This ends the names of its columns and metrics."""
+    is_whole: bool = True
+    """This is false for a path that ends early, at a task with a budget of its own."""
 
 
 @STEADY.define("s")
@@ -104,15 +107,26 @@ def spell_latency(
     return np.asarray(np.maximum(steady_latency, passage + jitter + burst_wait))
 
 
+@GUARANTEED.define("s", "latency")
+def guaranteed_latency(needs: Requirements, worst_case: Array) -> Array:
+    return worst_case
+
+
+@GUARANTEED.define("s", "mean_latency", is_convex=False)
+def bounded_mean(needs: Requirements, passage: Array, wait: Array, scatter_wait: Array, worst_case: Array) -> Array:
+    return np.asarray(np.minimum(mean_latency(needs, passage, wait, scatter_wait), worst_case))
+
+
 def cases(scenario: GraphScenario) -> list[Case]:
-    found: list[tuple[int, int, tuple[int, ...], Mapping[int, frozenset[int]]]] = []
+    found: list[Case] = []
     first = 0
     for index, workload in enumerate(scenario.workloads):
         modes = [m for m, mode in enumerate(scenario.modes) if workload.name in mode.workloads]
-        for path, beside in flows.paths(workload.tasks, first) if workload.tasks else [((first,), {})]:
-            found += [(index, mode, path, beside) for mode in modes]
+        for last in (None, *(task.name for task in workload.tasks if task.budget)):
+            for path, beside in flows.paths(workload.tasks, first, last) if workload.tasks else [((first,), {})]:
+                found += [Case(index, mode, path, beside, "", is_whole=last is None) for mode in modes]
         first += max(len(workload.tasks), 1)
-    return [Case(*case, f" {number}" if len(found) > 1 else "") for number, case in enumerate(found)]
+    return [replace(case, suffix=f" {number}") for number, case in enumerate(found)] if len(found) > 1 else found
 
 
 def name_for(scenario: GraphScenario, workload: Workload, metric: str = "latency") -> str:
@@ -125,10 +139,15 @@ def metrics_of(scenario: GraphScenario, every: Sequence[Case]) -> Iterator[Metri
     for case in every:
         workload = scenario.workloads[case.workload]
         of_case = formulas.overlaid(OVERLAPPED.values() if workload.stream.overlap else ())
+        of_case |= GUARANTEED if workload.is_guaranteed else {}
         yield from (metric.copy_for(case.suffix, workload.requirements) for metric in of_case.values())
     for name in ("latency", "mean_latency") if len(every) > 1 else ():
         own = [name_for(scenario, workload, name) for workload in scenario.workloads]
         for index, each in enumerate(own):
-            yield largest(each, "s", (name + case.suffix for case in every if case.workload == index))
+            yield largest(each, "s", (name + case.suffix for case in every if case.workload == index and case.is_whole))
         if len(own) > 1:
             yield largest(name, "s", own)
+    for index, (workload, task) in enumerate(scenario.tasks):
+        if task and task.budget:
+            own = ["latency" + case.suffix for case in every if case.path[-1] == index and not case.is_whole]
+            yield largest(name_for(scenario, workload, f"latency of {task.name}"), "s", own)

@@ -26,5 +26,11 @@ class Layout:
         return math.ceil(self.joined / self.per_node)
 
     @property
+    def rounds(self) -> dict[str, float]:
+        """This says how often a stage pays its fixed delay. A collective does so 2·log₂(members) times."""
+        domains = self.accelerators / self.joined
+        return {"once": 1.0, "in domain": 2 * math.log2(self.joined), "across domains": 2 * math.log2(domains)}
+
+    @property
     def reach(self) -> Literal["alone", "domains", "one domain"]:
         return "one domain" if self.domain >= self.accelerators else "domains" if self.domain > 1 else "alone"

@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,9 @@ import numpy as np
 from hwfront.core import uncertainty
 from hwfront.core.arrays import Array, Indices, Mask
 from hwfront.core.design import Design
+from hwfront.systems.components.ports import Egress
 from hwfront.systems.components.table import Options, OptionTable
+from hwfront.systems.graph.model import power_states
 from hwfront.systems.graph.model.columns import AT_REST, SETTINGS, Columns
 from hwfront.systems.graph.model.routing import Node, Routing
 from hwfront.systems.graph.scenario import GraphScenario
@@ -60,6 +62,28 @@ class OptionMatrix:
                 for name, value in zip(AT_REST, _at_rest(table), strict=True):
                     np.maximum(self.figures[name][rows], value, out=self.figures[name][rows])
         matrix[:, self.is_absent] = 0.0
+        self.states = power_states.of_matrix(self) if scenario.has_power_states else None
+
+    @cached_property
+    def speed(self) -> Array:
+        """This is the factor of each option's level on its speed, with the shape (modes, options)."""
+        return self.states.speed if self.states else np.ones((len(self.scenario.modes), len(self.slot_of)))
+
+    @cached_property
+    def scheduler(self) -> Indices:
+        """This says how each option orders its computing."""
+        return np.array([node.kind.scheduler for node in self.routing.nodes.values()])[self.slot_of]
+
+    def stages_of(self, task: int, place: int) -> Iterator[tuple[str, int, int]]:
+        """Yield the slot, use and index of each stage of a task: the inbound, then the outbound backwards."""
+        every = [
+            (stage.outbound, (slot, use, index))
+            for slot, use in self.routing.uses_of[task][place].items()
+            for index, stage in enumerate(self.tables[slot][use].stages)
+        ]
+        yield from (stop for outbound, stop in every if not outbound)
+        back = (stop for outbound, stop in reversed(every) if outbound)
+        yield from sorted(back, key=lambda stop: self.routing.nodes[stop[0]].kind.name == Egress.name)
 
     @cached_property
     def tolerances(self) -> Array:
@@ -80,9 +104,9 @@ class TableCache:
             self._built = {}
         built, options, tables = self._built, {}, {}
         for slot, node in self.routing.nodes.items():
-            key = slot, *design[slot].items()
-            if key not in built:
-                one = Options([dict(design[slot])], scenario.parts[slot])
+            row = scenario.option_in(design, slot)
+            if (key := (slot, *row.items())) not in built:
+                one = Options([row], scenario.parts[slot])
                 built[key] = one, tables_of(node, one)
             options[slot], tables[slot] = built[key]
         return OptionMatrix(scenario, self.routing, options, tables)

@@ -156,6 +156,7 @@ class Routing:
         for node in self.nodes.values():
             own = scenario.components.get(node.name)
             visits = [(use.visit, _stream_of(scenario, self.tasks[use.task])) for use in node.uses]
+            units = max((use.visit.unit for use in node.uses), default=0) + 1
             node.sites.extend(
                 Site(
                     node.name,
@@ -169,6 +170,7 @@ class Routing:
                     scenario.limits.most("rack_power"),
                     variant.array_bits,
                     scenario.accelerator_resident,
+                    units,
                 )
                 for visit, w in visits or [(Visit(), scenario.workloads[0].stream)]
             )
@@ -191,6 +193,11 @@ class Routing:
             graph.add_node(name, kind=node.kind.name, group="host" if node.on_host else "accelerator", flows=flows)
         graph.add_edges_from((a, b) for a, b in self.wires if a in graph and b in graph)
         return graph
+
+    def name_of(self, task: int) -> str:
+        """Return a task's name after its workload's. A stream's one task has the workload's name alone."""
+        own = self.tasks[task]
+        return ".".join(dict.fromkeys([self.names[own.workload], own.name]))
 
     def places_in(self, design: Design) -> list[int]:
         """Return, for each task, the index of the placement that a design gives it."""

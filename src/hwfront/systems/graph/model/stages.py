@@ -23,10 +23,13 @@ class Stages:
         """The stages of these tasks are empty until `fill` or `copy` has set them."""
         self.tasks, routing = sorted(set(tasks)), usage.matrix.routing
         shape = 2 * len(self.tasks), usage.size
-        self._figures, self._flags = np.zeros((8, *shape)), np.zeros((5, *shape), dtype=bool)
+        self._figures, self._flags = np.zeros((9, *shape)), np.zeros((5, *shape), dtype=bool)
         self.fixed, self.service, self.jitter, self.scatter = self._figures[:4]
-        self.cv, self.fixed_share, self.service_share, self.load = self._figures[4:]
-        """`load` is that of the stage's server by all its workload's tasks, for each unit of work a second."""
+        self.cv, self.fixed_share, self.service_share, self.held, self.load = self._figures[4:]
+        """`load` is that of the stage's server by all its workload's tasks, for each unit of work a second.
+
+        `held` is the service, or the time of a block's packets where a stage has only those.
+        """
         self.is_compute, self.is_packets, self.in_domain, self.across_domains, self.visits = self._flags
         self.channel = np.full(shape, -1, dtype=np.int8)
         self.workload = np.repeat([routing.tasks[task].workload for task in self.tasks], 2).astype(np.intp)
@@ -43,12 +46,13 @@ class Stages:
         """Set the stages from the tables of a usage's visits."""
         flags = {"compute": self.is_compute, "packets": self.is_packets}
         flags |= {"in domain": self.in_domain, "across domains": self.across_domains}
-        for task, rows, table, _ in usage.visits():
+        for task, rows, table, site in usage.visits():
             first = 2 * self.tasks.index(task)
             self.visits[first, rows] = True
             for index, stage in enumerate(table.stages, first):
                 at = index, rows
                 self.fixed[at], self.service[at], self.jitter[at] = stage.fixed, stage.service, stage.jitter
+                self.held[at] = table.held_for(stage, site)
                 self.channel[at] = -1 if stage.channel is None else stage.channel
                 for flag in {stage.kind, stage.rounds} & flags.keys():
                     flags[flag][at] = True

@@ -12,6 +12,7 @@ from hwfront.systems.graph.model import bursts, contention
 from hwfront.systems.graph.model.columns import Columns
 from hwfront.systems.graph.model.latency import Case
 from hwfront.systems.graph.model.layout import Layout
+from hwfront.systems.graph.model.least_worst_case import least_worst_case
 from hwfront.systems.graph.model.usage import Loading
 
 STEADY_CV = 1e-3
@@ -19,7 +20,7 @@ STEADY_CV = 1e-3
 COLUMNS = frozenset(
     (
         *("delay", "not_service", "first_service", "second_service", "excess", "excess_squared"),
-        *("wait", "scatter_wait", "burst_wait", "wait_excess", "own_wait_excess", "longest_service"),
+        *("wait", "scatter_wait", "burst_wait", "wait_excess", "own_wait_excess", "longest_service", "worst_case"),
     )
 )
 
@@ -58,23 +59,28 @@ class Timing:
         self.loading, self.stages, self.most_nodes = loading, s, most_nodes
         scenario = usage.matrix.scenario
         constants = scenario.catalog.constants
-        in_domain, across = 2 * np.log2(layout.joined), 2 * np.log2(layout.accelerators / layout.joined)
+        in_domain, across = layout.rounds["in domain"], layout.rounds["across domains"]
+        service, own_load = loading.slowed(s.service), loading.slowed(s.load)
         fixed = s.fixed * (1 + s.in_domain * (in_domain - 1) + s.across_domains * (across - 1))
         copies = loading.in_node * most_nodes
         each = loading.rates[:, s.workload, None] / copies
-        by_channel = (loading.rates[:, :, None, None] * usage.load).sum(axis=1) / copies
+        by_channel = loading.slowed((loading.rates[:, :, None, None] * usage.load).sum(axis=1) / copies)
         self.fullest: Array = by_channel.max(axis=1, keepdims=True)
         overloaded = (self.fullest >= 1 - TOLERANCE) | loading.is_missed[:, None]
-        own = np.where(s.is_packets, self.fullest, s.load * each)
+        own = np.where(s.is_packets, self.fullest, own_load * each)
         whole = np.where(s.is_packets, own, (by_channel[:, None] * s.on_channel).sum(axis=2))
-        left = 1 - np.where(overloaded, 0.0, whole - own)  # the share of a server that other workloads leave
-        load, queues = own / left, (own > 1e-30) & ~overloaded & wanted
+        queues = (own > 1e-30) & ~overloaded & wanted
+        by_stage = np.where(queues & ~s.is_packets, each * service / s.block, 0.0) if len(usage.workloads) > 1 else own
+        ranking = contention.Ranking(s, usage, loading.system.priorities) if scenario.has_priorities else None
+        ahead = whole - ranking.passed(by_stage) if ranking else whole
+        left = 1 - np.where(overloaded, 0.0, ahead - own)  # the share of a server that other workloads leave
+        load = own / left
         shared = s.is_packets | (usage.on_host & (layout.per_node > 1))
-        held = np.where(s.is_packets, fixed, s.load * s.block)  # for so long a block or a packet holds the server
+        held = np.where(s.is_packets, fixed, own_load * s.block)  # for so long a block or a packet holds the server
         behind = queues & ~shared & (s.scatter > 0)
         self._terms = np.zeros((len(Terms._fields), *load.shape))
         self.terms = t = Terms(*self._terms)
-        t.load[:], t.fixed[:], t.service[:], t.fixed_cv[:], t.service_cv[:] = whole, fixed, s.service, s.jitter, s.cv
+        t.load[:], t.fixed[:], t.service[:], t.fixed_cv[:], t.service_cv[:] = whole, fixed, service, s.jitter, s.cv
         arrival_cv, percentile, wait, excess = np.zeros((4, *load.shape))
         arrival_cv[:], percentile[:] = s.arrival_cv, s.percentile
         scattered = queueing.scattered_cv((s.scatter * each / s.block)[behind], constants["scatter_weight"])
@@ -93,20 +99,16 @@ class Timing:
         t.wait[:] = np.where(overloaded & s.visits, math.inf, (1 - adding) * wait)
         t.own_wait[:] = adding * wait
         t.fixed_excess[:] = fixed * s.fixed_share
-        t.service_excess[:] = s.service * s.service_share + shared * excess
+        t.service_excess[:] = service * s.service_share + shared * excess
         t.wait_excess[:] = ~shared * (1 - adding_tail) * excess
         t.own_wait_excess[:] = ~shared * adding_tail * excess
-        if (
-            scenario.has_tasks
-        ):  # tasks that share a server have one queue between them, so each takes its part of the waits that add
-            part = np.where(s.is_packets | (held == 0), 1.0, s.service / np.maximum(held, 1e-300))
+        if scenario.has_tasks:  # tasks on one server have one queue, so each takes its part of the waits that add
+            part = np.where(s.is_packets | (held == 0), 1.0, service / np.maximum(held, 1e-300))
             t.own_wait[:] *= part
             t.own_wait_excess[:] *= part
             t.own_wait_excess[:] += ~shared * contention.on_return(part, wait + excess, constants)
         if len(usage.workloads) > 1:
-            mean, tail = contention.lost(
-                s, np.where(queues & ~s.is_packets, each * s.service / s.block, 0.0), whole, constants
-            )
+            mean, tail = contention.lost(s, service, by_stage, ahead, ranking, constants)
             t.contention[:] = mean
             t.service_excess[:] += tail * s.is_compute
             stretch = np.where(s.is_compute | s.is_packets, 1.0, 1 / left)
@@ -123,13 +125,13 @@ class Timing:
 
     def beside(self, case: Case) -> Column:
         """Return the service of the item's other branches, on each server that they may share with the path."""
-        s = self.stages
+        s, service = self.stages, self.terms.service[case.mode]
         total: Column = 0.0
         for task, others in case.beside.items():
             own, rivals = s.of([task]), s.of(others)
             if own and rivals:
-                meets = (s.channel[own, None] == s.channel[rivals]) & (s.service[rivals] > 0)
-                total = total + (s.service[own] * meets.any(axis=1)).sum(axis=0)
+                meets = (s.channel[own, None] == s.channel[rivals]) & (service[rivals] > 0)
+                total = total + (service[own] * meets.any(axis=1)).sum(axis=0)
         return total
 
     @once
@@ -156,6 +158,8 @@ class Timing:
         found |= {"scatter_wait": scatter_wait, "wait_excess": wait_excess, "own_wait_excess": own_wait_excess}
         if scenario.workloads[case.workload].stream.overlap:
             found["longest_service"] = longest_service
+        if scenario.workloads[case.workload].is_guaranteed:
+            found["worst_case"] = least_worst_case(self, case)
         if scenario.log or scenario.has_spell:
             first, second, *_ = self.stages.service[on_path]
             found |= {"not_service": not_service, "first_service": first, "second_service": second}

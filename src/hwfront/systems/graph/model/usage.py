@@ -13,12 +13,11 @@ import numpy as np
 from hwfront.core import uncertainty
 from hwfront.core.arrays import TOLERANCE, Array, Column, Indices, Mask
 from hwfront.inputs.stream_keys import Requirements
-from hwfront.systems.components.table import OptionTable
+from hwfront.systems.components.table import OptionTable, Site
 from hwfront.systems.graph.model.columns import WITH_THE_WORK, Columns, placed
 from hwfront.systems.graph.model.option_matrix import OptionMatrix
 from hwfront.systems.graph.model.routing import Uses
 from hwfront.systems.graph.model.stages import Stages
-from hwfront.systems.work.flows import Visit
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.system import GraphSystem
@@ -41,20 +40,20 @@ class Usage:
         if len(uses) == 1:
             self.rows = {slot: slice(0, self.size) for slot in uses}
             self.figures = {name: column[span] for name, column in matrix.figures.items()}
-        self.on_host = matrix.on_host[span]
+        self.on_host, is_absent = matrix.on_host[span], matrix.is_absent[span]
         channels = max(1, *(len(matrix.tables[slot][0].channels) for slot in uses))
         self.load = np.zeros((len(self.workloads), channels, self.size))
         """This is for each unit of work a second, with the shape (workloads, channels, options)."""
         self._hold(np.zeros((len(WITH_THE_WORK) + 4, len(self.workloads), self.size)))
-        for task, rows, table, visit in self.visits():
-            w = matrix.routing.tasks[task].workload
+        for task, rows, table, site in self.visits():
+            w, visit = matrix.routing.tasks[task].workload, site.visit
             for index, channel in enumerate(table.channels):
                 self.load[w, index, rows] += channel.load
-            held = visit.resident, visit.sharded, float(bool(visit.flows or visit.operations or visit.resident))
+            is_needed = bool(visit.flows or visit.operations or visit.resident)
+            held = visit.resident, visit.sharded, is_needed & (is_absent[rows] | table.refuses)
             for index, value in enumerate((*_with_the_work(table), *held, 1.0)):
                 if type(value) is not float or value:
                     self.amounts[index, w, rows] += value
-        self.needs_it *= matrix.is_absent[self.span]
 
     def _hold(self, amounts: Array) -> None:
         self.amounts, self.work = amounts, amounts[:-4]
@@ -65,12 +64,12 @@ class Usage:
     def stages(self) -> Stages:
         return Stages(self, (task for task, *_ in self.visits())).fill(self)
 
-    def visits(self) -> Iterator[tuple[int, slice, OptionTable, Visit]]:
-        """Yield each use's task, its slot's options, its table and the visit."""
+    def visits(self) -> Iterator[tuple[int, slice, OptionTable, Site]]:
+        """Yield each use's task, its slot's options, its table and its site."""
         for slot, indices in self.uses.items():
             rows, node = self.rows[slot], self.matrix.routing.nodes[slot]
             for index in indices:
-                yield node.uses[index].task, rows, self.matrix.tables[slot][index], node.uses[index].visit
+                yield node.uses[index].task, rows, self.matrix.tables[slot][index], node.sites[index]
 
     def ceilings(self, needs: Requirements) -> Column:
         """Return the ceiling on the load of each option."""
@@ -122,25 +121,43 @@ class Loading:
         """
         self.usage, self.system, self.per_node, self.in_node = usage, system, per_node, usage.in_node(per_node)
         self.rates = rates = system.rates[modes]
+        self.modes, self.states = modes, usage.matrix.states and usage.matrix.states.at(usage.span)
         self.peak_rates = rates[:, :, None] * usage.peak_factors(per_node)
         """This has the shape (modes, workloads, options)."""
         running = (rates > 0).astype(float)
         self.resident, self.sharded = running @ usage.resident, running @ usage.sharded
         self.is_missed: Mask = running @ usage.needs_it > 0
-        """This says whether a mode needs a slot whose count is 0. Like the two above, it is (modes, options)."""
+        """This says whether a mode needs what an option lacks. Like the two above, it is (modes, options)."""
         self.is_working: Mask = running @ usage.visited > 0
         """This says whether a task that runs in a mode uses an option, with the shape (modes, options)."""
-        self.by_channel: Array = (self.peak_rates[:, :, None] * usage.load).sum(axis=1)
+        self.by_channel: Array = self.slowed((self.peak_rates[:, :, None] * usage.load).sum(axis=1))
         """This is the load at peak if one copy carried it all, with the shape (modes, channels, options)."""
         self.by_mode = np.where(self.is_missed, math.inf, self.by_channel.max(axis=1))
         self.load: Array = self.by_mode.max(axis=0)
 
+    def slowed(self, times: Array) -> Array:
+        """Return times or loads at each mode's level, with the modes as the first of three axes."""
+        return times / self.states.speed[self.modes, None] if self.states else times
+
     @cached_property
-    def _work(self) -> tuple[Array, Columns]:
-        usage = self.usage
-        shares = np.array([mode.share for mode in usage.matrix.scenario.modes])
-        peak = (usage.work[:, None] * self.peak_rates).sum(axis=2)
-        return shares @ self.rates @ usage.work[0], dict(zip(WITH_THE_WORK, peak, strict=True))
+    def working_w(self) -> Array:
+        """This is the power of the work in each mode, with the shape (modes, options)."""
+        return np.asarray(self.rates @ self.usage.work[0] * (self.states.energy if self.states else 1))
+
+    @cached_property
+    def _peak_work(self) -> Columns:
+        peak = dict(zip(WITH_THE_WORK, (self.usage.work[:, None] * self.peak_rates).sum(axis=2), strict=True))
+        return peak | {"joules": peak["joules"] * self.states.energy} if self.states else peak
+
+    def resting(self, always_working: bool = False) -> Columns:
+        """Return the figures of one copy that power states change. `idle_w` and `flat_out_w` are then by mode."""
+        figures, states = self.usage.figures, self.states
+        if not states:
+            return {}
+        awake = 1.0 if always_working else states.awake(self.is_working, self.by_channel)
+        idle_w = states.gated_w + awake * (states.awake_w - states.gated_w)
+        flat_out_w = figures["flat_out_w"] * awake * states.speed * states.energy
+        return {"idle_w": idle_w, "mean_idle_w": self.system.shares @ idle_w, "flat_out_w": flat_out_w}
 
     def must_hold(self, nodes: Column) -> Array:
         """Return the bytes in each copy of an option, in the mode that needs most."""
@@ -156,10 +173,16 @@ class Loading:
     def columns(self, nodes: Column, most_nodes: int, always_working: bool = False) -> Columns:
         """Return every column but those of timing. Over a range of layouts they are lower bounds.
 
-        With `always_working`, each option counts flat out in every mode, whether or not a task uses it.
+        With `always_working`, each unit is awake and counts flat out in every mode, whether or not a task uses it.
         """
         usage, is_working = self.usage, self.is_working | always_working
-        found = placed(usage.figures, usage.on_host, self.in_node, nodes, most_nodes, is_working, *self._work)
+        figures, count = usage.figures | self.resting(always_working), self.in_node * nodes
+        mean_w = self.system.shares @ self.working_w
+        found = placed(figures, usage.on_host, self.in_node, nodes, most_nodes, is_working, mean_w, self._peak_work)
+        if self.states:
+            found |= {f"watts {m}": row for m, row in enumerate(count * figures["idle_w"] + self.working_w)}
+            found["one_leaking"] = (found["one_area"] - self.states.gated_area).clip(0)
+            found["all_leaking"] = (found["all_area"] - count * self.states.gated_area).clip(0)
         found["load"] = self.load / (self.in_node * most_nodes)
         if (needs := self.system.scenario.requirements).confidence:
             chances = uncertainty.hold_chance(found["load"], usage.ceilings(needs), usage.matrix.tolerances[usage.span])

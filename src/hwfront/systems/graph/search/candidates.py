@@ -14,7 +14,7 @@ import numpy as np
 from hwfront.core import rules
 from hwfront.core.arrays import Array, Column, Indices, Mask
 from hwfront.core.constraints import OF_AN_ENTRY, Constraint
-from hwfront.core.design import ACCELERATOR, COMPUTE, LAYOUT, PLACEMENT, SRAM, Design
+from hwfront.core.design import ACCELERATOR, COMPUTE, LAYOUT, LEVELS, PLACEMENT, SRAM, Design
 from hwfront.core.rules import Condition
 from hwfront.core.slots import ARRANGEMENTS
 from hwfront.solve.subproblem import ColumnSet
@@ -28,6 +28,7 @@ from hwfront.systems.graph.scenario import GraphScenario
 from hwfront.systems.graph.search import bought_parts, layouts
 from hwfront.systems.graph.search.domains import Domains
 from hwfront.systems.graph.search.layouts import Chain, Region
+from hwfront.systems.graph.tables import cores
 from hwfront.systems.graph.template import Variant
 from hwfront.systems.work import inference
 
@@ -54,10 +55,8 @@ class RuleCut:
 
 
 def _places(scenario: GraphScenario, routing: Routing) -> list[list[int]]:
-    return [
-        [given] if scenario.is_kept(PLACEMENT, routing.names[task.workload]) else list(range(len(task.placements)))
-        for task, given in zip(routing.tasks, routing.places_in(scenario.design), strict=True)
-    ]
+    is_kept = [scenario.is_kept(PLACEMENT, routing.names[task.workload]) for task in routing.tasks]
+    return cores.in_order(routing.tasks, routing.places_in(scenario.design), is_kept)
 
 
 class CandidateMatrix:
@@ -121,9 +120,11 @@ class CandidateMatrix:
 
     def rows_of(self, design: Design) -> list[int] | None:
         """Return a design's rows, or None if it has an entry that is not an option here."""
-        matrix = self.matrix
+        matrix, option_in = self.matrix, self.system.scenario.option_in
         try:
-            return [at.start + matrix.options[slot].rows.index(dict(design[slot])) for slot, at in matrix.rows.items()]
+            return [
+                at.start + matrix.options[slot].rows.index(option_in(design, slot)) for slot, at in matrix.rows.items()
+            ]
         except (KeyError, ValueError):
             return None
 
@@ -138,8 +139,13 @@ class CandidateMatrix:
     def design(self, layout: Layout, rows: Indices, places: Sequence[int]) -> Design:
         pairs = zip(self.matrix.rows.items(), rows, strict=True)
         chosen = {slot: self.matrix.options[slot].rows[row - at.start] for (slot, at), row in pairs}
+        scenario = self.system.scenario
+        if levels := {slot: row[LEVELS] for slot, row in chosen.items() if LEVELS in row}:
+            chosen |= {slot: {k: v for k, v in chosen[slot].items() if k != LEVELS} for slot in levels}
+            engines = [slot for slot in scenario.components if slot in levels]
+            chosen[LEVELS] = {mode.name: {e: levels[e][m] for e in engines} for m, mode in enumerate(scenario.modes)}
         chosen |= {LAYOUT: asdict(layout), PLACEMENT: self.matrix.routing.placement(places)}
-        return Design({slot: chosen[slot] for slot in self.system.scenario.design if slot in chosen})
+        return Design({slot: chosen[slot] for slot in scenario.design if slot in chosen})
 
 
 def _by_tiling(scenario: GraphScenario, options: dict[str, Options]) -> Iterator[dict[str, Options]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -12,13 +13,13 @@ import numpy as np
 from hwfront.core import grids
 from hwfront.core.choices import Span
 from hwfront.core.constraints import OF_AN_ENTRY
-from hwfront.core.design import LAYOUT, PACKAGE, Design, Entry
+from hwfront.core.design import LAYOUT, LEVELS, PACKAGE, Design, Entry
 from hwfront.core.slots import ARRANGEMENTS
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError
 from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import Dram, Part
-from hwfront.systems.components.kind import Ranging
+from hwfront.systems.components.kind import FULL, Ranging
 from hwfront.systems.components.practical_limits import Practice
 from hwfront.systems.components.table import Options
 from hwfront.systems.graph import buying
@@ -117,18 +118,27 @@ class Domains:
             and self.system.admits(slot, {"part": name})
         ]
 
+    def levels(self, slot: str) -> list[list[str]]:
+        """Return the levels that a slot may have in each mode. One without levels has no such lists."""
+        scenario, own = self.scenario, self.kinds[slot].levels
+        modes = (mode.name for mode in scenario.modes if own)
+        return [[self.given[LEVELS][m][slot]] if scenario.is_kept(LEVELS, m) else [FULL, *own] for m in modes]
+
     def options(self, slot: str) -> Options:
         kind, parts = self.kinds[slot], self.scenario.parts[slot]
         rows: list[Data] = []
-        names = list(kind.fields.model_fields)
+        names, levels = list(kind.fields.model_fields), self.levels(slot)
         for name in self.parts(slot) if "part" in names else [""]:
             part = parts.get(name)
             lacked = kind.lacks(part)
             free = [each for each in names if each not in lacked]
             values = [[name] if each == "part" else self.values(slot, each, part) for each in free]
-            if len(rows) + math.prod(map(len, values)) > kind.most_options:
+            if len(rows) + math.prod(map(len, [*values, *levels])) > kind.most_options:
                 fix = f"gives more than the {kind.most_options:,} options that a slot may have; list fewer values"
+                fix += ", or keep the levels of some modes" if levels else ""
                 raise InputError(self.scenario.problem(f"search.{slot}", fix))
+            if levels:
+                free, values = [*free, LEVELS], [*values, list(itertools.product(*levels))]
             rows += _every_entry(free, values)
         if OF_AN_ENTRY.keys() & names:
             rows = [row for row in rows if self.system.admits(slot, row)]

@@ -20,7 +20,9 @@ from hwfront.systems.graph.model import timing
 from hwfront.systems.graph.model.columns import SETTINGS, Columns, is_maximum, stem
 from hwfront.systems.graph.model.timing import Timing
 from hwfront.systems.graph.model.usage import EVERY_MODE, Loading, Usage
+from hwfront.systems.graph.scheduling.step_table import StepTable
 from hwfront.systems.graph.search.candidates import Candidates
+from hwfront.systems.graph.search.exact_worst_cases import ExactWorstCases
 from hwfront.systems.graph.search.layouts import OF_A_LAYOUT, Chain, Region
 
 if TYPE_CHECKING:
@@ -38,6 +40,8 @@ class Demands:
     figures: tuple[Criterion, ...]
     ceilings: Bounds
     floors: Bounds
+    is_exact: bool = False
+    """This says whether worst cases are analysed. Otherwise they are bounded from below, which is far quicker."""
 
 
 class Instance:
@@ -58,6 +62,8 @@ class Instance:
                 continue
             if metric == "max_rate":
                 metric, bound, is_ceiling = "load", self.scenario.workloads[0].rate / bound, not is_ceiling
+            if metric == "battery_life":
+                metric, bound, is_ceiling = "power", (self.scenario.requirements.battery or 0) / bound, not is_ceiling
             if is_ceiling:
                 for each in system.metrics.contenders("load" if metric == "utilisation" else metric):
                     ceilings[each] = min(bound, ceilings.get(each, bound))
@@ -144,6 +150,9 @@ class Instance:
             any(stem(name) in timing.COLUMNS for name in names),
         )
 
+    def reads_worst_cases(self, terms: Demands) -> bool:
+        return self.scenario.has_guarantees and "worst_case" in map(stem, self.column_set(terms).names)
+
     @cached_property
     def timed(self) -> frozenset[str]:
         """These are the metrics under a ceiling that read columns of timing."""
@@ -202,17 +211,31 @@ class RegionRelaxation:
         return Values(self.instance.system.metrics, self.given, least)
 
     def stages(self, figures: tuple[Criterion, ...]) -> list[Demands]:
-        """Return the terms without the limits that keep many options alive and seldom bind, and then with them."""
+        """Return the terms without the limits that keep many options alive and seldom bind, and then with them.
+
+        Where the layout and the placement are settled, the last stage has the worst cases exactly.
+        """
         floors = self.instance.floors if self.region.is_one_layout else ()
         loose = tuple((name, bound) for name, bound in self.ceilings if name not in self.instance.timed)
-        return list(dict.fromkeys([Demands(figures, loose, ()), Demands(figures, self.ceilings, floors)]))
+        found = list(dict.fromkeys([Demands(figures, loose, ()), Demands(figures, self.ceilings, floors)]))
+        if self.is_open or not self.region.is_one_layout or not self.instance.reads_worst_cases(found[-1]):
+            return found
+        return [*([] if self.instance.reads_worst_cases(found[0]) else found), replace(found[-1], is_exact=True)]
 
-    def _columns(self, column_set: ColumnSet, rows: Indices | Mask) -> Columns:
+    @cached_property
+    def steps(self) -> StepTable:
+        return StepTable(self.instance.system, self.choices.matrix, self.layout, self.places)
+
+    @cached_property
+    def _exact(self) -> ExactWorstCases:
+        return ExactWorstCases(self.steps)
+
+    def _columns(self, evaluator: Evaluator, rows: Indices | Mask) -> Columns:
         """Timing is worked out only for the options that have been asked about."""
-        if column_set.is_timed and not self._timed[rows].all():
+        if evaluator.columns.is_timed and not self._timed[rows].all():
             self._timed[rows] = True
             self._timing = self._timed_columns()
-        return self.columns | self._timing
+        return self.columns | self._timing | (self._exact.columns if evaluator.quick else {})
 
     def _timed_columns(self) -> Columns:
         """Timing takes memory for each task at each option, so a large system is worked out slot by slot."""
@@ -235,14 +258,18 @@ class RegionRelaxation:
 
     def evaluator(self, terms: Demands) -> Evaluator:
         metrics, columns = self.instance.system.metrics, self.instance.column_set(terms)
-        return Evaluator(metrics, self.given, columns, terms.figures, terms.ceilings, terms.floors)
+        found = Evaluator(metrics, self.given, columns, terms.figures, terms.ceilings, terms.floors)
+        if not terms.is_exact:
+            return found
+        found = replace(found, columns=columns.after(list(self._exact.columns)))
+        return replace(found, metrics=self._exact.metrics(columns.names), quick=found)
 
     def subproblem(self, terms: Demands) -> Subproblem | None:
         """Return the subproblem for these terms, or None if some slot has no option."""
         evaluator, order, matrix = self.evaluator(terms), self.choices.order, self.choices.matrix
         if not self.allowed.any():
             return None
-        columns = self._columns(evaluator.columns, self.allowed)
+        columns = self._columns(evaluator, self.allowed)
         values = np.array([columns[name] for name in evaluator.names])
         rows = order[(self.allowed & np.isfinite(values).all(axis=0))[order]]
         found = Subproblem(evaluator, values[:, rows], matrix.slot_of[rows], rows, self.is_open)
@@ -251,12 +278,12 @@ class RegionRelaxation:
     def admits(self, terms: Demands, rows: Indices) -> Mask:
         """Return whether designs that meet the first stage's limits meet the rest of these terms' too."""
         later = tuple((name, bound) for name, bound in terms.ceilings if name in self.instance.timed)
-        return self.weigh(Demands((), later, terms.floors), rows)[1]
+        return self.weigh(Demands((), later, terms.floors, terms.is_exact), rows)[1]
 
     def weigh(self, terms: Demands, rows: Indices) -> tuple[Array, Mask]:
         """Return the figures of designs, given as (slots, designs) rows of the matrix, and whether the limits hold."""
         evaluator = self.evaluator(terms)
-        columns = self._columns(evaluator.columns, rows)
+        columns = self._columns(evaluator, rows)
         totals = evaluator.total(np.array([columns[name][rows] for name in evaluator.names]))
         return evaluator(totals, self.region.is_one_layout and not self.is_open)
 
@@ -280,7 +307,7 @@ def _is_hopeless(relaxed: RegionRelaxation, goal: Goal) -> bool:
 
 def opening(relaxed: RegionRelaxation, terms: Demands, goal: Goal) -> Subproblem | None:
     """Return a region's subproblem without the options that fail, lose or are dominated, or None if none is left."""
-    key = frozenset(terms.figures), terms.ceilings, terms.floors
+    key = frozenset(terms.figures), terms.ceilings, terms.floors, terms.is_exact
     if key not in relaxed.built:
         if _is_hopeless(relaxed, goal):
             return None
@@ -291,5 +318,6 @@ def opening(relaxed: RegionRelaxation, terms: Demands, goal: Goal) -> Subproblem
     order = [whole.evaluator.figures.index(figure) for figure in terms.figures]
     if (problem := whole.only(holds & goal.wants(vectors[order]))) is None:
         return None
-    problem = replace(problem, evaluator=replace(problem.evaluator, figures=terms.figures))
+    quick = problem.evaluator.quick and replace(problem.evaluator.quick, figures=terms.figures)
+    problem = replace(problem, evaluator=replace(problem.evaluator, figures=terms.figures, quick=quick))
     return tightened(problem.only(undominated(problem)), len(whole.slot), goal)

@@ -182,9 +182,12 @@ class PlacementModel(Formulation):
         return slot.working[mode]
 
     def _post_steps(self, plane: Plane, slot: Coupled, slopes: Mapping[str, float]) -> list[int]:
-        """Return a variable for the step in the slot's full load in each mode in which no use is certain."""
+        """Return a variable for the step in the slot's full load in each mode in which no use is certain.
+
+        Separate units each have a step of their own, which only the cuts for sets of uses show.
+        """
         certain, steps = self._load(slot, slot.certain), plane.steps.setdefault(slot.name, {})
-        for name, slope in slopes.items():
+        for name, slope in () if self.routing.nodes[slot.name].kind.is_separate else slopes.items():
             if stem(name) in AT_FULL_LOAD and (step := (certain.flat_out[name] - certain[name])[slot.rows]).any():
                 mode = int(name.partition(" ")[2] or 0)
                 steps[mode] = steps.get(mode, 0.0) + slope * step
@@ -201,12 +204,12 @@ class PlacementModel(Formulation):
             rest = int(self.model.variables(1, 2**52)[0])
             self.model.at_most(np.array([*steps, rest, variable]), np.array([*[1.0] * len(steps), 1.0, -1.0]), 0)
             variable = rest
-        before = {name: idle.flat_out[name] if stem(name) in AT_FULL_LOAD else idle[name] for name in slopes}
+        before = {name: idle.awake(name) for name in slopes}
         for use in slot.literals:
             if slopes and (plane.case is None or self.routing.nodes[slot.name].uses[use].task in plane.case.path):
                 load = self._load(slot, [use])
                 added = sum(
-                    (slope * (load[name] - before[name]).clip(0) for name, slope in slopes.items()), np.zeros(1)
+                    (slope * (load.awake(name) - before[name]).clip(0) for name, slope in slopes.items()), np.zeros(1)
                 )
                 if (allowed := load.allowed[slot.rows]).any() and (added := added[slot.rows])[allowed].any():
                     found[use] = np.maximum(np.where(allowed, added, np.nan), 0.0)

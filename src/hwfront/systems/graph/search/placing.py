@@ -85,7 +85,10 @@ class PlacementSearch:
         relaxed = self.relaxed
         if not (problem := presolve(relaxed.subproblem(relaxed.stages(self.goal.criteria)[-1]), self.goal)):
             return None
-        coupled = [list(relaxed.choices.matrix.rows).index(slot) for slot in coupled_slots(relaxed)]
+        names = set(coupled_slots(relaxed))
+        if relaxed.instance.scenario.has_guarantees:  # lower bounds cannot say which option has the better worst case
+            names |= {slot for slot, uses in relaxed.loading.usage.uses.items() if uses}
+        coupled = [index for index, slot in enumerate(relaxed.choices.matrix.rows) if slot in names]
         return problem.only(undominated(problem) | np.isin(problem.slot, coupled))
 
     @cached_property

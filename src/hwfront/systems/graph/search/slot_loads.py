@@ -29,6 +29,10 @@ class SlotLoad:
         nodes = self.relaxed.layout.nodes
         return self.loading.columns(nodes, nodes, always_working=True)
 
+    def awake(self, name: str) -> Array:
+        """Return any column as it is if the slot works in every mode."""
+        return self.flat_out[name] if name in self.flat_out else self[name]
+
     @cached_property
     def _timing(self) -> Timing:
         return Timing(self.loading, self.relaxed.layout, self.relaxed.layout.nodes, self.allowed)

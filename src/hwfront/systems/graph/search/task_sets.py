@@ -14,6 +14,7 @@ from hwfront.solve.scout import Rebuild
 from hwfront.solve.subproblem import Subproblem
 from hwfront.systems.graph.model import timing
 from hwfront.systems.graph.model.columns import ADDITIVE, stem
+from hwfront.systems.graph.model.latency import Case
 from hwfront.systems.graph.model.timing import Timing
 from hwfront.systems.graph.model.usage import EVERY_MODE, Usage, UseSets
 from hwfront.systems.graph.scenario import GraphScenario
@@ -129,7 +130,7 @@ class _Columns:
 
     def least_added(self, digits: Indices, options: Indices) -> Array:
         """To the ADDITIVE columns, a use adds at least what it adds alone to a slot that is already working."""
-        alone = self.values([], digits, options)
+        alone = self.values([], digits, options, always_working=True)
         added = (alone - self.values([], 0 * digits, options, always_working=True)).clip(0)
         added[[*(stem(name) not in ADDITIVE for name in self.names), True]] = 0.0
         added[-1] = alone[-1]
@@ -157,7 +158,25 @@ class TaskSets:
             [relaxed.choices.matrix.is_absent[slot.rows] for slot in slots],
             [block for slot in slots for block in slot.blocks(by_mode)],
             self.design,
+            self._set_worst_cases if self._guaranteed else None,
         )
+
+    @cached_property
+    def _guaranteed(self) -> list[tuple[int, Case]]:
+        """These are the columns of the worst cases that the goal or a limit reads, each with its path."""
+        names, cases = self.problem.evaluator.names, self.relaxed.instance.system.cases
+        return [(names.index(name), case) for case in cases if (name := f"worst_case{case.suffix}") in names]
+
+    def _set_worst_cases(self, genes: Indices, totals: Array) -> None:
+        """Put the worst cases of some designs in place of the lower bounds in their totals."""
+        places = np.zeros((len(self.relaxed.places), genes.shape[1]), dtype=np.intp)
+        places[self.movable], table = genes[: len(self.movable)], self.relaxed.steps
+        rows = np.array([slot.rows[own] for slot, own in zip(self.slots, genes[len(self.movable) :], strict=True)])
+        for mode in {case.mode for _, case in self._guaranteed}:
+            modes = np.full(genes.shape[1], mode)
+            found = table.worst_cases(table.steps(places, rows, modes), modes)
+            for column, case in (each for each in self._guaranteed if each[1].mode == mode):
+                totals[column] = np.maximum(totals[column], found[case.path[-1]])
 
     @property
     def rebuild(self) -> Rebuild:

@@ -58,14 +58,15 @@ def _together(page: Document, result: Simulation, runs: list[WorkloadRun]) -> No
     for run in runs:
         (low, high), formula = run.latency_interval_s, run.formula.latency_s
         interval = f"{_time(low)} to {_time(high)}" if high else f"at least {_time(low)}" if low else ""
-        off = percent(formula / run.latency_s - 1 if formula and run.latency_s else None)
+        at, latency = (f"p{run.percentile:.7g}", run.latency_s) if run.slowest_s is None else ("worst", run.slowest_s)
+        off = percent(formula / latency - 1 if formula and latency else None)
         table.append(
             [
                 run.workload,
                 run.mode,
-                f"p{run.percentile:.7g}",
-                _time(run.latency_s),
-                interval,
+                at,
+                _time(latency),
+                interval if run.slowest_s is None else "",
                 _time(formula),
                 off,
                 _time(run.budget_s),
@@ -121,6 +122,7 @@ def rows(result: Simulation) -> list[Row]:
                 "high_s": run.latency_interval_s[1],
                 "formula_s": run.formula.latency_s,
             }
+            | ({} if run.slowest_s is None else {"slowest_s": run.slowest_s})
             for run in result.workloads
         )
         names = ("workload", "mode", "items", "percentile", "budget_s", "mean_latency_s", "latency_s")

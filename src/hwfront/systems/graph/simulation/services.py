@@ -11,9 +11,13 @@ from hwfront.systems.graph.assessment import GraphAssessment, Stop
 from hwfront.systems.graph.simulation import together
 from hwfront.systems.graph.simulation.one_stream import WARM_UP_SHARE, Draws
 from hwfront.systems.graph.simulation.together import Service, Source
+from hwfront.systems.work.flows import Scheduler
 
 DRIFT = 0.004
-"""Each workload's clock is off by up to this share, so that evenly spaced ones meet at every phase."""
+"""Each workload's clock is off by up to this share, so that evenly spaced ones meet at every phase.
+
+Beside a guarantee, no clock is fast.
+"""
 
 
 def _step(a: GraphAssessment, stop: Stop, draws: Draws) -> Service:
@@ -22,15 +26,25 @@ def _step(a: GraphAssessment, stop: Stop, draws: Draws) -> Service:
     service, delay = none + draws.longest(t.service, t.service_cv, stop.beside), none + draws.times(t.fixed, t.fixed_cv)
     if t.load > 0 and (stop.stage.kind == "packets" or a.copies(stop.slot) < a.layout.accelerators):
         delay += single_queue.waits(draws.arrivals((t.service or t.fixed) / t.load), service if t.service else delay)
-        return Service(None, False, service.tolist(), delay.tolist())
+        return Service(None, Scheduler.FIFO, service.tolist(), delay.tolist())
     server = (stop.slot, np.asarray(stop.stage.channel).item()) if t.service else None
-    return Service(server, stop.stage.kind == "compute", service.tolist(), delay.tolist())
+    scheduler = a.routing.nodes[stop.slot].kind.scheduler if stop.stage.kind == "compute" else Scheduler.EQUAL_SHARES
+    return Service(server, scheduler, service.tolist(), delay.tolist(), int(a.system.priorities[stop.task]))
+
+
+def _at_their_worst(a: GraphAssessment, mode: int, task: int, count: int) -> Iterator[Service]:
+    """Yield a task's steps as a guarantee takes them, with no random jitter."""
+    for service, delay, server, scheduler in zip(*(each[mode, task].tolist() for each in a.steps_by_mode), strict=True):
+        if service or delay:
+            times = [service] * count, [delay] * count
+            yield Service(server if service else None, Scheduler(scheduler), *times, int(a.system.priorities[task]))
 
 
 def sources(a: GraphAssessment, mode: int, items: int, seed: int) -> Iterator[tuple[int, Source]]:
     """Yield each running workload's index and items. There are so many in all, over one span of time."""
     blocks = np.array([workload.stream.block for workload in a.scenario.workloads])
     rates = a.system.rates[mode] / blocks / a.layout.accelerators
+    is_guaranteed = any(w.is_guaranteed for w, rate in zip(a.scenario.workloads, rates, strict=True) if rate)
     for index in np.flatnonzero(rates).tolist():
         needs, count = a.scenario.workloads[index].requirements, math.ceil(items * rates[index] / rates.sum())
         draws = Draws(
@@ -39,12 +53,20 @@ def sources(a: GraphAssessment, mode: int, items: int, seed: int) -> Iterator[tu
             needs.correlation,
             int(np.random.SeedSequence([seed, mode, index]).generate_state(1)[0]),
         )
-        gap = (1 + DRIFT * draws.generator.uniform(-1, 1)) / rates[index]
+        gap = (1 + DRIFT * draws.generator.uniform(0 if is_guaranteed else -1, 1)) / rates[index]
         case = next(case for case in a.system.cases if (case.workload, case.mode) == (index, mode))
         tasks = {task.name: at for at, task in enumerate(a.routing.tasks) if task.workload == index}
-        steps = [[_step(a, stop, draws) for stop in a.stops(case, [at])] for at in tasks.values()]
+        steps = [
+            [*_at_their_worst(a, mode, at, count)]
+            if is_guaranteed
+            else [_step(a, stop, draws) for stop in a.stops(case, [at])]
+            for at in tasks.values()
+        ]
         after = [[list(tasks).index(name) for name in a.routing.tasks[at].after] for at in tasks.values()]
-        yield index, Source((draws.arrivals(gap) + gap * draws.generator.random()).tolist(), steps, after)
+        arrivals = draws.arrivals(gap) + gap * draws.generator.random()
+        if jitter := a.scenario.workloads[index].release_jitter:
+            arrivals = np.sort(arrivals + jitter * draws.generator.random(count))
+        yield index, Source(arrivals.tolist(), steps, after)
 
 
 def latencies(a: GraphAssessment, mode: int, items: int, seed: int) -> dict[int, Array]:

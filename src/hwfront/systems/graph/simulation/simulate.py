@@ -10,10 +10,12 @@ import numpy as np
 
 from hwfront.core import estimates
 from hwfront.core.arrays import TOLERANCE, Array, exceeds, finite
+from hwfront.core.constraints import apart
 from hwfront.core.documents.blocks import Document
 from hwfront.core.documents.charts import Chart
 from hwfront.core.estimates import SEED
 from hwfront.core.findings import Violation
+from hwfront.core.metrics import METRICS
 from hwfront.core.results import Judgement, Row, where_it_applies
 from hwfront.inputs import fields
 from hwfront.inputs.fields import Data, read_options
@@ -86,6 +88,8 @@ class WorkloadRun:
     mean_latency_s: float | None = None
     latency_s: float | None = None
     latency_interval_s: Interval = (None, None)
+    slowest_s: float | None = where_it_applies()
+    """This is the latency of the slowest item, where the deadline is guaranteed."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -232,7 +236,7 @@ def _measured_together(a: GraphAssessment, result: Simulation, items: int) -> Si
     for mode in modes:
         for index, latency in workloads.latencies(a, mode, items // len(modes), result.seed).items():
             w = scenario.workloads[index]
-            own = [c.suffix for c in a.system.cases if (c.workload, c.mode) == (index, mode)]
+            own = [c.suffix for c in a.system.cases if (c.workload, c.mode, c.is_whole) == (index, mode, True)]
             mean, predicted = (max(a.formula(name + suffix) for suffix in own) for name in ("mean_latency", "latency"))
             percentile = w.requirements.percentile
             whose = f"{w.name} in mode {scenario.modes[mode].name}" if len(scenario.modes) > 1 else w.name
@@ -252,6 +256,13 @@ def _measured_together(a: GraphAssessment, result: Simulation, items: int) -> Si
                 )
                 slowest = max(slowest, (found.value, latency, len(runs)), key=lambda each: each[0])
             missed, remarks = _judged(percentile, predicted, found, budget, trusted) if run.budget_s else (None, [])
+            if w.is_guaranteed:  # no run can show that the worst case is less than its bound
+                run, remarks, trusted = replace(run, slowest_s=float(latency.max(initial=0))), [], True
+                missed = (
+                    "its worst case is {}; the budget is {}".format(*apart(predicted, budget, METRICS["latency"].show))
+                    if exceeds(predicted, budget)
+                    else None
+                )
             violations += [Violation(w.latency_key, f"{whose}: {missed}")] if missed else []
             remarks += (
                 [f"{len(latency):,} items are too few to see p{percentile:.7g}; give more --blocks."]
@@ -260,6 +271,8 @@ def _measured_together(a: GraphAssessment, result: Simulation, items: int) -> Si
             )
             notes += [f"{whose}: {remark}" for remark in remarks]
             runs.append(run)
+    if scenario.has_guarantees:
+        notes.append("In a mode with a guarantee, every task takes just its stated time, with no random jitter.")
     result = replace(
         result, feasible=not violations, violations=violations, workloads=runs, notes=notes, throughput=a["rate"]
     )
@@ -296,7 +309,8 @@ def simulate(a: GraphAssessment, blocks: object, seed: object) -> Simulation:
     scenario, needs = a.scenario, a.scenario.workloads[0].requirements
     loads = {slot: float(a.timing.fullest[:, 0, a.index(slot)].max()) for slot in a.loads}
     loads |= {slot: load for slot, load in a.loads.items() if load == math.inf}
-    is_joint = scenario.has_tasks or len(scenario.workloads) * len(scenario.modes) > 1
+    is_joint = scenario.has_tasks or scenario.has_guarantees or len(scenario.workloads) * len(scenario.modes) > 1
+    is_joint |= any(w.release_jitter for w in scenario.workloads)
     fullest, budget = max(loads, key=loads.__getitem__), a.system.bound_on("latency") or math.inf
     overloads = [
         Violation(scenario.load_key, f"{slot} is overloaded, at {show(load, 'share')} of its capacity on average")

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from hwfront.core.design import PLACEMENT
+from hwfront.core.design import LEVELS, PLACEMENT
 from hwfront.inputs import fields, names
 from hwfront.inputs.catalog import figures_of
 from hwfront.inputs.errors import Mistake, listing, noting
@@ -14,11 +14,12 @@ from hwfront.inputs.fields import Data, Switch, Word, Words, as_list
 from hwfront.inputs.parts import OwnPart, Part
 from hwfront.inputs.stream_keys import Stream
 from hwfront.systems.components import KINDS
-from hwfront.systems.components.kind import Kind
+from hwfront.systems.components.engine import Engine, EngineKeys
+from hwfront.systems.components.kind import FULL, Kind, Level
 from hwfront.systems.graph import template
 from hwfront.systems.graph.template import Wire
 
-OWN_KEYS = ["description", "kind", "between", "links", "per", "duplex", "options"]
+OWN_KEYS = ["description", "kind", "between", "links", "per", "duplex", "options", "units", "scheduler", "levels"]
 PER = Word(("accelerator", "node"))
 RESERVED = (*template.BUILT_IN, PLACEMENT, "keep", "accelerator", "parallel", "prefill")
 NAME = re.compile(r"[^\W\d][\w-]*")
@@ -37,6 +38,8 @@ class OwnComponent:
     options: dict[str, Part]
     """This is empty if its kind takes parts from the catalogue."""
     description: str = ""
+    engine_keys: Data = field(default_factory=dict)
+    """These are the `units` and the `scheduler` that an engine states."""
 
     def to_dict(self) -> Data:
         is_link = self.kind.role == "link"
@@ -47,6 +50,8 @@ class OwnComponent:
             "links": list(self.links) or None,
             "per": self.per,
             "duplex": self.duplex if is_link else None,
+            **self.engine_keys,
+            "levels": {name: dict(level) for name, level in self.kind.levels.items()} or None,
             "options": {name: figures_of(part) for name, part in self.options.items()} or None,
         }
         return {key: value for key, value in document.items() if value is not None}
@@ -94,13 +99,28 @@ def _read_options(entry: Data, kind: Kind, per: str, key: str, problems: list[Mi
         for option, figures in fields.table(entry.get("options", {}), f"{key}.options", problems).items()
     }
     if not options:
-        needed = [name for name, field in kind.option.model_fields.items() if field.is_required()]
+        needed = [name for name, each in kind.option.model_fields.items() if each.is_required()]
         problems.append(Mistake(f"{key}.options", f"needs an option, which gives at least its {listing(needed)}"))
     for option, part in options.items():
         if per == "node" and isinstance(part, OwnPart) and part.area:
             fix = 'area is accelerator silicon; remove it, or set per = "accelerator"'
             problems.append(Mistake(f"{key}.options.{option}.area", fix, part.area))
     return options
+
+
+def _read_engine(entry: Data, kind: Kind, key: str, problems: list[Mistake]) -> tuple[Kind, Data]:
+    """Return a component's kind with the keys that only an engine has, and those of them that it states."""
+    stated = {name: entry[name] for name in (*EngineKeys.model_fields, "levels") if name in entry}
+    if not isinstance(kind, Engine):
+        fix = 'applies only to a component with kind = "engine"; remove it'
+        problems += [Mistake(f"{key}.{name}", fix, value) for name, value in stated.items()]
+        return kind, {}
+    tables = fields.table(stated.pop("levels", {}), f"{key}.levels", problems)
+    levels = {name: fields.read_table(Level, each, f"{key}.levels.{name}", problems) for name, each in tables.items()}
+    for name in (name for name in levels if names.plain(name) == FULL or "." in name):
+        problems.append(Mistake(f"{key}.levels.{name}", f"needs a name with no dot, other than {FULL}"))
+    keys = fields.read_table(EngineKeys, stated, key, problems)
+    return Engine(keys, levels), {name: value for name, value in keys if name in stated}
 
 
 def _after_their_ends(stated: Data) -> Iterator[str]:
@@ -133,7 +153,7 @@ def read_components(
         word = fields.read_value(Word(tuple(KINDS)), entry.get("kind", "link"), f"{key}.kind", problems)
         if word is None:
             continue
-        kind, between = KINDS[word], None
+        (kind, engine_keys), between = _read_engine(entry, KINDS[word], key, problems), None
         links = _read_links(entry.get("links", []), name, known, problems)
         if "between" in entry:
             between = _read_between(entry["between"], present, f"{key}.between", problems)
@@ -148,7 +168,9 @@ def read_components(
         duplex = fields.read_value(Switch(), entry.get("duplex", True), f"{key}.duplex", problems)
         description = fields.read_value(Words(), entry.get("description", ""), f"{key}.description", problems)
         options = _read_options(entry, kind, per, key, problems)
-        result[name] = OwnComponent(kind, between, links, per, duplex, options, description)
+        result[name] = OwnComponent(kind, between, links, per, duplex, options, description, engine_keys)
+    if LEVELS in result and any(own.kind.levels for own in result.values()):
+        problems.append(Mistake(f"components.{LEVELS}", f"design.{LEVELS} is for the engines' levels; rename this"))
     linked = {slot for wire in present for slot in wire}
     for name in (name for name, own in result.items() if name not in linked and own.kind.role == "link"):
         fix = 'is connected to nothing; give between = ["host_link", "interconnect"], or links = ["interconnect"]'

@@ -2,32 +2,40 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import networkx as nx
 
 from hwfront.core.design import DRAM, FABRIC, PACKAGE
-from hwfront.inputs import fields, names
+from hwfront.inputs import fields, names, units
 from hwfront.inputs.errors import Mistake, listing, noting
 from hwfront.inputs.fields import SIZE, Data, InputTable, Number
 from hwfront.inputs.order import with_after
-from hwfront.inputs.stream_keys import ReadApart
+from hwfront.inputs.stream_keys import BUDGET, ReadApart
 from hwfront.systems.graph.routes import Wiring
+from hwfront.systems.graph.tables.component_tables import OwnComponent
+from hwfront.systems.graph.tables.cores import UNIT
+from hwfront.systems.log_keys import Superseded
 from hwfront.systems.work import flows
-from hwfront.systems.work.flows import Placement, Task
+from hwfront.systems.work.flows import Placement, Task, Visit
 
 MOST_PATHS = 256
 """There may be this many paths through the tasks of one workload."""
 OPERATIONS = Number("operations", 1e-3, 1e21, zero=True)
+TIME = Number("seconds", 1e-12, 1e6, zero=True)
+PRIORITY = fields.whole(1e6, low=-1_000_000)
+UNITS = fields.whole(255, low=0)
 Names = Annotated[Any, ReadApart(("string", "array"))]
 
 
 class TaskTable(InputTable):
     after: Annotated[Names, "The tasks that it waits for. By default it is the one written before it."] = None
     via: Annotated[Names, "The components that its data must pass through."] = ()
+    latency: Annotated[float | None, BUDGET, "Its own budget, from the item's arrival to the end of this task."] = None
 
 
 class Work(TaskTable):
@@ -36,8 +44,9 @@ class Work(TaskTable):
     on: Annotated[
         Any,
         ReadApart(("string", "array", "object")),
-        "The engines that may run it, as a list or each with its operations.",
+        "The engines that may run it: a list, or each with its operations or its time, which may be by option.",
     ]
+    priority: Annotated[int | None, PRIORITY, "Its own priority, in place of its workload's."] = None
     ops: Annotated[float | None, OPERATIONS, "The operations for one item."] = None
     reads: Annotated[float, SIZE, "The data that it reads for one item."] = 0.0
     writes: Annotated[float, SIZE, "The data that it writes for one item."] = 0.0
@@ -53,11 +62,19 @@ class Transfer(TaskTable):
     ]
 
 
+def _is_a_time(value: object) -> bool:
+    """A time has its unit. A bare number is of operations."""
+    with contextlib.suppress(ValueError):
+        return isinstance(value, str) and not value.strip()[-1:].isdigit() and units.parse(value, "seconds") is not None
+    return False
+
+
 @dataclass(frozen=True, eq=False)
 class _TaskReader:
     """This reads the task at `key`."""
 
     network: Wiring
+    components: Mapping[str, OwnComponent]
     name: str
     key: str
     problems: list[Mistake]
@@ -89,7 +106,31 @@ class _TaskReader:
             return []
         return [self.network.transfer(self.name, ends[0], ends[1], task.bytes, via)]
 
-    def _operations(self, task: Work) -> dict[str, float]:
+    def _amount(self, value: object, engine: str, option: str, key: str) -> float:
+        """Read operations, or a time on one unit of an option: operations = time × tops × 10¹² × efficiency."""
+        if not _is_a_time(value):
+            return float(fields.read_value(OPERATIONS, value, key, self.problems) or 0)
+        part = dict(self.components[engine].options[option])
+        seconds = fields.read_value(TIME, value, key, self.problems) or 0
+        return float(seconds * part.get("tops", 0) * 1e12 * part["efficiency"])
+
+    def _on(self, engine: str, value: object, key: str) -> Visit:
+        """Read what a task takes of one engine, which is one amount or one for each option that can run it."""
+        if not (isinstance(value, dict) or _is_a_time(value)):
+            return Visit(operations=self._amount(value, engine, "", key))
+        options = list(self.components[engine].options) if engine in self.components else []
+        if not (options and value):
+            fix = "needs at least one option" if options else f"{engine} has no options of your own; give operations"
+            self.problems.append(Mistake(key, fix, value))
+            return Visit()
+        if isinstance(value, dict):
+            stated = fields.known_keys(value, options, key, self.problems)
+            found = {name: self._amount(each, engine, name, f"{key}.{name}") for name, each in stated.items()}
+        else:
+            found = {name: self._amount(value, engine, name, key) for name in options}
+        return Visit(operations=max(found.values(), default=0.0), by_option=tuple(found.items()))
+
+    def _operations(self, task: Work) -> dict[str, Visit]:
         """Return the task's operations on each engine that can run it."""
         engines = self.named("on", task.on, self.with_role("engine"), "engine")
         if isinstance(task.on, dict):
@@ -97,11 +138,13 @@ class _TaskReader:
                 self.problems.append(
                     Mistake(f"{self.key}.ops", "`on` gives the operations already; remove one of them")
                 )
-            counts = [fields.read_value(OPERATIONS, v, f"{self.key}.on.{e}", self.problems) for e, v in task.on.items()]
-            return dict(zip(engines, counts, strict=False))
+            stated = zip(engines, task.on.items(), strict=True) if len(engines) == len(task.on) else ()
+            if not stated and len(set(map(names.plain, task.on))) < len(task.on):
+                self.problems.append(Mistake(f"{self.key}.on", "names an engine twice; remove one", task.on))
+            return {engine: self._on(engine, value, f"{self.key}.on.{name}") for engine, (name, value) in stated}
         if task.ops is None:
             self.problems.append(Mistake(f"{self.key}.ops", 'is missing; give the work of one item, such as "80 Gop"'))
-        return dict.fromkeys(engines, task.ops or 0.0)
+        return dict.fromkeys(engines, Visit(operations=task.ops or 0.0))
 
     def work(self, table: Data) -> list[Placement]:
         before, task = len(self.problems), fields.read_table(Work, table, self.key, self.problems)
@@ -133,13 +176,20 @@ def _over_the_fabric(placement: Placement) -> Placement:
     return replace(placement, visits={slot: replace(visit, crosses_fabric=False) for slot, visit in visits.items()})
 
 
-def read_tasks(document: object, workload: int, network: Wiring, key: str, problems: list[Mistake]) -> tuple[Task, ...]:
+def read_tasks(
+    document: object,
+    workload: int,
+    network: Wiring,
+    components: Mapping[str, OwnComponent],
+    key: str,
+    problems: list[Mistake],
+) -> tuple[Task, ...]:
     stated, found = fields.table(document, key, problems), list[Task]()
     if not stated:
         problems.append(Mistake(key, 'needs a task, such as detect = { on = "npu", ops = "8 Gop" }'))
     for name, value in with_after(stated).items():
         table = fields.table(value, f"{key}.{name}", problems)
-        reader = _TaskReader(network, name, f"{key}.{name}", problems)
+        reader = _TaskReader(network, components, name, f"{key}.{name}", problems)
         if "." in name:
             problems.append(Mistake(reader.key, "a task's name cannot hold a dot"))
         try:
@@ -152,7 +202,10 @@ def read_tasks(document: object, workload: int, network: Wiring, key: str, probl
             placements = []
             problems.append(Mistake(reader.key, str(error)))
         after = reader.named("after", table.get("after", []), list(stated), "task")
-        found.append(Task(workload, name, tuple(after), tuple(map(_over_the_fabric, placements))))
+        own = (
+            fields.read_value(kind, table.get(n), "", []) for n, kind in (("priority", PRIORITY), ("latency", BUDGET))
+        )
+        found.append(Task(workload, name, tuple(after), tuple(map(_over_the_fabric, placements)), *own))
     for cycle in itertools.islice(nx.simple_cycles(flows.order({task.name: task.after for task in found})), 1):
         fix = "change `after`; without it, a task follows the one written before it"
         problems.append(Mistake(key, f"these tasks form a cycle: {' → '.join([*cycle, cycle[0]])}; {fix}"))
@@ -164,15 +217,32 @@ def read_tasks(document: object, workload: int, network: Wiring, key: str, probl
     return tuple(found)
 
 
-def read_placement(document: object, every: Sequence[Task], key: str, problems: list[Mistake]) -> Data:
-    """Read the placement of one workload's tasks. By default each takes the first engine and memory that it lists."""
+def read_placement(
+    document: object,
+    every: Sequence[Task],
+    separate: Sequence[str],
+    key: str,
+    superseded: Superseded,
+    problems: list[Mistake],
+) -> Data:
+    """Read the placement of one workload's tasks. By default each takes the first engine and memory that it lists.
+
+    Only the engines that are `separate` have units to choose from.
+    """
     placed = {task.name: task for task in every if task.placements and task.placements[0].place}
     stated, found = fields.known_keys(fields.table(document, key, problems), list(placed), key, problems), {}
     for name, task in placed.items():
         found[name] = dict(task.placements[0].place)
         where = f"{key}.{name}"
         table = fields.table(stated.get(name, {}), where, problems)
-        for field, value in fields.known_keys(table, list(found[name]), where, problems).items():
-            word = fields.Word(tuple(dict.fromkeys(each.place[field] for each in task.placements)))
-            found[name][field] = fields.read_value(word, value, f"{where}.{field}", problems)
+        for field, value in fields.known_keys(table, [*found[name], UNIT], where, problems).items():
+            words = tuple(dict.fromkeys(each.place.get(field, "") for each in task.placements))
+            kind = UNITS if field == UNIT else fields.Word(words)
+            if (chosen := fields.read_value(kind, value, f"{where}.{field}", problems)) is not None:
+                found[name][field] = chosen
+        if UNIT in found[name] and (engine := found[name]["on"]) not in separate:
+            if not superseded(f"{where}.{UNIT}", f"{where}.on"):
+                fix = f'{engine} has no separate units; remove this, or give the engine units = "separate"'
+                problems.append(Mistake(f"{where}.{UNIT}", fix, table[UNIT]))
+            del found[name][UNIT]
     return found

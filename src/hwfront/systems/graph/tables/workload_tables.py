@@ -9,21 +9,24 @@ from typing import Annotated, Any
 
 import networkx as nx
 
-from hwfront.core.design import COMPUTE, PLACEMENT
+from hwfront.core.design import COMPUTE, LEVELS, PLACEMENT
 from hwfront.core.scenario import Mode
-from hwfront.inputs import fields, units
+from hwfront.inputs import fields, layers, units
 from hwfront.inputs.errors import Mistake
 from hwfront.inputs.fields import ITEMS, Data, InputTable
 from hwfront.inputs.order import in_order
 from hwfront.inputs.stream_keys import ReadApart, Requirements, Stream
+from hwfront.systems.components.kind import FULL
 from hwfront.systems.graph import template
 from hwfront.systems.graph.routes import Wiring
 from hwfront.systems.graph.tables import hosts, network_keys
 from hwfront.systems.graph.tables.component_tables import OwnComponent, read_components, splices
-from hwfront.systems.graph.tables.task_tables import read_placement, read_tasks
+from hwfront.systems.graph.tables.task_tables import PRIORITY, read_placement, read_tasks
 from hwfront.systems.graph.template import Wire
 from hwfront.systems.graph.workload import Workload
+from hwfront.systems.log_keys import Superseded
 from hwfront.systems.modes import read_modes
+from hwfront.systems.work.flows import Task
 
 MOST = {"components": 64, "workloads": 32, "modes": 16, "tasks": 256}
 OWN_BUDGETS = ("latency", "deadline", "percentile", "arrival_cv", "peak_to_average")
@@ -37,6 +40,18 @@ class Tasks(InputTable):
     tasks: Annotated[Any, ReadApart(("object",)), "The tasks that each item passes through, by name."]
 
 
+class Schedule(InputTable):
+    """Any entry of [workloads] may have these keys."""
+
+    period: Annotated[
+        float | None, fields.Number("seconds", 1e-12, 1e6), "The time between items, for clockwork in place of a rate."
+    ] = None
+    release_jitter: Annotated[float, fields.DELAY, "The most by which an item may arrive after its time."] = 0.0
+    priority: Annotated[
+        int | None, PRIORITY, "The priority of its tasks. Higher runs first, and by default the shortest budget does."
+    ] = None
+
+
 @dataclass(frozen=True, eq=False)
 class GraphParts:
     components: dict[str, OwnComponent]
@@ -46,6 +61,11 @@ class GraphParts:
     """These join the slots that tasks may use."""
     slots: list[str]
     """These are the built-in slots in use."""
+
+    @property
+    def separate(self) -> list[str]:
+        """These are the engines whose units each run their own tasks."""
+        return [name for name, own in self.components.items() if own.kind.is_separate]
 
 
 def in_bytes(table: Data, key: str, problems: list[Mistake]) -> Data:
@@ -59,6 +79,31 @@ def in_bytes(table: Data, key: str, problems: list[Mistake]) -> Data:
                 )
             return table | {"rate": items * units.parse(table.get("block", 1e6), "bytes")}
     return table
+
+
+def one_pace(stated: Data, superseded: Superseded) -> Data:
+    """Return a scenario without a `rate` or a `period` that a later layer's other one replaces. Clockwork stays so."""
+    listed = stated.get("workloads")
+    for name, table in listed.items() if isinstance(listed, dict) else ():
+        if isinstance(table, dict) and {"rate", "period"} <= table.keys():
+            rate, period = (f"workloads.{name}.{each}" for each in ("rate", "period"))
+            if superseded(period, rate):
+                stated = layers.merge(stated, {"workloads": {name: {"period": None, "arrival_cv": 0}}})
+            elif superseded(rate, period):
+                stated = layers.merge(stated, {"workloads": {name: {"rate": None}}})
+    return stated
+
+
+def _scheduled(table: Data, key: str, problems: list[Mistake]) -> tuple[Data, Schedule]:
+    """Return a workload's table with a rate in place of a period, and its keys of `Schedule` apart."""
+    own = fields.read_table(Schedule, {k: v for k, v in table.items() if k in Schedule.model_fields}, key, problems)
+    rest = {name: value for name, value in table.items() if name not in Schedule.model_fields}
+    if "period" not in table:
+        return rest, own
+    for name in ("rate", "arrival_cv"):
+        if table.get(name, 0) != 0:
+            problems.append(Mistake(f"{key}.{name}", "a `period` gives the arrivals already; remove one", table[name]))
+    return rest | {"rate": f"{1 / (own.period or 1)!r} /s", "arrival_cv": 0}, own
 
 
 def _network(wires: list[Wire], components: Mapping[str, OwnComponent]) -> Wiring:
@@ -113,6 +158,9 @@ def of_workloads(
     """
     listed = fields.table(stated["workloads"], "workloads", problems)
     tables = in_order({n: fields.table(t, f"workloads.{n}", problems) for n, t in listed.items()}, problems)
+    schedules = {}
+    for name in tables:
+        tables[name], schedules[name] = _scheduled(tables[name], f"workloads.{name}", problems)
     work = {name: {k: v for k, v in table.items() if k not in OWN_BUDGETS} for name, table in tables.items()}
     item, is_alone = Stream.model_validate(ITEM), len(tables) == 1 and "modes" not in stated
     streams = {n: _read_stream(t, f"workloads.{n}", is_alone, problems) for n, t in work.items() if "tasks" not in t}
@@ -123,7 +171,7 @@ def of_workloads(
             )
     wires = template.every_wire(list(streams.values()), len(streams) < len(tables))
     components = read_components(stated.get("components", {}), wires, next(iter(streams.values()), item), problems)
-    network, modes = _network(wires, components), read_modes(stated, list(tables), problems)
+    network, modes = _network(wires, components), read_modes(stated, list(tables), problems, has_limits=True)
     steps = sum(len(t["tasks"]) for t in tables.values() if isinstance(t.get("tasks"), dict))
     counts = {"components": len(components), "workloads": len(tables), "modes": len(modes), "tasks": steps}
     if not tables:
@@ -138,13 +186,14 @@ def of_workloads(
             needs.model_copy(update=own),
             f"{key if 'latency' in own or needs.latency is None else 'requirements'}.latency",
         )
+        stream, every = item, tuple[Task, ...]()
         if name in streams:
-            rate = dict(streams[name]).get("rate", 1.0) * scale
-            workloads.append(Workload(name, key, rate, streams[name].model_copy(update={"rate": rate}), *budgets))
+            stream, rate = streams[name], dict(streams[name]).get("rate", 1.0) * scale
         else:
             rate = dict(fields.read_table(Tasks, work[name], key, problems)).get("rate", 1.0) * scale
-            every = read_tasks(table["tasks"], index, network, f"{key}.tasks", problems)
-            workloads.append(Workload(name, key, rate, item.model_copy(update={"rate": rate}), *budgets, every))
+            every = read_tasks(table["tasks"], index, network, components, f"{key}.tasks", problems)
+        stream, schedule = stream.model_copy(update={"rate": rate}), schedules[name]
+        workloads.append(Workload(name, key, rate, stream, *budgets, every, schedule.release_jitter, schedule.priority))
     tasks = [task for w in workloads for task in w.tasks]
     host = hosts.of_tasks(tasks, list(streams.values()), components, is_unified)
     workloads = [replace(w, stream=host.item(w.stream)) if w.tasks else w for w in workloads]
@@ -155,9 +204,25 @@ def of_workloads(
     return GraphParts(components, tuple(workloads), modes, (*network.graph.edges, *host.wires), slots)
 
 
-def placement_of(document: object, system: GraphParts, problems: list[Mistake]) -> Data:
-    """Read `design.placement`, and complete it."""
+def levels_of(document: object, system: GraphParts, problems: list[Mistake]) -> Data:
+    """Read `design.levels`, and complete it. By default every engine runs at the full level."""
+    key, modes = f"design.{LEVELS}", [mode.name for mode in system.modes]
+    words = {name: fields.Word((FULL, *own.kind.levels)) for name, own in system.components.items() if own.kind.levels}
+    stated, found = fields.known_keys(fields.table(document, key, problems), modes, key, problems), {}
+    for mode, where in ((mode, f"{key}.{mode}") for mode in modes):
+        own = fields.known_keys(fields.table(stated.get(mode, {}), where, problems), list(words), where, problems)
+        found[mode] = {
+            e: fields.read_value(word, own.get(e, FULL), f"{where}.{e}", problems) for e, word in words.items()
+        }
+    return found
+
+
+def placement_of(document: object, system: GraphParts, superseded: Superseded, problems: list[Mistake]) -> Data:
+    """Read `design.placement`, and complete it except for the units."""
     key, of = f"design.{PLACEMENT}", {w.name: w.tasks for w in system.workloads if w.tasks}
     stated = fields.known_keys(fields.table(document, key, problems), list(of), key, problems)
-    found = {name: read_placement(stated.get(name, {}), tasks, f"{key}.{name}", problems) for name, tasks in of.items()}
+    found = {
+        name: read_placement(stated.get(name, {}), tasks, system.separate, f"{key}.{name}", superseded, problems)
+        for name, tasks in of.items()
+    }
     return {name: places for name, places in found.items() if places}
