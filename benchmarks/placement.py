@@ -115,7 +115,7 @@ def nsga(path: Path) -> None:
         class Soc(Problem):
             def _evaluate(self, x: Any, out: Any, problem: Any = problem, goal: Any = archive, control: Any = control):
                 with np.errstate(all="ignore"):
-                    problem.offer(tried := problem.judge(x.T.astype(np.intp), control), goal)
+                    problem.offer(tried := problem.judge(x.T.astype(np.intp), control), goal, control)
                 out["F"], out["G"] = tried.vectors[:3].T.clip(max=1e30), tried.strain.clip(0).sum(axis=0)
 
         most = np.append(problem.places, problem.options) - 1

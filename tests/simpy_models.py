@@ -9,6 +9,8 @@ from types import SimpleNamespace
 import numpy as np
 import simpy
 
+from hwfront.systems.work.flows import Scheduler
+
 
 def line(arrivals, stages):
     """Each block's latency through stages of (service times, delays)."""
@@ -164,7 +166,7 @@ def serving(times, prompts, replies, replica, replicas, pool=None, cached=0):
 
 
 def together(sources):
-    """Each item's latency, for workloads whose tasks share engines, in order of arrival, and links, in equal parts."""
+    """Each item's latency, for workloads whose tasks share engines, by their schedulers, and links, in equal parts."""
     env, engines, turns, sharing = simpy.Environment(), {}, {}, {}
     latency = [np.zeros(len(source.arrivals)) for source in sources]
 
@@ -185,18 +187,34 @@ def together(sources):
         sharing[link].remove(env.active_process)
         wake(link)
 
+    def by_priority(step, left):
+        engine, rank = engines.setdefault(step.server, simpy.PreemptiveResource(env)), (-step.priority, env.now)
+        while left:
+            with engine.request(rank, preempt=step.scheduler == Scheduler.PREEMPTIVE) as turn:
+                try:
+                    began = None
+                    yield turn
+                    began = env.now
+                    yield env.timeout(left)
+                    left = 0
+                except simpy.Interrupt:
+                    left -= 0 if began is None else env.now - began
+
     def task(w, item, index, processes):
         yield env.timeout(0)
         yield env.all_of([processes[earlier] for earlier in sources[w].after[index]])
         for step in sources[w].tasks[index]:
             if step.server is None:
                 yield env.timeout(step.service[item])
+            elif step.scheduler > Scheduler.FIFO:
+                yield env.process(by_priority(step, step.service[item]))
             else:
-                queues, key = (engines, step.server) if step.in_order else (turns, (step.server, w))
+                in_order = step.scheduler == Scheduler.FIFO
+                queues, key = (engines, step.server) if in_order else (turns, (step.server, w))
                 with queues.setdefault(key, simpy.Resource(env)).request() as turn:
                     yield turn
                     work = step.service[item]
-                    yield env.timeout(work) if step.in_order else env.process(transfer(step.server, work))
+                    yield env.timeout(work) if in_order else env.process(transfer(step.server, work))
             yield env.timeout(step.delay[item])
 
     def whole(w, item):

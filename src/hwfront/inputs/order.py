@@ -1,7 +1,8 @@
 """This module settles the order of workloads and of tasks.
 
-A task follows the one written before it, unless it has `after`. The first workload sets the units of the maximum rate
-and of the unit costs, unless the workloads have an `order`. What we save states both, so a tool may sort its keys.
+A task follows the one written before it, unless it has `after` or `inputs`. The first workload sets the units of the
+maximum rate and of the unit costs, unless the workloads have an `order`. What we save states both, so a tool may sort
+its keys.
 """
 
 from __future__ import annotations
@@ -27,11 +28,15 @@ def in_order(workloads: Mapping[str, Data], problems: list[Mistake]) -> dict[str
     return {name: {key: value for key, value in workloads[name].items() if key != "order"} for name in names}
 
 
+def _producers(task: Data) -> list[str]:
+    return list(task["inputs"]) if isinstance(task.get("inputs"), dict) else []
+
+
 def with_after(tasks: Data) -> Data:
-    """Return a workload's tasks, each with the `after` that it has or that its position implies."""
+    """Return a workload's tasks, each with the `after` that it has or that its inputs or its position imply."""
     earlier = [[], *([name] for name in tasks)]
     return {
-        name: task | {"after": task.get("after", before)} if isinstance(task, dict) else task
+        name: task | {"after": task.get("after", _producers(task) or before)} if isinstance(task, dict) else task
         for (name, task), before in zip(tasks.items(), earlier, strict=False)
     }
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import moocore
 import numpy as np
@@ -27,8 +28,7 @@ MOST_ADDRESSES = 2**18
 USUAL_COLUMNS = 300
 HOPELESS = 100.0
 """A limit counts as broken by at most this factor, so that an overloaded design can still be compared."""
-NEAR = 1.2
-"""A design is refined unless its bounds already break a limit by more than this factor."""
+REFINED_AT_ONCE = 200
 Work = Callable[[Indices, Indices], Array]
 Screen = Callable[[Array, Array], Mask]
 """A screen marks the designs that are worth timing, from lower bounds on their figures and their Σ ln(overload)."""
@@ -110,6 +110,10 @@ class Tried:
     def take(self, which: Indices | Mask) -> Tried:
         return Tried(self.genes[:, which], self.vectors[:, which], self.holds[which], self.strain[:, which])
 
+    def put(self, at: Indices, own: Tried) -> None:
+        """Give some of the designs other figures."""
+        self.vectors[:, at], self.holds[at], self.strain[:, at] = own.vectors, own.holds, own.strain
+
     @staticmethod
     def joined(parts: Sequence[Tried]) -> Tried:
         arrays = zip(*((part.genes, part.vectors, part.holds, part.strain) for part in parts), strict=True)
@@ -119,6 +123,14 @@ class Tried:
         """Return the feasible designs that no other beats in the first `count` figures, or in the first two."""
         found = self.take(self.holds)
         return found.take(moocore.is_nondominated(found.vectors[: max(count, 2)].T)) if found.holds.size else found
+
+
+class Tie(NamedTuple):
+    """A tie gives the place that a task must take, from its own and another's. Some limit fails if it does not."""
+
+    task: int
+    other: int
+    place: Indices
 
 
 class AssignmentProblem:
@@ -131,17 +143,18 @@ class AssignmentProblem:
         is_idle: Sequence[Mask],
         blocks: Sequence[ColumnBlock],
         design: Callable[[Indices], Design],
-        refine: Callable[[Indices, Array], None] | None = None,
+        refine: Callable[[Indices, Array], Array] | None = None,
+        ties: Sequence[Tie] = (),
     ) -> None:
         """`base` has the columns before any task is placed, and `places` says how many places each task has.
 
         `digits` has the shape (slots, tasks, places). Each slot's options are `entries` of the base, from the weakest
         to the strongest, and `is_idle` marks those that can carry nothing. If some columns only bound a figure
-        from below, `refine` takes the genes and the totals of designs, and makes those totals exact.
+        from below, `refine` takes the genes and the totals of designs, and returns the exact totals.
         """
         self.base, self.evaluator, self.digits, self.places = base, base.evaluator, digits, places
         self.entries, self.is_idle, self.blocks, self.design = entries, is_idle, blocks, design
-        self.refine = refine
+        self.refine, self.ties = refine, ties
         self.options: Indices = np.array([len(each) for each in is_idle])
         self.is_place: Mask = np.arange(digits.shape[2]) < places[:, None]
         self.bulk = max(len(self.evaluator.names) / USUAL_COLUMNS, 1)
@@ -151,6 +164,12 @@ class AssignmentProblem:
         addresses = sum(block.addresses for block in blocks)
         for block in blocks:
             block.room = MOST_KEPT / math.sqrt(self.bulk) * block.addresses / addresses + 1e4
+
+    def tied(self, places: Indices) -> Indices:
+        """Change the places of some designs so that they keep the ties, and return them."""
+        for tie in self.ties:
+            places[tie.task] = tie.place[places[tie.task], places[tie.other]]
+        return places
 
     def may_hold(self, block: ColumnBlock, values: Array) -> Mask:
         """Return whether the limits may hold with these values of a block, and the best of everything else."""
@@ -175,43 +194,68 @@ class AssignmentProblem:
             totals[block.columns[sums:]] = np.maximum(totals[block.columns[sums:]], values[sums:-1])
             np.maximum(overload[block.slot], values[-1], out=overload[block.slot])
 
-    def judge(self, genes: Indices, control: Control, screen: Screen | None = None) -> Tried:
-        """Work out the exact figures of many designs. Those that a `screen` rejects fail, with infinite figures."""
-        evaluator, count = self.evaluator, genes.shape[1]
-        totals, overload = np.zeros((len(evaluator.names), count)), np.ones((len(self.options), count))
+    def _untimed(self, genes: Indices, control: Control) -> tuple[Array, Array]:
+        """Return the totals and the overloads of some designs, without their timing."""
+        totals, overload = (
+            np.zeros((len(self.evaluator.names), genes.shape[1])),
+            np.ones((len(self.options), genes.shape[1])),
+        )
         control.check()
         self._add(False, genes, totals, overload, control)
+        return totals, overload
+
+    def failed(self, genes: Indices) -> Tried:
+        """Return designs as failures, with infinite figures."""
+        evaluator, count = self.evaluator, genes.shape[1]
+        strain = np.full((len(evaluator.ceilings) + 1, count), math.log(HOPELESS))
+        return Tried(genes, np.full((len(evaluator.figures), count), np.inf), np.zeros(count, dtype=bool), strain)
+
+    def judge(self, genes: Indices, control: Control, screen: Screen | None = None) -> Tried:
+        """Work out the figures of many designs, which are exact unless it can `refine` them. A `screen` fails some."""
+        evaluator, (totals, overload) = self.evaluator, self._untimed(genes, control)
         if not (screen and evaluator.columns.is_timed):
             return self._timed(genes, totals, overload, control)
         at = np.flatnonzero(screen(np.nan_to_num(evaluator.values(totals, evaluator.figures)), _strain(overload)))
-        found = Tried(
-            genes,
-            np.full((len(evaluator.figures), count), np.inf),
-            np.zeros(count, dtype=bool),
-            np.full((len(evaluator.ceilings) + 1, count), math.log(HOPELESS)),
-        )
+        found = self.failed(genes)
         if len(at):
-            own = self._timed(genes[:, at], totals.take(at, axis=1), overload[:, at], control)
-            found.vectors[:, at], found.holds[at], found.strain[:, at] = own.vectors, own.holds, own.strain
+            found.put(at, self._timed(genes[:, at], totals.take(at, axis=1), overload[:, at], control))
         return found
 
-    def _timed(self, genes: Indices, totals: Array, overload: Array, control: Control) -> Tried:
-        evaluator = self.evaluator
+    def refined(self, genes: Indices, control: Control) -> Tried:
+        """Work out the exact figures of some designs, where `judge` only bounds them."""
+        totals, overload = self._untimed(genes, control)
         self._add(True, genes, totals, overload, control)
+        fitting = np.flatnonzero((overload <= 1).all(axis=0) & np.isfinite(totals).all(axis=0))
+        for at in (fitting[first : first + REFINED_AT_ONCE] for first in range(0, len(fitting), REFINED_AT_ONCE)):
+            control.check()
+            totals[:, at] = self.refine(genes[:, at], totals[:, at]) if self.refine else totals[:, at]
+        return self._weighed(genes, totals, overload)
+
+    def _timed(self, genes: Indices, totals: Array, overload: Array, control: Control) -> Tried:
+        self._add(True, genes, totals, overload, control)
+        return self._weighed(genes, totals, overload)
+
+    def _weighed(self, genes: Indices, totals: Array, overload: Array) -> Tried:
+        evaluator = self.evaluator
         vectors, limited, holds = evaluator.weigh(totals, whole=True)
-        fits = (overload <= 1).all(axis=0)
-        if self.refine and len(
-            at := np.flatnonzero(fits & (limited <= NEAR * evaluator.bounds[: len(limited)]).all(axis=0))
-        ):
-            self.refine(genes[:, at], exact := totals[:, at])
-            vectors[:, at], limited[:, at], holds[at] = evaluator.weigh(exact, whole=True)
-        holds &= fits & np.isfinite(vectors).all(axis=0)
+        holds &= (overload <= 1).all(axis=0) & np.isfinite(vectors).all(axis=0)
         shares = np.fmin(limited / evaluator.bounds[: len(limited)], HOPELESS)
         strain = np.vstack([np.log(np.maximum(shares, 1e-3)), _strain(overload)])
         return Tried(genes, vectors, holds, strain)
 
-    def offer(self, tried: Tried, goal: Goal) -> None:
-        """Offer the goal the designs that are feasible."""
+    def offer(self, tried: Tried, goal: Goal, control: Control) -> None:
+        """Offer the goal the designs that are feasible. Those that need it are refined first, the best first."""
+        if not self.refine:
+            self._offer(tried, goal)
+            return
+        left = np.flatnonzero(tried.holds)
+        left = left[np.argsort(goal.priority(tried.vectors[:, left]), kind="stable")]
+        while len(left := left[goal.wants(tried.vectors[:, left])]):
+            at, left = left[:REFINED_AT_ONCE], left[REFINED_AT_ONCE:]
+            tried.put(at, exact := self.refined(tried.genes[:, at], control))
+            self._offer(exact, goal)
+
+    def _offer(self, tried: Tried, goal: Goal) -> None:
         feasible = np.flatnonzero(tried.holds)
 
         def design(index: int) -> Design:

@@ -144,7 +144,7 @@ class PricedNode(Branch):
             width, most = math.ceil(WIDTH / problem.bulk), self._most_price(program.best)
             genes, missed = cheapest_designs(self.scope, tables, program.best, search.order, width, most)
             genes = np.hstack([genes, program.rounded(math.ceil(ROUNDINGS / problem.bulk))])
-            problem.offer(tried := problem.judge(genes, search.control), search.goal)
+            problem.offer(tried := problem.judge(genes, search.control), search.goal, search.control)
             scout.take_lead(tried, box)
             self.cuts[-1, -1] += missed
         point = np.where(np.isfinite(box), np.fmin(program.point, min(program.share, 1e9) * box), program.point)

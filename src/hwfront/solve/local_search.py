@@ -38,6 +38,8 @@ TOGETHER = 0.1
 """This share of the changes of options scale all the shared slots at once, which soon trims a wasteful design."""
 DRAWN = 24
 """A new walker starts from the best of so many random designs, which are slow to judge, as all their sets are new."""
+SHORTLIST = 8
+"""Where exact figures are slow to work out, a walker has them for only so many of its best neighbours."""
 CROWD = 3.0
 """In a random design, the tasks' common liking for some slots is on average this many times their own whim."""
 
@@ -87,6 +89,7 @@ class Moves:
         random, counts = self.random, self.problem.options[:, None]
         dislike = self.uses @ (random.random((len(counts), count)) * random.exponential(CROWD, count))
         places = np.where(self.is_place[..., None], dislike + random.random(dislike.shape), np.inf).argmin(axis=1)
+        places = self.problem.tied(places)
         options = counts * (1 - random.random(count) * random.uniform(0.5, 1, (len(counts), count)))
         is_used = self._used(places).any(axis=1).T | ~self.is_shared
         return np.vstack([places, np.clip(options.astype(np.intp), self.weakest, counts - 1) * is_used])
@@ -115,7 +118,7 @@ class Moves:
         choice = self._pick(np.where(in_use.any(axis=1, keepdims=True), in_use, elsewhere))
         found[rest, at[which]] = np.where(elsewhere.any(axis=1), choice, genes[rest, at[which]])
 
-        moved, at = (found != genes).nonzero()
+        moved, at = (self.problem.tied(found) != genes).nonzero()
         change, gained = np.zeros_like(counts[of]), self.uses[moved, found[moved, at]] * 1
         np.add.at(change, at, gained - self.uses[moved, genes[moved, at]])
         touched = (left | joined) & (kind != RESIZE)[:, None] | (change != 0)
@@ -173,10 +176,15 @@ class WalkPlan:
         for step in range(self.steps):
             now = scores(here, self.aims, penalties)[:, 0] if here else np.full(walkers, np.inf)
             most = now + HEAT * (1 - step / self.steps) * moves.random.exponential(size=walkers)
-            yield (seen := problem.judge(tried.reshape(len(tried), -1), control, partial(self._is_of_use, most)))
-            found = scores(seen, self.aims, penalties)
-            if here:
-                found[(tried == here.genes[..., None]).all(axis=0)] = np.inf
+            seen = problem.judge(tried.reshape(len(tried), -1), control, partial(self._is_of_use, most))
+            stays = np.where((tried == here.genes[..., None]).all(axis=0), np.inf, 0.0) if here else 0.0
+            found = scores(seen, self.aims, penalties) + stays
+            if problem.refine:
+                at = (each[:, None] * tries + found.argsort(axis=1, kind="stable")[:, :SHORTLIST]).ravel()
+                at = at[found.ravel()[at] <= most[at // tries]]
+                (seen := problem.failed(seen.genes)).put(at, problem.refined(seen.genes[:, at], control))
+                found = scores(seen, self.aims, penalties) + stays
+            yield seen
             order = found.argsort(axis=1, kind="stable")[:, : 1 + min(tries // 8, 8)]
             best, tried = np.take_along_axis(found, order, axis=1), tried[:, each[:, None], order]
             is_gain = (tried != (here.genes[..., None] if here else tried)) & (best < now[:, None])

@@ -83,7 +83,7 @@ class Scout:
         corners = corners[:, random.permutation(max(walkers, corners.shape[1]))[:walkers] % corners.shape[1]]
         plans: list[tuple[Indices, Array]] = []
         if known := [*self.hints, *problem.kept[-300:]]:
-            problem.offer(tried := problem.judge(np.column_stack(known), self.control), self.goal)
+            problem.offer(tried := problem.judge(np.column_stack(known), self.control), self.goal, self.control)
             for aim in corners.T[: round(walkers * FROM_KEPT + 0.2)]:
                 plans.append((tried.genes[:, nearest(tried, aim)[: random.geometric(0.5)][-1]], aim))
         leads, self.leads = self.leads, []
@@ -101,7 +101,7 @@ class Scout:
         if self.goal.count > 1 and self.problem.bulk == 1:
             self._send(self._planned(*USUAL))
         for tried in self._planned(*FIRST).designs(self.problem, self.control):
-            self.problem.offer(tried.best(self.goal.count), self.goal)
+            self.problem.offer(tried.best(self.goal.count), self.goal, self.control)
             if self.goal.is_met:
                 break
 
@@ -125,7 +125,7 @@ class Scout:
             return
         if self._under_way:
             before = len(self.problem.kept)
-            self.problem.offer(self._finished(*self._under_way), self.goal)
+            self.problem.offer(self._finished(*self._under_way), self.goal, self.control)
             is_fruitful = len(self.problem.kept) > before or not before
             self.pause = max(self.pause / 2, PAUSE) if is_fruitful else self.pause * SLOWING
         self._send(self._planned(*USUAL))

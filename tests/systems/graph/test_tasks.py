@@ -218,9 +218,14 @@ def test_two_shortest_routes_need_via():
     assert (loads["north"].utilisation, loads["south"].utilisation) == (0, pytest.approx(0.75e9 / 8 / 50e9))
 
 
-@pytest.mark.parametrize("seed", [3, 7, 11])
-def test_the_joint_simulator_agrees_with_simpy_item_by_item(seed):
-    scenario = hwfront.load(sharing.system(seed))
+@pytest.mark.parametrize(
+    ("seed", "scheduler"), [(3, "fifo"), (7, "fifo"), (11, "fifo"), (3, "preemptive"), (7, "non-preemptive")]
+)
+def test_the_joint_simulator_agrees_with_simpy_item_by_item(seed, scheduler):
+    document = sharing.system(seed)
+    changes = {f"components.{name}.scheduler": scheduler for name in document["components"] if name != "memory"}
+    changes |= {f"workloads.{name}.priority": index % 3 for index, name in enumerate(document["workloads"])}
+    scenario = hwfront.load(document, changes)
     sources = [source for _, source in workloads.sources(scenario.system.assess(scenario.design), 0, 400, seed)]
     for ours, theirs in zip(together.run(sources), simpy_models.together(sources), strict=True):
         assert ours == pytest.approx(theirs, rel=1e-6)

@@ -109,7 +109,7 @@ class GraphAssessment(Assessment):
 
     @once
     def _timed_totals(self) -> Columns:
-        """The column of a worst case only bounds it from below, so the analysis takes its place."""
+        """A worst case is no total of columns, so the analysis supplies it."""
         guaranteed = (case for case in self.system.cases if self.scenario.workloads[case.workload].is_guaranteed)
         return totals(self.timed) | {f"worst_case{c.suffix}": self._worst_cases[c.mode, c.path[-1]] for c in guaranteed}
 

@@ -88,7 +88,9 @@ def task_budgets(scenario: GraphScenario) -> Iterator[Constraint]:
         metric, whose = latency.name_for(scenario, w, f"latency of {task.name}"), f"{w.name}.{task.name}"
         text = f"a latency budget of {spec.show(most, 4)} ({at}) for {whose}"
         constraint = budget(f"{w.key_of(task)}.latency", metric, spec, most, f"latency of {whose} ({at})", text)
-        yield replace(constraint, workload=w.name if len(scenario.workloads) > 1 else None)
+        yield replace(
+            constraint, wish=Wish(text, lifted=LONGEST_BUDGET), workload=w.name if len(scenario.workloads) > 1 else None
+        )
 
 
 def mode_limits(scenario: GraphScenario) -> Iterator[Constraint]:
@@ -96,7 +98,7 @@ def mode_limits(scenario: GraphScenario) -> Iterator[Constraint]:
     for mode, name, most in ((each, *limit) for each in scenario.modes for limit in each.limits.items()):
         spec, key = METRICS[name], f"modes.{mode.name}.limits.{name}"
         label = power_states.name_in(spec.label, mode)
-        wish = Wish(f"{label} of at most {spec.show(most, 4)}")
+        wish = Wish(f"{label} of at most {spec.show(most, 4)}", lifted=spec.kind.high)  # the figure needs its key
         message = label.replace("{", "{{").replace("}", "}}") + " is {}; the limit is {}"
         yield Constraint(
             key, power_states.name_in(name, mode), most, message, "watts", label=label, wish=wish, spec=spec

@@ -64,11 +64,20 @@ class Wiring:
         nodes = dict.fromkeys(node for flow in flows for node in flow.route)
         return {node: Visit(tuple(self._at(node, flow) for flow in flows if node in flow.route)) for node in nodes}
 
-    def transfer(self, name: str, start: str, end: str, amount: float, via: Sequence[str]) -> Placement:
-        """Route bytes from one component to another, through each of `via` in turn."""
+    def nearest(self, start: str, among: Sequence[str]) -> list[str]:
+        """Return those of some components that are the fewest hops from one."""
+        hops = {
+            node: n for node, n in nx.single_source_shortest_path_length(self.graph, start).items() if node in among
+        }
+        return [node for node, n in hops.items() if n == min(hops.values())]
+
+    def transfer(
+        self, name: str, start: str, end: str, amount: float, via: Sequence[str], prefer: Sequence[str] = ()
+    ) -> Placement:
+        """Route bytes from one component to another, through each of `via` in turn. `prefer` only breaks ties."""
         route = [start]
         for leg in itertools.pairwise([start, *via, end]):
-            route += self._shortest(*leg)[1:]
+            route += self._shortest(*leg, prefer)[1:]
         if len(set(route)) < max(len(route), 2):
             raise ValueError(f"its route, {' → '.join(route)}, must join two components and pass none twice")
         return Placement({}, self._visits([Flow(name, amount, tuple(route), "in")]))

@@ -20,7 +20,7 @@ from hwfront.inputs.stream_keys import Requirements, Stream
 from hwfront.inputs.units import counted, show
 from hwfront.systems.components.kind import Kind, Level
 from hwfront.systems.graph import buying, template
-from hwfront.systems.graph.tables import network_keys, workload_tables
+from hwfront.systems.graph.tables import handovers, network_keys, workload_tables
 from hwfront.systems.graph.tables.component_tables import OwnComponent, splices
 from hwfront.systems.graph.tables.network_keys import Runs
 from hwfront.systems.graph.tables.task_tables import Transfer, Work
@@ -287,6 +287,13 @@ class GraphScenario(Scenario):
         for key, run in self.runs.items():
             if run.network.uncounted:
                 yield self.problem(f"{key}.model", f"the work of {listing(run.network.uncounted)} is not counted")
+        written = [slot for w in self.workloads if not w.tasks for slot in (DRAM, "host_dram") if slot in self.design]
+        for task, memory in handovers.unwritten([task for w in self.listed for task in w.tasks], written):
+            key, fix = (
+                self.listed[task.workload].key_of(task),
+                "name the task that writes its data in `inputs`, or give `resident`",
+            )
+            yield layers.placed(Mistake(key, f"may read from {memory}, which nothing writes; {fix}"), self.layers)
         if buying.is_compared(self) and not self.economics.volume:
             fix = "a custom chip's masks and design cost nothing here; set economics.volume for a fair comparison"
             yield self.problem(f"search.{ACCELERATOR}.part", fix)

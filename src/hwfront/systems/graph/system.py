@@ -195,7 +195,7 @@ class GraphSystem(System):
 
     @property
     def placements(self) -> int:
-        return math.prod(len(task.placements) for w in self.scenario.listed for task in w.tasks)
+        return math.prod(len(task.places()) for w in self.scenario.listed for task in w.tasks)
 
     def watchable(self) -> dict[str, bool]:
         movable = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import lru_cache
 from typing import Any, Literal
@@ -51,6 +51,8 @@ class Visit:
     """This is the unit that it runs on, where an engine's units are separate."""
     by_option: tuple[tuple[str, float], ...] = ()
     """These are its operations on each option that can run it, where they differ. `operations` is then the most."""
+    claims: tuple[str, ...] = ()
+    """No two visits of a design may make the same claim."""
 
     def traffic(self, *directions: Direction) -> float:
         """Return the bytes in these directions, or in all."""
@@ -65,6 +67,32 @@ class Placement:
     """This has the engine, `on`, its `unit` and the `memory`, as [design] does. A stream or a transfer has none."""
     visits: Mapping[str, Visit]
     """This maps each component to its visit, in the order in which data meets them."""
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """This maps each task whose output it reads to the memory in which it takes that to lie."""
+    handover: Mapping[str, Visit] = field(default_factory=dict)
+    """This is the part of its visits that is for the data that it takes from other tasks and leaves for them."""
+
+    @property
+    def home(self) -> str:
+        """This is where it leaves its data: in its memory, or at the end of its transfer."""
+        if self.place:
+            return str(self.place.get("memory", ""))
+        return next((flow.route[-1] for visit in self.visits.values() for flow in visit.flows), "")
+
+
+def merged(*parts: Mapping[str, Visit]) -> dict[str, Visit]:
+    """Return the visits of several parts of one task as one to each component, in the order of the last part."""
+    found: dict[str, Visit] = {}
+    for slot, visit in (pair for part in parts for pair in part.items()):
+        before = found.pop(slot, Visit(crosses_fabric=False))
+        found[slot] = replace(
+            visit,
+            flows=before.flows + visit.flows,
+            resident=before.resident + visit.resident,
+            crosses_fabric=before.crosses_fabric or visit.crosses_fabric,
+            claims=before.claims + visit.claims,
+        )
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +107,14 @@ class Task:
     priority: int | None = None
     budget: float | None = None
     """It must finish within so many seconds of its item's arrival."""
+    via: tuple[str, ...] = ()
+    resident: float = 0.0
+    """It states that it keeps this many bytes in its memory."""
+
+    def places(self, among: Iterable[int] | None = None) -> list[Mapping[str, Any]]:
+        """Return the places of some or all of its placements. Those that differ only in their sources have one."""
+        chosen = self.placements if among is None else [self.placements[index] for index in among]
+        return list({tuple(each.place.values()): each.place for each in chosen}.values())
 
 
 def order(after: Mapping[str, Iterable[str]]) -> nx.DiGraph[str]:

@@ -36,6 +36,7 @@ def contracted(placement: Placement, inside: Collection[str]) -> Placement:
         flows=tuple(flows),
         operations=engine.operations,
         resident=sum(visit.resident for visit in visits),
+        claims=tuple(claim for visit in visits for claim in visit.claims),
         sharded=sum(visit.sharded for visit in visits),
     )
     pairs = zip(renamed(placement.visits, inside), placement.visits.values(), strict=True)

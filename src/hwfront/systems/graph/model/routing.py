@@ -22,7 +22,7 @@ from hwfront.systems.graph.tables.component_tables import splices
 from hwfront.systems.graph.template import Variant, Wire
 from hwfront.systems.graph.workload import Workload
 from hwfront.systems.work import inference, mapping
-from hwfront.systems.work.flows import Placement, Task, Visit
+from hwfront.systems.work.flows import Placement, Task, Visit, merged
 from hwfront.systems.work.inference import DramTraffic, NetworkVisit
 
 Uses = Mapping[str, Sequence[int]]
@@ -85,7 +85,7 @@ def _with_network(scenario: GraphScenario, workload: Workload, task: Task, varia
             visits = _placed(scenario, workload, key, variant)[0].visits
             if not (scenario.networks_on_accelerator[key].link_in or scenario.networks_on_accelerator[key].output):
                 visits = {slot: visit for slot, visit in visits.items() if slot not in buying.HOST}
-            return replace(placement, visits=visits)
+            return replace(placement, visits=merged(placement.handover, visits) if placement.handover else visits)
         if engine == COMPUTE:  # its operations are 8-bit ones
             visit, operations = placement.visits[engine], run.flops * run.value_bytes
             visit = replace(visit, operations=visit.operations + operations - run.flops)
@@ -153,6 +153,8 @@ class Routing:
         """The nodes are in the order in which data meets them."""
         self.uses_of = [[self._add(index, each) for each in task.placements] for index, task in enumerate(self.tasks)]
         """This has, for each placement of each task, the index of its use of each node."""
+        made = (claim for node in self.nodes.values() for use in node.uses for claim in use.visit.claims)
+        self.claims = {claim: index for index, claim in enumerate(dict.fromkeys(made))}
         for node in self.nodes.values():
             own = scenario.components.get(node.name)
             visits = [(use.visit, _stream_of(scenario, self.tasks[use.task])) for use in node.uses]
@@ -201,11 +203,14 @@ class Routing:
 
     def places_in(self, design: Design) -> list[int]:
         """Return, for each task, the index of the placement that a design gives it."""
-        placed = design.get(PLACEMENT, {})
-        return [
-            [each.place for each in task.placements].index(placed.get(self.names[task.workload], {}).get(task.name, {}))
-            for task in self.tasks
-        ]
+        placed, found = design.get(PLACEMENT, {}), []
+        for task in self.tasks:
+            own = placed.get(self.names[task.workload], {})
+            sources = {name: own.get(name, {}).get("memory", home) for name, home in task.placements[0].sources.items()}
+            found.append(
+                [(each.place, each.sources) for each in task.placements].index((own.get(task.name, {}), sources))
+            )
+        return found
 
     def placement(self, places: Sequence[int]) -> Data:
         """Return indices of placements as a design writes them."""

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from hwfront.core import queueing
-from hwfront.core.arrays import Indices, Mask, number
+from hwfront.core.arrays import Array, Indices, Mask, number
+from hwfront.systems.graph.model.layout import Layout
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.model.usage import Usage
@@ -90,6 +91,11 @@ class Stages:
             self.scatter[2 * index : 2 * index + 2] = math.hypot(*(number(d.fixed) * d.jitter for d in delays))
             for slot in (slot for slot in before if matrix.routing.nodes[slot].kind.role == "port"):
                 self.scatter[2 * index, usage.rows.get(slot, slice(0))] = 0.0
+
+    def fixed_in(self, layout: Layout) -> Array:
+        """Return the fixed delays, with a collective's for each of its rounds."""
+        in_domain, across = layout.rounds["in domain"], layout.rounds["across domains"]
+        return np.asarray(self.fixed * (1 + self.in_domain * (in_domain - 1) + self.across_domains * (across - 1)))
 
     def of(self, tasks: Iterable[int]) -> list[int]:
         """Return the indices of these tasks' stages."""

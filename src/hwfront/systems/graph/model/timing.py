@@ -1,7 +1,6 @@
 """This module works out the waits at each stage of each option, and gives a path's timing columns."""
 
 import math
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ from hwfront.systems.graph.model import bursts, contention
 from hwfront.systems.graph.model.columns import Columns
 from hwfront.systems.graph.model.latency import Case
 from hwfront.systems.graph.model.layout import Layout
-from hwfront.systems.graph.model.least_worst_case import least_worst_case
 from hwfront.systems.graph.model.usage import Loading
 
 STEADY_CV = 1e-3
@@ -59,9 +57,8 @@ class Timing:
         self.loading, self.stages, self.most_nodes = loading, s, most_nodes
         scenario = usage.matrix.scenario
         constants = scenario.catalog.constants
-        in_domain, across = layout.rounds["in domain"], layout.rounds["across domains"]
         service, own_load = loading.slowed(s.service), loading.slowed(s.load)
-        fixed = s.fixed * (1 + s.in_domain * (in_domain - 1) + s.across_domains * (across - 1))
+        fixed = s.fixed_in(layout)
         copies = loading.in_node * most_nodes
         each = loading.rates[:, s.workload, None] / copies
         by_channel = loading.slowed((loading.rates[:, :, None, None] * usage.load).sum(axis=1) / copies)
@@ -142,12 +139,6 @@ class Timing:
         excesses = t.fixed_excess + t.service_excess, t.fixed_excess**2 + t.service_excess**2, t.own_wait_excess
         return np.array([*delays, *excesses, t.wait, t.scatter_wait, t.wait_excess, t.service * overlapped])
 
-    def of(self, cases: Iterable[Case]) -> Columns:
-        """Return the columns of those cases that have a task here."""
-        tasks = set(self.stages.tasks)
-        reached = (case for case in cases if tasks.intersection(case.path))
-        return {name: column for case in reached for name, column in self.columns(case).items()}
-
     def columns(self, case: Case) -> Columns:
         scenario, on_path = self.loading.usage.matrix.scenario, self.stages.of(case.path)
         by_stage = self._by_stage[:, case.mode, on_path]
@@ -158,8 +149,6 @@ class Timing:
         found |= {"scatter_wait": scatter_wait, "wait_excess": wait_excess, "own_wait_excess": own_wait_excess}
         if scenario.workloads[case.workload].stream.overlap:
             found["longest_service"] = longest_service
-        if scenario.workloads[case.workload].is_guaranteed:
-            found["worst_case"] = least_worst_case(self, case)
         if scenario.log or scenario.has_spell:
             first, second, *_ = self.stages.service[on_path]
             found |= {"not_service": not_service, "first_service": first, "second_service": second}

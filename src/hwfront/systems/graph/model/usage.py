@@ -44,7 +44,7 @@ class Usage:
         channels = max(1, *(len(matrix.tables[slot][0].channels) for slot in uses))
         self.load = np.zeros((len(self.workloads), channels, self.size))
         """This is for each unit of work a second, with the shape (workloads, channels, options)."""
-        self._hold(np.zeros((len(WITH_THE_WORK) + 4, len(self.workloads), self.size)))
+        self._hold(np.zeros((len(WITH_THE_WORK) + 4 + len(matrix.routing.claims), len(self.workloads), self.size)))
         for task, rows, table, site in self.visits():
             w, visit = matrix.routing.tasks[task].workload, site.visit
             for index, channel in enumerate(table.channels):
@@ -54,11 +54,14 @@ class Usage:
             for index, value in enumerate((*_with_the_work(table), *held, 1.0)):
                 if type(value) is not float or value:
                     self.amounts[index, w, rows] += value
+            for claim in visit.claims:
+                self.claims[matrix.routing.claims[claim], w, rows] += 1
 
     def _hold(self, amounts: Array) -> None:
-        self.amounts, self.work = amounts, amounts[:-4]
-        self.resident, self.sharded, self.needs_it, self.visited = amounts[-4:]
-        """Each has the shape (workloads, options), and `work` has one such for each figure WITH_THE_WORK."""
+        count = len(WITH_THE_WORK)
+        self.amounts, self.work, self.claims = amounts, amounts[:count], amounts[count + 4 :]
+        self.resident, self.sharded, self.needs_it, self.visited = amounts[count : count + 4]
+        """Each is (workloads, options). `work` has one for each figure WITH_THE_WORK, and `claims` for each claim."""
 
     @cached_property
     def stages(self) -> Stages:
@@ -183,6 +186,7 @@ class Loading:
             found |= {f"watts {m}": row for m, row in enumerate(count * figures["idle_w"] + self.working_w)}
             found["one_leaking"] = (found["one_area"] - self.states.gated_area).clip(0)
             found["all_leaking"] = (found["all_area"] - count * self.states.gated_area).clip(0)
+        found |= {f"claim {index}": made.sum(axis=0) for index, made in enumerate(usage.claims)}
         found["load"] = self.load / (self.in_node * most_nodes)
         if (needs := self.system.scenario.requirements).confidence:
             chances = uncertainty.hold_chance(found["load"], usage.ceilings(needs), usage.matrix.tolerances[usage.span])

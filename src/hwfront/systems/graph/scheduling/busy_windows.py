@@ -56,33 +56,42 @@ class Windows(NamedTuple):
     """Nothing can delay a step in this last part of it, which is its whole service without pre-emption."""
     ready: Array
     """In order of arrival, no job that comes after this time goes first. It is infinite under other schedulers."""
+    own_period: Array
     release_jitter: Array
+    enough: Array
+    """Once a step is known to finish later than this, it does not matter how much later."""
 
     def take(self, rows: Mask | Indices) -> Windows:
         return Windows(*(each[rows] for each in self))  # type: ignore[arg-type]
 
     def _with_others(self, own: Array, others: Array) -> Array:
-        most = _total(own * self.is_own * self.service) * self.jobs_a_second
-        return np.where(self.is_own, own, np.minimum(others, most))
+        if np.isfinite(self.jobs_a_second[:, 0]).any():
+            others = np.minimum(others, _total(own * self.is_own * self.service) * self.jobs_a_second)
+        return np.where(self.is_own, own, others)
 
     def _earlier_items(self, opens: Array) -> Array:
         """Return how many items before its own can still bring each rival into the window."""
         return np.floor((self.jitter - opens) / self.period + TOLERANCE).clip(0)
 
-    def jobs(self, opens: Array, span: Array) -> Array:
+    def _own_jobs(self, opens: Array) -> Array:
+        """Return each own rival's jobs in a window, for the step's item and earlier ones."""
+        return np.asarray((self.in_same_item & (self.entry >= opens)) + self._earlier_items(opens))
+
+    def jobs(self, opens: Array, span: Array, own: Array | None = None) -> Array:
         """Return the jobs of each rival that can go first in a window of this length."""
         counted, is_closed = np.minimum(span - self.unbroken, self.ready - opens), self.unbroken > 0
-        own = (self.in_same_item & (self.entry >= opens)) + self._earlier_items(opens)
-        later = (arrivals(opens + counted + self.release_jitter, self.period, is_closed) - 1).clip(0)
+        own = self._own_jobs(opens) if own is None else own
+        later = (arrivals(opens + counted + self.release_jitter, self.own_period, is_closed) - 1).clip(0)
         most = arrivals(counted + self.jitter, self.period, is_closed)
         return self._with_others(np.where(self.may_overtake, np.minimum(own + later, most), own), most)
 
     def span(self, opens: Array, at_least: Array | None = None, rounds: int = MOST_ROUNDS) -> Array:
         """Return w, or infinity if it has not settled in so many rounds."""
         span = self.unbroken if at_least is None else at_least
+        own = self._own_jobs(opens)
         for left in reversed(range(rounds)):
-            span, before = self.blocking + _total(self.jobs(opens, span) * self.service), span
-            if not (grows := (span > before)[:, 0]).any():
+            span, before = self.blocking + _total(self.jobs(opens, span, own) * self.service), span
+            if not (grows := ((span > before) & (opens + span <= self.enough))[:, 0]).any():
                 return span
             if left and len(grows) > 64 and grows.mean() < 0.5:
                 span[grows] = self.take(grows).span(opens[grows], span[grows], left)
@@ -137,6 +146,7 @@ class Windows(NamedTuple):
             is_worse, linear = found > latest[rows] * (1 + TOLERANCE), windows.linear(opens)
             worst[rows[is_worse]], latest[rows] = at[is_worse], np.maximum(latest[rows], found)
             goes_on = ~windows._closes_by(-opens)[:, 0] & (linear[:, 0] > latest[rows] * (1 + TOLERANCE))
+            goes_on &= latest[rows] <= windows.enough[:, 0]
             if not goes_on.any():
                 return latest, worst
             rows, windows, opens, linear = rows[goes_on], windows.take(goes_on), opens[goes_on], linear[goes_on]

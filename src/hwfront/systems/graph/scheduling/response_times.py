@@ -156,7 +156,7 @@ class ResponseTimes:
             each < crowd, self._by_server.take(self._first[self.server[rows], None] + each, mode="clip"), NONE
         )
 
-    def windows(self, rows: Indices) -> Windows:
+    def windows(self, rows: Indices, enough: Array | float = np.inf) -> Windows:
         rivals, own = self.rivals(rows), rows[:, None]
         scheduler, service, is_link = self.scheduler[own], self.service[rivals], self.scheduler[own] == 0
         is_own = (self.workload[rivals] == self.workload[own]) & (rivals != NONE)
@@ -181,7 +181,9 @@ class ResponseTimes:
             blocking=(service * (is_lower & ~is_done)).max(axis=1, keepdims=True) * is_unbroken,
             unbroken=self.service[own] * is_unbroken,
             ready=np.where(scheduler == Scheduler.FIFO, self.ready[own], np.inf),
+            own_period=self.period[own],
             release_jitter=self.jitter[own],
+            enough=(np.zeros(len(rows)) + enough)[:, None],
         )
 
     def system_jobs(self, span: Array) -> Array:
@@ -224,18 +226,21 @@ class ResponseTimes:
         is_there = (self.server[before] == self.server[own]) & (self.delay[before] == 0)
         return np.asarray(is_there & (self.priority[before] >= self.priority[own]))
 
-    def _pass(self, rows: Indices, horizon: Array) -> Indices:
+    def _pass(self, rows: Indices, horizon: Array, enough: Array) -> Indices:
         """Raise the bounds of one wave's steps, and return the designs in which any grew."""
         before = self.before[rows]
         handed = self.finish[before] + self.delay[before]
         entry = np.where(self.is_fed_by(rows), self.entry[before], handed).max(axis=1)
         grew = entry > self.entry[rows]
         self.ready[rows], self.entry[rows] = handed.max(axis=1), entry
-        finish, served = self.ready[rows], self.service[rows] > 0
+        whole = np.minimum(self.item_bound[self.item[rows]], self.system_bound[self.design[rows]]) - self.delay[rows]
+        finish, served, horizon = self.ready[rows], self.service[rows] > 0, horizon[self.design[rows]]
         if served.any():
-            finish[served], self.opens[rows[served]] = self.windows(rows[served]).finish(entry[served])
-        whole = np.minimum(self.item_bound[self.item[rows]], self.system_bound[self.design[rows]])
-        finish = np.minimum(np.where(finish > horizon[self.design[rows]], np.inf, finish), whole - self.delay[rows])
+            windows = self.windows(
+                rows[served], np.minimum(np.minimum(whole, horizon), enough[self.task[rows]])[served]
+            )
+            finish[served], self.opens[rows[served]] = windows.finish(entry[served])
+        finish = np.minimum(np.where(finish > horizon, np.inf, finish), whole)
         grew |= finish > self.finish[rows] * (1 + TOLERANCE / 100)
         self.finish[rows] = np.maximum(self.finish[rows], finish)
         np.maximum.at(self._queue_done, self._queue[rows], finish)
@@ -252,7 +257,7 @@ class ResponseTimes:
             before = self.finish.copy()
             for wave in self._waves:
                 if len(rows := wave[is_growing[self.design[wave]]]):
-                    grew[self._pass(rows, horizon)] = True
+                    grew[self._pass(rows, horizon, enough)] = True
             if passes > MOST_PASSES:
                 self.finish[self.finish > before] = np.inf
             is_growing = grew & (self.by_task <= enough).all(axis=1)

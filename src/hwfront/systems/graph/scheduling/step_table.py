@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 NEVER = 1e30
 """This is the service of an option that cannot do the work."""
+FAR_OVER = 1.25
+"""A search need not know by how much more than this factor a design misses a budget."""
 PIECE = 400_000
 """The designs of one analysis have about this many pairs of tasks between them, to bound its memory."""
 
@@ -89,6 +91,6 @@ class StepTable:
 
     def worst_cases(self, steps: Steps, modes: Indices) -> Array:
         """Return each task's bound, as (tasks, designs). A design far over a budget may get bounds too low."""
-        size, enough = math.ceil(PIECE / steps.service[0].size / len(self.slot)), 1.5 * self.system.guarantees
+        size, enough = math.ceil(PIECE / steps.service[0].size / len(self.slot)), FAR_OVER * self.system.guarantees
         pieces = (slice(first, first + size) for first in range(0, len(modes), size))
         return np.vstack([self.analysis(steps.take(at), modes[at], enough).by_task for at in pieces]).T

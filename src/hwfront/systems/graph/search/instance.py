@@ -18,12 +18,12 @@ from hwfront.solve.presolve import tightened, undominated
 from hwfront.solve.subproblem import ColumnSet, Evaluator, Subproblem
 from hwfront.systems.graph.model import timing
 from hwfront.systems.graph.model.columns import SETTINGS, Columns, is_maximum, stem
-from hwfront.systems.graph.model.timing import Timing
 from hwfront.systems.graph.model.usage import EVERY_MODE, Loading, Usage
 from hwfront.systems.graph.scheduling.step_table import StepTable
 from hwfront.systems.graph.search.candidates import Candidates
 from hwfront.systems.graph.search.exact_worst_cases import ExactWorstCases
 from hwfront.systems.graph.search.layouts import OF_A_LAYOUT, Chain, Region
+from hwfront.systems.graph.search.path_columns import PathColumns
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.system import GraphSystem
@@ -183,7 +183,8 @@ class RegionRelaxation:
         scenario = instance.scenario
         cuts = {f"rule {i}": cut for i, cut in enumerate(choices.rule_cuts) if cut.applies_throughout(scenario, region)}
         self.columns |= {name: cut.flags for name, cut in cuts.items()}
-        self.ceilings = (*instance.ceilings, *((name, cut.count - 0.5) for name, cut in cuts.items()))
+        claims = ((f"claim {index}", 1.5) for index in choices.matrix.routing.claims.values())
+        self.ceilings = (*instance.ceilings, *claims, *((name, cut.count - 0.5) for name, cut in cuts.items()))
         self.given = instance.system.inputs(self.layout)
         self.built: dict[Hashable, Subproblem | None] = {}
         """A front searches each region several times, for the same figures in another order."""
@@ -241,13 +242,15 @@ class RegionRelaxation:
         """Timing takes memory for each task at each option, so a large system is worked out slot by slot."""
         system, usage, nodes = self.instance.system, self.loading.usage, self.region.most_nodes
         if len(self.places) * usage.size * len(system.rates) <= MOST_AT_ONCE:
-            whole = Timing(self.loading, self.layout, nodes, self._timed)
+            whole = PathColumns(self.loading, self.layout, nodes, self._timed)
             return {name: column for case in system.cases for name, column in whole.columns(case).items()}
         found = {stem + case.suffix: np.zeros(usage.size) for case in system.cases for stem in timing.COLUMNS}
         for slot, rows in usage.rows.items():
             if usage.uses[slot]:
                 loading = Loading(Usage(usage.matrix, {slot: usage.uses[slot]}), system, self.layout.per_node)
-                for name, column in Timing(loading, self.layout, nodes, self._timed[rows]).of(system.cases).items():
+                for name, column in (
+                    PathColumns(loading, self.layout, nodes, self._timed[rows]).of(system.cases).items()
+                ):
                     found[name][rows] = column
         return found
 

@@ -229,6 +229,11 @@ class _Proposals(RelaxedModel):
         has_least_settings = problem.has_least_settings(problem.evaluator.total(problem.matrix[:, picks])[:, None])
         if has_least_settings and (vector := model.cut_off(picks, places, np.append(0.0, box[1:]))) is not None:
             self.boxes.note(vector, box)
+        if search.scout and search.sets.assignment.refine:  # it meets the lower bounds, so a good design may be near
+            genes = search.sets.genes_of(
+                [search.relaxed.choices.design(search.relaxed.layout, problem.row[picks], places)]
+            )
+            search.scout.take_lead(search.sets.assignment.judge(np.column_stack(genes), search.control), box)
         if search.warm_start(places):
             model.forbid(np.array(model.literals_of(places)))
         else:

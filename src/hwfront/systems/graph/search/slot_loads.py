@@ -7,9 +7,9 @@ import numpy as np
 from hwfront.core.arrays import Array, Mask
 from hwfront.systems.graph.model import timing
 from hwfront.systems.graph.model.columns import Columns, stem
-from hwfront.systems.graph.model.timing import Timing
 from hwfront.systems.graph.model.usage import Usage
 from hwfront.systems.graph.search.instance import RegionRelaxation
+from hwfront.systems.graph.search.path_columns import PathColumns
 
 
 class SlotLoad:
@@ -34,8 +34,8 @@ class SlotLoad:
         return self.flat_out[name] if name in self.flat_out else self[name]
 
     @cached_property
-    def _timing(self) -> Timing:
-        return Timing(self.loading, self.relaxed.layout, self.relaxed.layout.nodes, self.allowed)
+    def _timing(self) -> PathColumns:
+        return PathColumns(self.loading, self.relaxed.layout, self.relaxed.layout.nodes, self.allowed)
 
     def __getitem__(self, name: str) -> Array:
         if name not in self.columns and stem(name) in timing.COLUMNS:

@@ -113,7 +113,7 @@ class GraphSpace(Space):
         ]
         routing, bare = self._routings[0], () if buying.may_build(self.scenario) else buying.CHIP
         places: dict[str, list[Entry]] = {
-            f"{PLACEMENT}.{routing.names[task.workload]}.{task.name}": [task.placements[index].place for index in each]
+            f"{PLACEMENT}.{routing.names[task.workload]}.{task.name}": task.places(each)
             for task, each in zip(routing.tasks, self.candidates.places, strict=False)
             if task.placements[0].place
         }

@@ -9,18 +9,18 @@ import numpy as np
 from hwfront.core.arrays import Array, Indices
 from hwfront.core.design import Design
 from hwfront.core.goals import Criterion
-from hwfront.solve.assignment import AssignmentProblem, ColumnBlock
+from hwfront.solve.assignment import AssignmentProblem, ColumnBlock, Tie
 from hwfront.solve.scout import Rebuild
 from hwfront.solve.subproblem import Subproblem
 from hwfront.systems.graph.model import timing
 from hwfront.systems.graph.model.columns import ADDITIVE, stem
 from hwfront.systems.graph.model.latency import Case
-from hwfront.systems.graph.model.timing import Timing
 from hwfront.systems.graph.model.usage import EVERY_MODE, Usage, UseSets
 from hwfront.systems.graph.scenario import GraphScenario
 from hwfront.systems.graph.search.candidates import Candidates
 from hwfront.systems.graph.search.instance import Instance, RegionRelaxation
 from hwfront.systems.graph.search.layouts import Region
+from hwfront.systems.graph.search.path_columns import PathColumns
 
 MOST_BLOCKS = 64
 """Timing has a block for each slot in each mode, unless that would make more blocks than this."""
@@ -120,7 +120,7 @@ class _Columns:
         loading, needed = relaxed.instance.load(relaxed.region.chain, usage, np.array(modes) if modes else EVERY_MODE)
         found = {} if modes else loading.columns(nodes, nodes, always_working)
         if modes and made:
-            found = Timing(loading, relaxed.layout, nodes, needed <= nodes).of(self.cases)
+            found = PathColumns(loading, relaxed.layout, nodes, needed <= nodes).of(self.cases)
         values = np.zeros((len(self.names) + 1, len(options)))
         values[-1] = needed / nodes
         for row, (name, column) in enumerate(zip(self.names, self.columns, strict=True)):
@@ -158,8 +158,24 @@ class TaskSets:
             [relaxed.choices.matrix.is_absent[slot.rows] for slot in slots],
             [block for slot in slots for block in slot.blocks(by_mode)],
             self.design,
-            self._set_worst_cases if self._guaranteed else None,
+            self._with_worst_cases if self._guaranteed else None,
+            list(self._ties()),
         )
+
+    def _ties(self) -> Iterator[Tie]:
+        """Tie each consumer's placement to the memory of each producer that has a choice."""
+        tasks, places = self.relaxed.choices.matrix.routing.tasks, self.relaxed.places
+        movable = {(tasks[task].workload, tasks[task].name): at for at, task in enumerate(self.movable)}
+        ways = [[tasks[task].placements[index] for index in places[task]] for task in self.movable]
+        for (workload, _), at in movable.items():
+            index = {(*each.place.values(), *each.sources.values()): n for n, each in enumerate(ways[at])}
+            for name in (name for name in ways[at][0].sources if (workload, name) in movable):
+                homes = [each.home for each in ways[movable[workload, name]]]
+                table = [
+                    [index.get((*each.place.values(), *{**each.sources, name: home}.values()), n) for home in homes]
+                    for n, each in enumerate(ways[at])
+                ]
+                yield Tie(at, movable[workload, name], np.array(table))
 
     @cached_property
     def _guaranteed(self) -> list[tuple[int, Case]]:
@@ -167,8 +183,8 @@ class TaskSets:
         names, cases = self.problem.evaluator.names, self.relaxed.instance.system.cases
         return [(names.index(name), case) for case in cases if (name := f"worst_case{case.suffix}") in names]
 
-    def _set_worst_cases(self, genes: Indices, totals: Array) -> None:
-        """Put the worst cases of some designs in place of the lower bounds in their totals."""
+    def _with_worst_cases(self, genes: Indices, totals: Array) -> Array:
+        """Return the totals of some designs, with their worst cases in place of the lower bounds."""
         places = np.zeros((len(self.relaxed.places), genes.shape[1]), dtype=np.intp)
         places[self.movable], table = genes[: len(self.movable)], self.relaxed.steps
         rows = np.array([slot.rows[own] for slot, own in zip(self.slots, genes[len(self.movable) :], strict=True)])
@@ -177,6 +193,7 @@ class TaskSets:
             found = table.worst_cases(table.steps(places, rows, modes), modes)
             for column, case in (each for each in self._guaranteed if each[1].mode == mode):
                 totals[column] = np.maximum(totals[column], found[case.path[-1]])
+        return totals
 
     @property
     def rebuild(self) -> Rebuild:

@@ -112,7 +112,11 @@ def _as_task(table: Data, run: Run, buffer: float, key: str, problems: list[Mist
     if isinstance(table.get("on"), dict):
         problems.append(Mistake(f"{key}.on", "the model gives the operations; list only the engines", table["on"]))
     reads, writes = inference.traffic(run, buffer)
-    added = {"ops": run.flops, "reads": reads + run.network.input_bytes, "resident": run.least_memory}
+    added = {
+        "ops": run.flops,
+        "reads": reads + run.network.input_bytes * ("inputs" not in table),
+        "resident": run.least_memory,
+    }
     added["writes"] = writes + run.network.output_values * run.value_bytes
     rest = {name: value for name, value in table.items() if name not in NetworkTask.model_fields}
     return rest | {name: _own(table, name, key, problems) + amount for name, amount in added.items()}

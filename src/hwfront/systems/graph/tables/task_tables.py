@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -17,6 +17,7 @@ from hwfront.inputs.fields import SIZE, Data, InputTable, Number
 from hwfront.inputs.order import with_after
 from hwfront.inputs.stream_keys import BUDGET, ReadApart
 from hwfront.systems.graph.routes import Wiring
+from hwfront.systems.graph.tables import handovers
 from hwfront.systems.graph.tables.component_tables import OwnComponent
 from hwfront.systems.graph.tables.cores import UNIT
 from hwfront.systems.log_keys import Superseded
@@ -28,12 +29,15 @@ MOST_PATHS = 256
 OPERATIONS = Number("operations", 1e-3, 1e21, zero=True)
 TIME = Number("seconds", 1e-12, 1e6, zero=True)
 PRIORITY = fields.whole(1e6, low=-1_000_000)
+AMOUNT = Number("bytes", 1, 1e18)
 UNITS = fields.whole(255, low=0)
 Names = Annotated[Any, ReadApart(("string", "array"))]
 
 
 class TaskTable(InputTable):
-    after: Annotated[Names, "The tasks that it waits for. By default it is the one written before it."] = None
+    after: Annotated[
+        Names, "The tasks that it waits for. By default they are its `inputs`, or the one written before it."
+    ] = None
     via: Annotated[Names, "The components that its data must pass through."] = ()
     latency: Annotated[float | None, BUDGET, "Its own budget, from the item's arrival to the end of this task."] = None
 
@@ -48,7 +52,8 @@ class Work(TaskTable):
     ]
     priority: Annotated[int | None, PRIORITY, "Its own priority, in place of its workload's."] = None
     ops: Annotated[float | None, OPERATIONS, "The operations for one item."] = None
-    reads: Annotated[float, SIZE, "The data that it reads for one item."] = 0.0
+    inputs: Annotated[Any, ReadApart(("object",)), "The tasks whose output it reads, each with the bytes."] = None
+    reads: Annotated[float, SIZE, "The data that it reads for one item, besides its inputs."] = 0.0
     writes: Annotated[float, SIZE, "The data that it writes for one item."] = 0.0
     resident: Annotated[float, SIZE, "The data that it keeps in memory."] = 0.0
     memory: Annotated[Names, "The memories that may hold its data."] = DRAM
@@ -57,9 +62,7 @@ class Work(TaskTable):
 class Transfer(TaskTable):
     """Its `from` and `to` are read apart, since `from` cannot name a field."""
 
-    bytes: Annotated[
-        float, Number("bytes", 1, 1e18), "The data that one item moves, between the components `from` and `to`."
-    ]
+    bytes: Annotated[float, AMOUNT, "The data that one item moves, between the components `from` and `to`."]
 
 
 def _is_a_time(value: object) -> bool:
@@ -146,14 +149,31 @@ class _TaskReader:
             self.problems.append(Mistake(f"{self.key}.ops", 'is missing; give the work of one item, such as "80 Gop"'))
         return dict.fromkeys(engines, Visit(operations=task.ops or 0.0))
 
-    def work(self, table: Data) -> list[Placement]:
+    def inputs(self, table: Data, known: Sequence[str]) -> dict[str, float]:
+        found, key = {}, f"{self.key}.inputs"
+        for name, amount in fields.table(table.get("inputs", {}) if "on" in table else {}, key, self.problems).items():
+            with noting(self.problems, f"{key}.{name}", amount):
+                found[names.find(name, known, "task")] = AMOUNT.read(amount)
+        return found
+
+    def _memories(self, table: Data, task: Work, engines: Collection[str]) -> list[str]:
+        """By default a task's data is in `dram` or, if its engine has no way there, in the engine's nearest memory."""
+        memories = self.with_role(*handovers.MEMORIES)
+        if "memory" not in table and engines and not self.network.nearest(engine := next(iter(engines)), [DRAM]):
+            if len(nearest := self.network.nearest(engine, memories)) > 1:
+                raise ValueError(f"needs a `memory`, since {listing(nearest)} are equally near {engine}")
+            return nearest or [DRAM]
+        return self.named("memory", task.memory, memories, "memory")
+
+    def work(self, table: Data, taken: float, output: float) -> list[Placement]:
+        """It reads the bytes that it has `taken` from other tasks, and writes at least the `output` that they take."""
         before, task = len(self.problems), fields.read_table(Work, table, self.key, self.problems)
         if len(self.problems) > before:
             return []
-        data, operations = (task.reads, task.writes, task.resident), self._operations(task)
+        data, operations = (task.reads + taken, max(task.writes, output), task.resident), self._operations(task)
         memories: Sequence[str | None] = [None]
         if any(data):
-            memories = self.named("memory", task.memory, self.with_role("memory", "host memory"), "memory")
+            memories = self._memories(table, task, operations)
         elif "memory" in table:
             fix = "has no effect, since the task has no reads, writes or resident data; add one, or remove this"
             self.problems.append(Mistake(f"{self.key}.memory", fix, task.memory))
@@ -187,25 +207,34 @@ def read_tasks(
     stated, found = fields.table(document, key, problems), list[Task]()
     if not stated:
         problems.append(Mistake(key, 'needs a task, such as detect = { on = "npu", ops = "8 Gop" }'))
-    for name, value in with_after(stated).items():
-        table = fields.table(value, f"{key}.{name}", problems)
-        reader = _TaskReader(network, components, name, f"{key}.{name}", problems)
+    tables = {name: fields.table(value, f"{key}.{name}", problems) for name, value in with_after(stated).items()}
+    readers = {name: _TaskReader(network, components, name, f"{key}.{name}", problems) for name in tables}
+    inputs = {name: readers[name].inputs(table, list(stated)) for name, table in tables.items()}
+    outputs = handovers.outputs(inputs)
+    for name, table in tables.items():
+        reader, before = readers[name], len(problems)
         if "." in name:
             problems.append(Mistake(reader.key, "a task's name cannot hold a dot"))
         try:
             placements = (
                 reader.transfer(table)
                 if {"from", "to", "bytes"} & table.keys() and "on" not in table
-                else reader.work(table)
+                else reader.work(table, sum(inputs[name].values()), outputs.get(name, 0.0))
             )
         except ValueError as error:
             placements = []
             problems.append(Mistake(reader.key, str(error)))
-        after = reader.named("after", table.get("after", []), list(stated), "task")
-        own = (
-            fields.read_value(kind, table.get(n), "", []) for n, kind in (("priority", PRIORITY), ("latency", BUDGET))
-        )
-        found.append(Task(workload, name, tuple(after), tuple(map(_over_the_fabric, placements)), *own))
+        is_implied = inputs[name] and "after" not in stated[name]  # then a wrong name is reported already
+        after = [] if is_implied else reader.named("after", table.get("after", []), list(stated), "task")
+        task = Task(workload, name, tuple(dict.fromkeys([*after, *inputs[name]])), tuple(placements))
+        if len(problems) == before and (own := dict(Work.model_validate(table)) if "on" in table else {}):
+            via = tuple(reader.named("via", own["via"], reader.with_role(), "component"))
+            task = replace(task, priority=own["priority"], via=via, resident=own["resident"])
+        found.append(replace(task, budget=fields.read_value(BUDGET, table.get("latency"), "", [])))
+    if outputs and all(task.placements for task in found):
+        handing = handovers.Handovers(found, inputs, network)
+        found = [handing.applied(task, f"{key}.{task.name}", problems) for task in found]
+    found = [replace(task, placements=tuple(map(_over_the_fabric, task.placements))) for task in found]
     for cycle in itertools.islice(nx.simple_cycles(flows.order({task.name: task.after for task in found})), 1):
         fix = "change `after`; without it, a task follows the one written before it"
         problems.append(Mistake(key, f"these tasks form a cycle: {' → '.join([*cycle, cycle[0]])}; {fix}"))

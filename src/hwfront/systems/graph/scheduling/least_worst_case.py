@@ -4,19 +4,14 @@ The worst case itself is no sum over the slots, because a late step on one makes
 column leaves that out, and takes the path's steps on a server as one job. So it never falls when a task joins.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from hwfront.core.arrays import Array, Indices, Mask
 from hwfront.core.queueing import arrivals
+from hwfront.systems.graph.model.latency import Case
+from hwfront.systems.graph.model.layout import Layout
+from hwfront.systems.graph.model.usage import Loading
 from hwfront.systems.work.flows import Scheduler
-
-if TYPE_CHECKING:
-    from hwfront.systems.graph.model.latency import Case
-    from hwfront.systems.graph.model.timing import Timing
 
 ROUNDS = 12
 """Every round of the equation gives a lower bound, and later ones seldom raise it."""
@@ -40,16 +35,16 @@ def _on_an_engine(
     return np.asarray(lost)
 
 
-def least_worst_case(timing: Timing, case: Case) -> Array:
-    """Return the seconds that each option adds to a path's worst case at least."""
-    s, loading = timing.stages, timing.loading
+def least_worst_case(loading: Loading, layout: Layout, most_nodes: int, case: Case) -> Array:
+    """Return the seconds that each option adds to a path's worst case at least, in any of a range of layouts."""
+    s = loading.usage.stages
     system, path, mode = loading.system, s.of(case.path), np.arange(len(loading.system.rates))[loading.modes][case.mode]
     service = s.held / loading.usage.matrix.speed[mode, loading.usage.span]
     service *= np.where(loading.usage.on_host, loading.per_node, 1)
-    found = (timing.terms.fixed[case.mode, path] + service[path]).sum(axis=0)
+    found = (s.fixed_in(layout)[path] + service[path]).sum(axis=0)
     others = np.flatnonzero((s.workload != case.workload) & (system.rates[mode, s.workload] > 0))
     workload, priority = s.workload[others], np.repeat(system.priorities[s.tasks], 2)[others, None]
-    period = system.periods[mode, workload, None] * loading.per_node * timing.most_nodes
+    period = system.periods[mode, workload, None] * loading.per_node * most_nodes
     is_lower = priority < system.priorities[list(case.path)].max()
     for channel in np.unique(s.channel[path][service[path] > 0]) if len(others) else ():
         there = service * (s.channel == channel)
