@@ -24,6 +24,7 @@ KINDS = {
     "smart-camera": "launch roofline chip",
     "phone-soc": "launch roofline",
     "cxl-server": "launch roofline",
+    "glasses": "launch roofline",
     "llama-70b-two-pools": "roofline chip simulate",
     "decode-chip": "roofline simulate",
     "fine-tune": "roofline chip simulate",
@@ -121,11 +122,12 @@ def test_a_command_answers_as_evaluate_does_or_is_refused(name, command, cli, mo
     assert usual(result, "csv") or run.exit_code == 4  # a search that was stopped early may have no row
     for design in designs_in(result):
         assert hwfront.evaluate(json.loads(json.dumps(design.to_dict()))).metrics == pytest.approx(design.metrics)
+    price = "unit_price" if "unit_price_usd" in evaluation.metrics else "cost"
     if command in ("evaluate", "optimise"):
         (design,) = designs_in(result)
-        assert all(is_in(view, design, metric) for view in (text, fragment) for metric in ("cost", "power"))
+        assert all(is_in(view, design, metric) for view in (text, fragment) for metric in (price, "power"))
     elif command == "compare":
-        assert is_in(text, evaluation, "cost") and document["a"]["metrics"] == pytest.approx(evaluation.metrics)
+        assert is_in(text, evaluation, price) and document["a"]["metrics"] == pytest.approx(evaluation.metrics)
     elif command == "explain":
         assert document["sums"]["cost"][-1]["value"] == pytest.approx(evaluation.metrics["cost_usd_per_year"])
     elif command == "chip":

@@ -25,6 +25,7 @@ def _layouts(chain, nodes):
     joined = np.minimum(chain.domain or accelerators, accelerators)
     together = np.ceil(joined / chain.per_node)
     return SimpleNamespace(
+        rounds={"in domain": 2 * np.log2(joined), "across domains": 2 * np.log2(accelerators / joined)},
         per_node=chain.per_node,
         nodes=nodes,
         accelerators=accelerators,

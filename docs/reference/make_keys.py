@@ -8,9 +8,11 @@ from hwfront.inputs.fields import Number, Switch, Word, keys_of
 from hwfront.inputs.llm_keys import FleetEconomics
 from hwfront.loading import form_of
 from hwfront.systems.components.array import ArraySlot
+from hwfront.systems.components.engine import EngineKeys
+from hwfront.systems.components.kind import Level
 from hwfront.systems.graph.tables.network_keys import NetworkKeys, NetworkStream, NetworkTask
 from hwfront.systems.graph.tables.task_tables import Transfer, Work
-from hwfront.systems.graph.tables.workload_tables import Tasks
+from hwfront.systems.graph.tables.workload_tables import Schedule, Tasks
 from hwfront.systems.modes import ModeTable
 
 OPENING = """# Keys
@@ -39,6 +41,8 @@ def sections():
     workload, economics = stream.sections["workload"], stream.sections["economics"]
     yield "A network in a stream or a task", own(NetworkStream, workload) | own(NetworkTask, Work, NetworkKeys)
     yield "A workload of tasks", keys_of(Tasks)
+    yield "Any entry of `[workloads]`", keys_of(Schedule)
+    yield "An engine", keys_of(EngineKeys) | {f"levels.NAME.{name}": key for name, key in keys_of(Level).items()}
     yield "A task", keys_of(Work) | keys_of(Transfer)
     yield "A mode", keys_of(ModeTable)
     yield "`[technology]`", keys_of(stream.sections["technology"])

@@ -55,7 +55,7 @@ def test_spellings_of_one_quantity(dimension, value, spellings):
         ("workload.rate", "4 gb/s", "bits or bytes"),
         *(("workload.rate", bad, "must be from 1 B/s to") for bad in (0, -1, math.inf, math.nan, 10**400)),
         ("requirements.ceiling", 80, 'write 0.8 or "80%"'),
-        ("requirements.deadline", "firm", "soft or hard"),
+        ("requirements.deadline", "firm", "soft, hard or guaranteed"),
         ("schema", 2, "reads schema 1"),
         ("components.x", {"between": ["host_link", "gpu"], "options": {"a": {"capacity": 1e9}}}, "component 'gpu'"),
         ("components.x", {"between": ["ingress", "dram"], "options": {"a": {"capacity": 1e9}}}, "not connected"),

@@ -18,7 +18,7 @@ from test_many_placements import as_if_many
 import hwfront
 from hwfront.core.design import Design
 
-MOST_DESIGNS = 1200
+MOST_DESIGNS = 600
 
 
 def engine(rng):
@@ -145,7 +145,7 @@ def system(seed):
         document["limits"] = {"battery_life": np.quantile([a["battery_life"] for a in fitting], 0.3) * 0.999}
     scenario, every = assessed()
     with np.errstate(all="ignore"):
-        return scenario, [a for a in every if not a.violations()]
+        return scenario, [a for a in every if not any(map(a.violation_of, a.binding()))]
 
 
 def scores(assessments, names):

@@ -17,6 +17,7 @@ KEYS = {
     "power": "power_w",
 }
 KEYS |= {"full_load": "full_load_w", "area": "area_mm2", "cost": "cost_usd_per_year"}
+KEYS |= {"unit_price": "unit_price_usd", "battery_life": "battery_life_s"}
 APPLY = {"+": lambda a, b: a + b, "×": lambda a, b: a * b, "÷": lambda a, b: a / b, "at least": max}
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from hwfront import loading
 from hwfront.core.choices import Switches
 from hwfront.core.design import COMPUTE
+from hwfront.core.metrics import OF_A_DEVICE, ON_A_BATTERY
 from hwfront.core.slots import Form, Slot
 from hwfront.inputs import catalog, fields
 from hwfront.inputs.fields import Data, InputTable
@@ -71,7 +72,8 @@ def _of_kind(kind: str) -> Data:
     form = buying.widened(FORM, {"design": {"accelerator": {}}}) if kind == "stream" else form_of(kind)
     stream = _fields(NetworkStream) | _fields(Stream)
     conditions = {"$ref": f"#/$defs/{kind}/$defs/conditions"}
-    bounds = {name: metric.kind.json_schema() for name, metric in form.metrics.items()}
+    by_name, of_devices = _object({}, {"type": "object"}), OF_A_DEVICE | ON_A_BATTERY if kind == "stream" else {}
+    bounds = {name: metric.kind.json_schema() for name, metric in {**form.metrics, **of_devices}.items()}
     component = {
         "description": TEXT,
         "kind": {"enum": list(KINDS), "default": "link"},
@@ -101,7 +103,7 @@ def _of_kind(kind: str) -> Data:
         "modes": _object({}, _object(_fields(ModeTable))),
         "scale": SCALE.json_schema(),
         "components": _object({}, _object(component)),
-        "design": _by_slot(lambda slot: _object(_slot(slot)), form, placement=_object({}, {"type": "object"})),
+        "design": _by_slot(lambda slot: _object(_slot(slot)), form, placement=by_name, levels={"type": "object"}),
         "search": _by_slot(lambda slot: _choices(slot, False), form, keep=_one_or_many(TEXT)),
         "limits": _object(
             {name: {"anyOf": [value, _span(value)]} for name, value in bounds.items()} | _fields(Switches)

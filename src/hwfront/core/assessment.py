@@ -33,6 +33,8 @@ class Assessment(ABC):
     """This is the figures that `derivation` explains."""
     by_part: Sequence[str] = ("latency", "memory", "power", "area", "cost")
     """These are the sums that a report splits into parts."""
+    is_a_device = False
+    """This says whether it is one chip or one device, to which racks and yearly costs do not apply."""
 
     @property
     def scenario(self) -> Scenario:

@@ -156,7 +156,7 @@ class Switches(InputTable):
     on_package: Annotated[Flag, "Whether a design may use a host link that needs the host on the same package."] = False
 
 
-def _bare_end(metric: str) -> str:
+def bare_end(metric: str) -> str:
     """Return the end of a limit that a bare value gives. Nobody wants a battery to last at most a day."""
     return "min" if metric in ON_A_BATTERY else "max"
 
@@ -171,7 +171,7 @@ class Limits:
 
     def to_dict(self) -> Data:
         bounds = {name: span.to_dict() for name, span in self.bounds.items()}
-        bounds |= {name: ends[end] for name, ends in bounds.items() for end in ends if [*ends] == [_bare_end(name)]}
+        bounds |= {name: ends[end] for name, ends in bounds.items() for end in ends if [*ends] == [bare_end(name)]}
         return {**bounds, **dict(self.switches)}
 
 
@@ -185,7 +185,7 @@ def read_limits(document: object, metrics: Mapping[str, MetricSpec], widened: Da
         if isinstance(value, dict):
             span = read_span(value, kind, key, problems)
         else:
-            span = Span(**{_bare_end(name): fields.read_value(kind, value, key, problems)})
+            span = Span(**{bare_end(name): fields.read_value(kind, value, key, problems)})
         if span != Span():
             bounds[name] = span
     switches = widened | {name: value for name, value in stated.items() if name not in metrics}

@@ -3,6 +3,7 @@
 import contextlib
 from dataclasses import dataclass
 
+from hwfront.core.choices import bare_end
 from hwfront.core.scenario import Scenario
 from hwfront.inputs import fields, layers, units
 from hwfront.inputs.catalog import constant_kind
@@ -74,9 +75,13 @@ def numeric_key(scenario: Scenario, name: object, argument: str) -> NumericKey:
     if section == "limits":
         metric, _, end = rest.partition(".")
         span = scenario.limits.bounds.get(metric)
-        if span and isinstance(layers.get(scenario.stated, f"limits.{metric}"), dict):
-            return NumericKey(f"limits.{metric}.{end or 'max'}", kinds[name], span.min if end == "min" else span.max)
-        return NumericKey(name, kinds[name], span.max if span and end != "min" else None)
+        is_a_table, end = (
+            span and isinstance(layers.get(scenario.stated, f"limits.{metric}"), dict),
+            end or bare_end(metric),
+        )
+        return NumericKey(
+            f"limits.{metric}.{end}" if is_a_table else name, kinds[name], span.to_dict().get(end) if span else None
+        )
     keep = tuple(dict.fromkeys((*scenario.keep, rest))) if section == "design" else ()
     value = scenario.value_of(name)
     number = None if value is layers.MISSING or value is None else units.parse(value, kinds[name].dimension)

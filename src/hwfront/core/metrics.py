@@ -62,6 +62,8 @@ FOR_ITEMS = {
 """These replace their namesakes where the first workload is one of tasks."""
 
 
+OF_A_DEVICE = {"unit_price": MetricSpec("unit_price", "unit_price_usd", "unit price", "usd", "rises")}
+"""A graph has this where it is a chip or a device that is sold by the piece, and not run in a rack."""
 ON_A_BATTERY = {"battery_life": MetricSpec("battery_life", "battery_life_s", "battery life", "life", "rises", True)}
 """A graph has this where it states a battery."""
 
@@ -100,7 +102,7 @@ TRAINING = _for_tokens(
     MetricSpec("days", "days", "time", "days", "stays"),
     MetricSpec("run_cost", "run_cost_usd", "run cost", "usd", "rises"),
 )
-EVERY = TRAINING | SERVING | METRICS | ON_A_BATTERY
+EVERY = TRAINING | SERVING | METRICS | OF_A_DEVICE | ON_A_BATTERY
 
 _SPELLINGS = {"utilization": "utilisation"} | {m.key: m.name for m in EVERY.values() if m.key != m.name}
 

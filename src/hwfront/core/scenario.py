@@ -241,6 +241,13 @@ class Scenario(ABC):
         return self.form.front
 
     @property
+    def in_brief(self) -> tuple[str, ...]:
+        """These metrics stand for a design in a list. A chip or a device has its price in place of a cost a year."""
+        return tuple(
+            "unit_price" if name == "cost" and "unit_price" in self.form.metrics else name for name in self.front
+        )
+
+    @property
     def saved(self) -> Saved | None:
         """This is what it remembers of the result that it was read from, if any."""
         return next((layer.saved for layer in reversed(self.layers) if layer.saved), None)

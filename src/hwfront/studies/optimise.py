@@ -93,7 +93,7 @@ class Optimum(SearchResult):
             page.say((f"The most {most.key} found is {key.show(most.value, 5)}", BOLD), f"{proof}.")
             page.say(_BEYOND[most.beyond])
         name = self.objective["name"]
-        value = ", ".join(map(best.shown, [name] if name in self.scenario.form.metrics else self.scenario.front))
+        value = ", ".join(map(best.shown, [name] if name in self.scenario.form.metrics else self.scenario.in_brief))
         if self.status == "optimal":
             page.say(f"The {aim(self.scenario, name)} is {value}, proven within the model.")
         elif self.status == AMONG_CANDIDATES:
@@ -120,7 +120,9 @@ class Optimum(SearchResult):
                 "Against the given design" + ("" if given.feasible else f", which fails: {given.violations[0].message}")
             )
             aimed_at = [*self.objective.get("priority", ()), *self.objective.get("weights", ())]
-            figures = of_metrics([given, best], [*self.scenario.front, best.words.contrast, *aimed_at])
+            if best.assessment.is_a_device and "priority" in self.objective:  # a cost a year would only break ties
+                aimed_at = aimed_at[:1]
+            figures = of_metrics([given, best], [*self.scenario.in_brief, best.words.contrast, *aimed_at])
             page.append(side_by_side(given, best, ("given", "best"), figures))
         elif given:
             page.heading("This is the given design.")

@@ -65,21 +65,31 @@ def _scaling(node: ProcessNode, constants: Mapping[str, float]) -> tuple[float, 
     return size ** constants["node_area_exponent"], size ** constants["node_energy_exponent"]
 
 
-def _of_node(catalog: Catalog, name: str) -> Iterator[tuple[str, tuple[float, Provenance]]]:
+def lists_engines(stated: Data) -> bool:
+    """Return whether a scenario has engines of its own, and so describes a chip block by block."""
+    listed = stated.get("components")
+    tables = [table for table in listed.values() if isinstance(table, dict)] if isinstance(listed, dict) else []
+    return any(names.plain(str(table.get("kind"))) == "engine" for table in tables)
+
+
+def _of_node(catalog: Catalog, name: str, is_listed: bool) -> Iterator[tuple[str, tuple[float, Provenance]]]:
+    """The overhead of DRAM's path stands for a large chip's other blocks, so a chip that lists its own has none."""
     node, c = catalog.parts["node"][name], catalog.constants
     assert isinstance(node, ProcessNode)
     area, energy = _scaling(node, c)
     scaled = {"logic_area_factor": area, "element_um2": c["element_um2"] * area}
     scaled |= {each: c[each] * energy for each in ("element_pj", "sram_pj_per_bit", "hop_pj_per_bit")}
-    scaled |= {each: c[f"node_{each}"] for each in ("dram_path_area_factor", "dram_path_energy_factor")}
+    scaled |= {
+        each: c[f"node_{each}"] for each in ("dram_path_area_factor", "dram_path_energy_factor") if not is_listed
+    }
     mark = catalog.provenance["constants", "node_area_exponent"]
     yield from ((each, (value, mark)) for each, value in scaled.items())
 
 
 @lru_cache(maxsize=64)
-def _catalog(plain: Catalog, platform: str, node: str) -> Catalog:
+def _catalog(plain: Catalog, platform: str, node: str, is_listed: bool) -> Catalog:
     """Return the catalogue with each figure of a platform and a node in place of the constant of its name."""
-    brought = dict(_of_node(plain, node)) if node else {}
+    brought = dict(_of_node(plain, node, is_listed)) if node else {}
     for kind, name in (("platform", platform), ("node", node)):
         for figure, value in vars(plain.parts[kind][name]).items() if name else ():
             for key in (figure, f"{figure}.practical"):
@@ -153,4 +163,7 @@ def read(stated: Data, stack: tuple[Layer, ...], kind: str, catalog: Catalog, pr
         stated = _with_node(stated, stack, node_name, problems)
     if not _is_chosen(stated):
         defaults.get("design", {}).pop(PROCESS, None)
-    return Setting(stated, _catalog(catalog, name, node_name) if name or node_name else catalog, defaults, platform)
+    catalog = (
+        _catalog(catalog, name, node_name, bool(node_name) and lists_engines(stated)) if name or node_name else catalog
+    )
+    return Setting(stated, catalog, defaults, platform)

@@ -11,7 +11,7 @@ from typing import Any, cast
 from hwfront.apps.web.drafts import Draft
 from hwfront.core import scenario_file
 from hwfront.core.choices import PART_FIELDS
-from hwfront.core.design import PLACEMENT
+from hwfront.core.design import LEVELS, PLACEMENT
 from hwfront.core.scenario import Scenario
 from hwfront.inputs import fields
 from hwfront.inputs.fields import Key, Number, Switch, ValueKind, Word
@@ -152,15 +152,25 @@ class Forms:
             for task, place in tasks.items():
                 for name in place:
                     options = _at(self.draft.written, ("workloads", workload, "tasks", task, name))
+                    path, label = ("design", PLACEMENT, workload, task, name), f"{workload} {task} {name}"
                     if isinstance(options, list | dict) and len(options) > 1:
-                        path = ("design", PLACEMENT, workload, task, name)
-                        yield self._field(path, None, f"{workload} {task} {name}", list(options))
+                        yield self._field(path, None, label, list(options))
+                    elif name == "unit":
+                        yield self._field(path, fields.whole(255, low=0), label)
+
+    def _levels(self) -> Iterator[Field]:
+        for mode, engines in self.scenario.design[LEVELS].items():
+            for engine in engines:
+                options = ["full", *_at(self.draft.written, ("components", engine, "levels"))]
+                yield self._field(("design", LEVELS, mode, engine), None, f"{engine} in {mode}", options)
 
     def slot(self, slot: str) -> list[FieldGroup]:
         """Return the fields of a slot of the design and, for a user's own component, the figures of its option."""
         scenario, entry = self.scenario, self.scenario.design[slot]
         if slot == PLACEMENT:
             return [FieldGroup("Placement of tasks", list(self._placement()))]
+        if slot == LEVELS and slot not in scenario.own_slots:
+            return [FieldGroup("Levels of the engines", list(self._levels()))]
         part, parts = scenario.part_in(slot, entry), list(scenario.parts.get(slot, ()))
         lacks = scenario.form.slots[slot].lacks(part)
         listed = [

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 MAIN_FIGURES = (
     *("utilisation", "max_rate", "time_per_token", "first_token", "days", "latency", "power", "full_load", "area"),
-    *("junction", "cost", "unit_cost", "run_cost", "capital", "accelerators", "racks"),
+    *("junction", "battery_life", "unit_price", "cost", "unit_cost", "run_cost", "capital", "accelerators", "racks"),
 )
 
 
@@ -127,7 +127,7 @@ class Description(ABC):
 
     @property
     def one_line(self) -> str:
-        return f"{joined(*self.main_parts())}: {', '.join(map(self.e.shown, self.scenario.front))}"
+        return f"{joined(*self.main_parts())}: {', '.join(map(self.e.shown, self.scenario.in_brief))}"
 
     # ---- Figures ----
 

@@ -82,7 +82,9 @@ def _chip(subject: Subject) -> Iterator[Fold]:
 
 
 def _by_part(subject: Subject) -> Iterator[Fold]:
-    if tables := [by_part(subject.by_part[name]) for name in ("power", "area", "cost") if name in subject.by_part]:
+    if tables := [
+        by_part(subject.by_part[name]) for name in ("power", "area", "cost", "unit_price") if name in subject.by_part
+    ]:
         lead = paragraph("For the whole system. Power is the average at the required load. Prices are estimates.")
         yield Fold("Power, area and cost", [lead, Group(tables)], "by part")
 
@@ -119,7 +121,11 @@ def _racks(subject: Subject) -> Iterator[Fold]:
         )
         limits = f"node draws {show(racks.node_w, 'watts')}, and a rack may draw {show(racks.limit_w, 'watts')}."
         page += paragraph(f"{whose if len(subject.racks) > 1 else 'A'} {limits}"), racks
-    if subject.racks and (count := subject.evaluation.metrics["racks"]):
+    if (
+        subject.racks
+        and not subject.evaluation.assessment.is_a_device
+        and (count := subject.evaluation.metrics["racks"])
+    ):
         yield Fold("Rack elevation", page, counted(count, "rack"))
 
 

@@ -67,7 +67,7 @@ def sweep_chart(sweep: Sweep) -> Chart | None:
     if not any(point.best for point in sweep.points):
         return None
     form, key, given = sweep.scenario.form, sweep._key, given_along(sweep)
-    names = dict.fromkeys([*sweep.objective.get("priority", ())[:1], *sweep.scenario.front])
+    names = dict.fromkeys([*sweep.objective.get("priority", ())[:1], *sweep.scenario.in_brief])
     panels = [panel for name in names if (panel := _panel(sweep, form.metrics[name], given)).series]
     first, last = sweep.points[0].value, sweep.points[-1].value
     here = key.value is not None and first <= key.value <= last
@@ -143,7 +143,7 @@ def _points(result: Sweep) -> Table:
     slots = [
         slot for slot in watched if found and slot in differing_slots(found)[0] and slot not in (LAYOUT, PLACEMENT)
     ]
-    named = list(dict.fromkeys([*result.scenario.front, *result.objective.get("priority", ())[:1], "accelerators"]))
+    named = list(dict.fromkeys([*result.scenario.in_brief, *result.objective.get("priority", ())[:1], "accelerators"]))
     rows = []
     for point in result.points:
         cells = ["no fit" if point.status == "infeasible" else "unknown", *[""] * (len(named) + len(slots) - 1)]

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -47,6 +48,12 @@ def fleet_of(candidates: FleetCandidates, boxes: Boxes, one_design: bool = False
     return (SpellFleet if scenario.has_spell else ServingFleet)(candidates, boxes)
 
 
+@lru_cache(maxsize=32)
+def _candidates(scenario: FleetScenario, cooling: str, rows: str, tensor: int) -> FleetCandidates:
+    """The designs of a front have most parts in common. `rows` are in JSON, so as to be hashed."""
+    return FleetCandidates(scenario, cooling, json.loads(rows), tensor)
+
+
 def _box_of(scenario: FleetScenario, design: Design) -> tuple[FleetCandidates, Boxes]:
     """Return a design as a box. By default it gets the cooling that its part needs, and the fewest dies that fit."""
     part = design["accelerator"]["part"]
@@ -63,7 +70,7 @@ def _box_of(scenario: FleetScenario, design: Design) -> tuple[FleetCandidates, B
     numbers |= {f"{key}.max": value for key, value in numbers.items() if key.endswith("replicas")}
     if part == CUSTOM:
         numbers["layout.domain"] = design["layout"]["domain"]
-    candidates = FleetCandidates(scenario, cooling, rows, design["parallel"]["tensor"])
+    candidates = _candidates(scenario, cooling, json.dumps(rows), design["parallel"]["tensor"])
     return candidates, candidates.whole({key: np.array([value]) for key, value in numbers.items()})
 
 

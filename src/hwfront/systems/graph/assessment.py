@@ -33,7 +33,7 @@ from hwfront.systems.graph.model.routing import Use, variant_in
 from hwfront.systems.graph.model.timing import Terms, Timing
 from hwfront.systems.graph.model.usage import Loading, Usage
 from hwfront.systems.graph.scenario import GraphScenario
-from hwfront.systems.graph.scheduling.response_times import ResponseTimes, Steps
+from hwfront.systems.graph.scheduling.response_times import ResponseTimes, StepTimes
 from hwfront.systems.graph.scheduling.step_table import StepTable
 from hwfront.systems.graph.workload import Workload
 from hwfront.systems.log_keys import replayed
@@ -69,9 +69,15 @@ class GraphAssessment(Assessment):
     def __init__(self, system: GraphSystem, design: Design) -> None:
         """The design is complete, except that it may leave its dies to be the fewest that fit the reticle."""
         self.system, scenario = system, system.scenario
-        has = {"junction": scenario.is_array, "battery_life": bool(scenario.requirements.battery)}
+        has = {
+            "junction": scenario.is_array,
+            **{name: name in scenario.form.metrics for name in ("battery_life", "unit_price")},
+        }
         self.sums = [name for name in derivations.DERIVATIONS if has.get(name, True)]
         self.layout = layout = Layout(**design[LAYOUT])
+        self.is_a_device = "unit_price" in scenario.form.metrics and layout.accelerators == 1
+        if self.is_a_device:
+            self.by_part = ("latency", "memory", "power", "area", "unit_price")
         tables = system.tables(variant_in(scenario, design))
         self.bought = buying.bought(scenario, design)
         self.routing, given = tables.routing, system.inputs(layout)
@@ -118,7 +124,7 @@ class GraphAssessment(Assessment):
         return StepTable(self.system, self.matrix, self.layout, [[place] for place in self.places])
 
     @once
-    def steps_by_mode(self) -> Steps:
+    def steps_by_mode(self) -> StepTimes:
         """These steps, and so the analysis below, take each mode for a design."""
         modes, rows = np.arange(len(self.scenario.modes)), np.arange(len(self.matrix.rows))[:, None]
         return self.steps.steps(np.zeros((len(self.places), len(modes)), np.intp), rows.repeat(len(modes), 1), modes)

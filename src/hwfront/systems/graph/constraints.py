@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from hwfront.core import uncertainty
 from hwfront.core.constraints import LONGEST_BUDGET, SHARED, Constraint, Judged, Wish, budget, ceiling_on
-from hwfront.core.design import LAYOUT
+from hwfront.core.design import COOLING, LAYOUT
 from hwfront.core.metrics import METRICS
 from hwfront.core.scenario import percentile_in_words
 from hwfront.core.slots import WITHOUT_LOAD
@@ -138,8 +138,16 @@ def peers(scenario: GraphScenario) -> Iterator[Constraint]:
     yield Constraint("design.layout.domain", "domain", "max_domain", too_wide, slot=slot)
 
 
+def _too_hot(a: Judged, found: str, most: str) -> str:
+    return f"the full load is {found}; {a.design[COOLING]['part']} cooling has a power limit of {most}"
+
+
 def rack(scenario: GraphScenario) -> Iterator[Constraint]:
-    yield rack_cooling("a domain in a rack" if scenario.workload.has_peers else "a node in a rack")
+    """A device has an enclosure, whose cooling has a limit as a rack's does."""
+    if "unit_price" in scenario.form.metrics and not scenario.workload.has_peers:
+        yield replace(rack_cooling("full load under its cooling"), message=_too_hot)
+    else:
+        yield rack_cooling("a domain in a rack" if scenario.workload.has_peers else "a node in a rack")
 
 
 def host_rules(scenario: GraphScenario) -> Iterator[Constraint]:

@@ -233,8 +233,8 @@ def _built(a: GraphAssessment) -> Iterator[Step]:
         yield Step("+", "design and masks", a["one_off_share_usd"], "usd", spread)
 
 
-def cost(a: GraphAssessment) -> Iterator[Step]:
-    economics, each = a.scenario.economics, f"{a.layout.accelerators:,} at {show(a['accelerator_price'], 'usd')}"
+def _hardware(a: GraphAssessment) -> Iterator[Step]:
+    each = f"{a.layout.accelerators:,} at {show(a['accelerator_price'], 'usd')}"
     yield from [Step("+", "accelerators", a["purchase_usd"], "usd", each)] if a.bought else _built(a)
     for slot in a.routing.nodes:
         if usd := a.of(slot, "usd"):
@@ -245,6 +245,16 @@ def cost(a: GraphAssessment) -> Iterator[Step]:
                 "usd",
                 f"{a.copies(slot):,} of {_entry(a, slot)}",
             )
+
+
+def unit_price(a: GraphAssessment) -> Iterator[Step]:
+    yield from _hardware(a)
+    yield Step("=", "unit price", a["unit_price"], "usd")
+
+
+def cost(a: GraphAssessment) -> Iterator[Step]:
+    economics = a.scenario.economics
+    yield from _hardware(a)
     yield Step("=", "hardware", a["hardware_usd"], "usd")
     yield Step("÷", "years", economics.years, "plain")
     yield from yearly_cost(a.values, economics)
@@ -260,6 +270,7 @@ DERIVATIONS: dict[str, Callable[[GraphAssessment], Iterator[Step]]] = {
     "battery_life": battery_life,
     "junction": junction,
     "area": area,
+    "unit_price": unit_price,
     "cost": cost,
 }
 

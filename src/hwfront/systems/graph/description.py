@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
+from hwfront.core.arrays import exceeds
 from hwfront.core.design import ACCELERATOR, COMPUTE, COOLING, DRAM, FABRIC, LAYOUT, LEVELS, PACKAGE, PLACEMENT
 from hwfront.core.documents.blocks import Table
 from hwfront.core.documents.description import Description, FigureLine, Headline, PartLine, differing_slots, joined
@@ -13,7 +15,7 @@ from hwfront.core.evaluation import Evaluation
 from hwfront.core.findings import Note
 from hwfront.core.scenario import percentile_in_words
 from hwfront.core.steps import Step
-from hwfront.inputs.units import counted, quantity, show
+from hwfront.inputs.units import counted, figure, quantity, show
 from hwfront.systems.components.engine import CHANNELS_A_UNIT
 from hwfront.systems.components.kind import engine_of
 from hwfront.systems.graph.figures import ModeFigures, WorkloadFigures
@@ -37,6 +39,10 @@ def _share(load: float | None) -> str:
 class GraphDescription(Description):
     scenario: GraphScenario
     leading_slots = ("accelerator", "layout", "dram", "compute", "host_link", "interconnect")
+
+    @property
+    def _is_a_device(self) -> bool:
+        return self.e.assessment.is_a_device
 
     @property
     def _is_several(self) -> bool:
@@ -64,7 +70,8 @@ class GraphDescription(Description):
             node = self.e.assessment.scenario.technology.node
             silicon = self.starred(PACKAGE) + (" each" if self.e.metrics["accelerators"] > 1 else "")
             silicon += f" at {node}" if node else ""
-        return f"{self.starred(LAYOUT)}, {silicon}, {self.design[COOLING]['part']} cooling"
+        size = "one chip" if self._is_a_device else self.starred(LAYOUT)
+        return f"{size}, {silicon}, {self.design[COOLING]['part']} cooling"
 
     def main_parts(self) -> Iterable[str]:
         if self.scenario.has_workloads:
@@ -106,6 +113,32 @@ class GraphDescription(Description):
             yield FigureLine(
                 "latency", e.shown("latency"), joined(at, f"mean {_time(e.metrics['mean_latency_s'])}", budget)
             )
+
+    def main_figures(self) -> list[str]:
+        left_out = ("cost", "capital", "accelerators", "racks") if self._is_a_device else ("unit_price",)
+        return [name for name in super().main_figures() if name not in left_out]
+
+    @property
+    def _battery(self) -> str:
+        return f"on {figure((self.scenario.requirements.battery or 0) / 3600)} Wh, at the average power"
+
+    def costs(self) -> Iterator[FigureLine]:
+        e, usual = self.e, {line.label: line for line in super().costs()}
+        if self._is_a_device:
+            usual = {name: line for name, line in usual.items() if name not in ("cost", "accelerator price")}
+            usual["power"] = usual["power"]._replace(remark=f"full load {e.shown('full_load')}")
+            remark = joined("an estimate for chip, memory and board", self.one_off)
+            usual["price"] = FigureLine("unit price", e.shown("unit_price"), remark)
+        yield usual.pop("power")
+        if self.scenario.requirements.battery:
+            yield FigureLine("battery life", e.shown("battery_life"), self._battery)
+        yield from usual.values()
+
+    def headlines(self, most_load: float | None) -> list[Headline]:
+        found = super().headlines(most_load)
+        if self.scenario.requirements.battery:
+            found[3] = self.headline("battery_life", self._battery, f"power {self.e.shown('power')}")
+        return found
 
     def topics(self) -> Iterator[tuple[str, list[Table]]]:
         if self.scenario.has_workloads and (
@@ -167,7 +200,7 @@ class GraphDescription(Description):
                 percentile_in_words(w.requirements),
                 show(own.budget_s, "seconds") if own.budget_s else "",
                 _time(own.mean_latency_s),
-                "" if w.is_guaranteed or own.worst_case_s is None else _time(own.worst_case_s),
+                _time(own.worst_case_s) if exceeds(own.worst_case_s or 0, own.latency_s or math.inf) else "",
                 own.slowest_mode if has_modes else "",
             ]
             for w, own in zip(self.scenario.listed, figures.values(), strict=True)
@@ -219,6 +252,7 @@ class GraphDescription(Description):
         needs = next(w for w in self.scenario.workloads if leading.workload in (None, w.name)).requirements
         at, budget = percentile_in_words(needs), f"budget {show(needs.latency, 'seconds')}" if needs.latency else ""
         cost = self.headline("cost", f"capital {self.e.shown('capital')}", self.one_off)
+        cost = self.headline("unit_price", self.one_off) if self._is_a_device else cost
         if not leading.workload:
             return self.headline("max_rate", self._fills), self.headline("latency", at, budget), cost
         multiple = [

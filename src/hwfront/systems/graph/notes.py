@@ -34,6 +34,8 @@ def silicon(a: GraphAssessment) -> Iterator[Note]:
 
 def rack_power(a: GraphAssessment) -> Iterator[Note]:
     limit, needed = 1 / a["per_rack_w"], a["whole_rack_power"]
+    if a.is_a_device and not exceeds(needed, limit):
+        return
     message = f"The fullest rack needs {show(needed, 'watts')} of the {show(limit, 'watts')} allowed"
     yield note("rack power", exceeds(needed, limit), message)
 

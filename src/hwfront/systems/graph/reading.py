@@ -11,7 +11,8 @@ from hwfront.core.slots import WITHOUT_LOAD, Form, Sockets
 from hwfront.inputs import fields, layers
 from hwfront.inputs.errors import InputError, Mistake, suggest
 from hwfront.inputs.fields import Data
-from hwfront.inputs.parts import CUSTOM, CUSTOM_PART
+from hwfront.inputs.layers import MISSING
+from hwfront.inputs.parts import CUSTOM, CUSTOM_PART, Platform
 from hwfront.inputs.stream_keys import Economics, Requirements, Stream, Technology
 from hwfront.systems import compute_forms, log_keys
 from hwfront.systems.components import KINDS
@@ -22,6 +23,7 @@ from hwfront.systems.graph.system import GraphSystem
 from hwfront.systems.graph.tables import cores, network_keys, workload_tables
 from hwfront.systems.graph.tables.workload_tables import GraphParts
 from hwfront.systems.modes import SCALE
+from hwfront.systems.platforms import lists_engines
 from hwfront.systems.shared_reading import Reading
 
 
@@ -74,6 +76,24 @@ def _with_own_parts(form: Form[Kind], graph: GraphParts) -> Form[Kind]:
     return replace(form, slots=slots, watch=tuple(watch))
 
 
+def _of_a_device(form: Form[Kind], stated: Data, platform: Platform | None, problems: list[Mistake]) -> Form[Kind]:
+    """Return a form with the metrics of a chip or a battery device, if the scenario is of one."""
+    has_battery, has_limit = (
+        layers.get(stated, key) is not MISSING for key in ("requirements.battery", "limits.battery_life")
+    )
+    if has_limit and not has_battery:
+        problems.append(Mistake("limits.battery_life", 'needs requirements.battery, such as "1.5 Wh"'))
+    if has_battery or has_limit:
+        own = {**form.metrics, **metrics.OF_A_DEVICE, **metrics.ON_A_BATTERY}
+        return replace(form, metrics=own, front=("battery_life", "area", "unit_price"))
+    is_a_chip = lists_engines(stated) and stated.get("platform") != "server"
+    return (
+        replace(form, metrics={**form.metrics, **metrics.OF_A_DEVICE})
+        if is_a_chip or (platform and platform.unified_memory)
+        else form
+    )
+
+
 def _sections(reading: Reading, form: Form[Kind], work: Data) -> Data:
     tables, problems = {name: reading.table(work, name) for name in form.sections}, reading.problems
     stream, reading.log = log_keys.with_log(tables["workload"], "stream", reading.stack, reading.superseded, problems)
@@ -105,10 +125,7 @@ def read(reading: Reading) -> GraphScenario:
     streams_first = sorted(graph.workloads, key=lambda each: bool(each.tasks))
     sections["workload"] = stream = streams_first[0].stream if streams_first else stream
     form = _with_own_parts(form, graph)
-    if sections["requirements"].battery or "battery_life" in fields.table(stated.get("limits"), "", []):
-        form = replace(form, metrics={**form.metrics, **metrics.ON_A_BATTERY})
-        if layers.get(stated, "requirements.battery") is layers.MISSING:
-            problems.append(Mistake("limits.battery_life", 'needs requirements.battery, such as "1.5 Wh"'))
+    form = _of_a_device(form, stated, platform, problems)
     parts |= {
         name: reading.catalog.parts.get(own.kind.catalogue, own.options) for name, own in graph.components.items()
     }

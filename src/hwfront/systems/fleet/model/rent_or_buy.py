@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,6 +32,7 @@ class RentOrBuy:
     """On the on-demand basis, this gives each slot's kind of instance and how many."""
 
 
+@lru_cache(maxsize=16)
 def on_basis(scenario: FleetScenario, basis: str) -> FleetScenario:
     """Stated prices belong to the scenario's own basis, so another takes the catalogue's."""
     if basis == scenario.economics.basis:

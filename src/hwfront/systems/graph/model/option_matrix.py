@@ -75,9 +75,13 @@ class OptionMatrix:
         return np.array([node.kind.scheduler for node in self.routing.nodes.values()])[self.slot_of]
 
     def stages_of(self, task: int, place: int) -> Iterator[tuple[str, int, int]]:
-        """Yield the slot, use and index of each stage of a task: the inbound, then the outbound backwards."""
+        """Yield the slot, use and index of each stage of a task: the inbound, then the outbound backwards.
+
+        A transfer goes one way, so its stages come in the order of its route.
+        """
+        is_transfer = self.scenario.tasks[task][1] and not self.routing.tasks[task].placements[place].place
         every = [
-            (stage.outbound, (slot, use, index))
+            (stage.outbound and not is_transfer, (slot, use, index))
             for slot, use in self.routing.uses_of[task][place].items()
             for index, stage in enumerate(self.tables[slot][use].stages)
         ]

@@ -244,6 +244,7 @@ def accelerator_price(one_build_usd: Array, one_off_each_usd: Array, economics: 
     return one_build_usd / (1 - economics.margin) + one_off_each_usd
 
 
+@SILICON.define("$", "unit_price")
 @SILICON.define("$")
 def hardware_usd(purchase_usd: Array, usd: Array) -> Array:
     """The hardware is the accelerators, and the parts that are bought."""

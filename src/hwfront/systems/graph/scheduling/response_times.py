@@ -51,7 +51,7 @@ class TaskOrder:
             self.follows[at, after[at]] = True
 
 
-class Steps(NamedTuple):
+class StepTimes(NamedTuple):
     """These are the steps of some designs, each with the shape (designs, tasks, steps). Times are in seconds."""
 
     service: Array
@@ -59,12 +59,12 @@ class Steps(NamedTuple):
     server: Indices
     scheduler: Indices
 
-    def take(self, designs: slice) -> Steps:
-        return Steps(self.service[designs], self.delay[designs], self.server[designs], self.scheduler[designs])
+    def take(self, designs: slice) -> StepTimes:
+        return StepTimes(self.service[designs], self.delay[designs], self.server[designs], self.scheduler[designs])
 
 
 @dataclass(frozen=True, eq=False)
-class Pace:
+class Arrivals:
     """This says how the items of each task arrive."""
 
     period: Array
@@ -90,18 +90,18 @@ def _least_solution(equation: Callable[[Array], Array], start: Array) -> Array:
 class ResponseTimes:
     """The steps that take any time are numbered design by design and task by task, and arrays are by that number."""
 
-    def __init__(self, order: TaskOrder, steps: Steps, pace: Pace, enough: Array | None = None) -> None:
+    def __init__(self, order: TaskOrder, steps: StepTimes, coming: Arrivals, enough: Array | None = None) -> None:
         """A design's bounds stop growing once one task's passes what is `enough` for it. They are then too low."""
-        self.order, self.designs, self.workloads = order, len(pace.period), int(order.workload.max()) + 1
+        self.order, self.designs, self.workloads = order, len(coming.period), int(order.workload.max()) + 1
         is_step = (steps.service > 0) | (steps.delay > 0)
         is_step[..., 0] |= ~is_step.any(axis=2)
-        is_step &= np.isfinite(pace.period)[..., None]
+        is_step &= np.isfinite(coming.period)[..., None]
         design, task, self.position = at = is_step.nonzero()
         self.design, self.task, self.workload = (np.append(each, 0) for each in (design, task, order.workload[task]))
         self.service, self.delay = np.append(steps.service[at], 0.0), np.append(steps.delay[at], 0.0)
-        self.period, self.jitter = np.append(pace.period[design, task], 1.0), np.append(pace.jitter[task], 0.0)
+        self.period, self.jitter = np.append(coming.period[design, task], 1.0), np.append(coming.jitter[task], 0.0)
         self.scheduler = np.append(steps.scheduler[at], Scheduler.FIFO)
-        self.priority = np.where(self.scheduler > Scheduler.FIFO, pace.priority[self.task], 0)
+        self.priority = np.where(self.scheduler > Scheduler.FIFO, coming.priority[self.task], 0)
         self._join(is_step.sum(axis=2))
         self._share(np.append(design * (steps.server.max() + 1) + steps.server[at], NONE))
         self.ready, self.entry, self.finish, self.opens = np.zeros((4, len(self.task)))

@@ -11,7 +11,7 @@ import numpy as np
 from hwfront.core.arrays import Array, Indices
 from hwfront.systems.graph.model.layout import Layout
 from hwfront.systems.graph.model.option_matrix import OptionMatrix
-from hwfront.systems.graph.scheduling.response_times import NONE, Pace, ResponseTimes, Steps, TaskOrder
+from hwfront.systems.graph.scheduling.response_times import NONE, Arrivals, ResponseTimes, StepTimes, TaskOrder
 from hwfront.systems.work.flows import Scheduler
 
 if TYPE_CHECKING:
@@ -66,12 +66,12 @@ class StepTable:
         found[0, matrix.is_absent[matrix.rows[slot]] | table.refuses] = NEVER
         return found
 
-    def steps(self, places: Indices, rows: Indices, modes: Indices) -> Steps:
+    def steps(self, places: Indices, rows: Indices, modes: Indices) -> StepTimes:
         """Return the steps of designs, each in a mode. `places` and `rows` have a column for each design."""
         at = np.arange(len(places)), places.T
         rows = rows[self.slot[at], np.arange(rows.shape[1])[:, None, None]]
         own = self._offset[at] + rows
-        return Steps(
+        return StepTimes(
             self._service[own] / self.matrix.speed[modes[:, None, None], rows],
             self._delay[own],
             self.server[at],
@@ -84,12 +84,12 @@ class StepTable:
         at = np.where(is_own, self._offset[:, 0, :, None] + np.arange(is_own.shape[2]), 0)
         return self._service[at], self._delay[at]
 
-    def analysis(self, steps: Steps, modes: Indices, enough: Array | None = None) -> ResponseTimes:
+    def analysis(self, steps: StepTimes, modes: Indices, enough: Array | None = None) -> ResponseTimes:
         system, workload = self.system, self.order.workload
         period = system.periods[modes[:, None], workload] * self.layout.accelerators
-        return ResponseTimes(self.order, steps, Pace(period, system.jitters[workload], system.priorities), enough)
+        return ResponseTimes(self.order, steps, Arrivals(period, system.jitters[workload], system.priorities), enough)
 
-    def worst_cases(self, steps: Steps, modes: Indices) -> Array:
+    def worst_cases(self, steps: StepTimes, modes: Indices) -> Array:
         """Return each task's bound, as (tasks, designs). A design far over a budget may get bounds too low."""
         size, enough = math.ceil(PIECE / steps.service[0].size / len(self.slot)), FAR_OVER * self.system.guarantees
         pieces = (slice(first, first + size) for first in range(0, len(modes), size))

@@ -11,7 +11,7 @@ import numpy as np
 from hwfront.core.arrays import Array, Indices
 from hwfront.core.formulas import Metric, Metrics
 from hwfront.systems.graph.model.columns import Columns
-from hwfront.systems.graph.scheduling.response_times import Steps
+from hwfront.systems.graph.scheduling.response_times import StepTimes
 from hwfront.systems.graph.scheduling.step_table import StepTable
 
 
@@ -43,7 +43,7 @@ class ExactWorstCases:
         server, scheduler = (
             np.broadcast_to(each[:, 0], times[0].shape) for each in (self.table.server, self.table.scheduler)
         )
-        return self.table.worst_cases(Steps(times[0], times[1], server, scheduler), modes)
+        return self.table.worst_cases(StepTimes(times[0], times[1], server, scheduler), modes)
 
     def metrics(self, read: Collection[str]) -> Metrics:
         """Return the system's metrics, with the exact latency of each path whose lower bound is among some columns."""
