@@ -23,7 +23,8 @@ class Model:
     def __init__(self, budget: Budget, is_hard: bool = False) -> None:
         """A model that `is_hard` is worth an LP.
 
-        Presolve stays off: with coefficients as large as these, that of OR-Tools 9.15 has cut off true optima.
+        Presolve stays off: with coefficients as large as these, that of OR-Tools 9.15 has cut off true optima. So has
+        its detection of bounds that at least one of several literals enforces, which is off too.
         """
         self.model, self.budget = cp_model.CpModel(), budget
         self.proto, self.solver = self.model.proto, cp_model.CpSolver()
@@ -32,6 +33,7 @@ class Model:
         parameters.num_workers, parameters.random_seed = 1, 1  # the same answer on every run
         parameters.cp_model_presolve, parameters.linearization_level = False, 2 if is_hard else 0
         parameters.cp_model_probing_level, parameters.symmetry_level, parameters.cut_level = 0, 0, 0
+        parameters.auto_detect_greater_than_at_least_one_of = False
         parameters.catch_sigint_signal, parameters.relative_gap_limit = False, 0.01 if is_hard else 0.0
 
     def variables(self, count: int, most: int = 1) -> Indices:

@@ -186,6 +186,7 @@ def optimise(
         proof=proof,
     )
     if status == "unknown" and given and given.feasible and space.holds(given.assessment.design):
+        result = replace(result, gap=1.0 if space.is_exhaustive else None)
         return replace(result, status="feasible", best=given, stopped=control.stopped, left_out=space.left_out)
     if goal.design is None or goal.vector is None:
         why = conflicts.explain(space, objective, control) if bound == math.inf else {"relaxations": near}

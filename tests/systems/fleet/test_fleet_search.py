@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from conftest import few
+from conftest import few, stop_after
 
 import hwfront
 from hwfront.core.metrics import EVERY
@@ -125,6 +125,21 @@ def test_search_equals_enumeration(seed):
         front = hwfront.frontier(document, names, resolution=0)
         listed, expected = vectors(front.points, names), pareto(vectors(found, names))
         assert front.status == "complete" and covers(listed, expected) and covers(expected, listed)
+
+
+def test_a_search_that_is_stopped_early_states_a_true_bound_with_any_design(monkeypatch):
+    names, stopped = ["power", "cost", "time_per_token"], 0
+    scenario = hwfront.load("llama-70b-serving", {"search.accelerator.part": ["h100-sxm", "h200"]})
+    exact = vectors(hwfront.frontier(scenario, names, resolution=0).points, names)
+    for checks in (0, 10, 20, 30, 45):
+        stop_after(monkeypatch, checks)
+        front, best = hwfront.frontier(scenario, names), hwfront.optimise(scenario, "power")
+        assert best.best.metrics["power_w"] * (1 - best.gap) <= exact[:, 0].min() * (1 + 1e-8)
+        if front.points and front.status == "partial":
+            behind = (np.array(vectors(front.points, names))[:, None] / exact).max(axis=2).min(axis=0).max() - 1
+            assert behind <= front.complete_to + 1e-8
+            stopped += 1
+    assert stopped
 
 
 @pytest.mark.parametrize("load", [{"workload.users": 150}, {"workload.requests_per_s": 3}])

@@ -1,9 +1,11 @@
 """A walk is a branch and bound over boxes, thousands at a time. It goes depth first, the most promising first."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
+from hwfront.core.arrays import Array
 from hwfront.core.control import Control
 from hwfront.core.goals import Goal, share_reached
 from hwfront.solve.branch_and_bound import Branch
@@ -12,6 +14,7 @@ from hwfront.systems.fleet.search.tree import BoxBatch, Tree
 
 FEWEST_AT_ONCE, MOST_AT_ONCE = 128, 4096
 """A step splits few boxes at first, to reach good designs soon, and then as many as suit NumPy."""
+MOST_ROOTS = 65_536
 
 _BEGINNING, _LOOKING, _FINISHING = range(3)
 FIRST_STEPS = 60
@@ -68,10 +71,18 @@ class Walk(Branch):
                 self._keep(self.tree.bound(boxes, self.goal.criteria))
         self.at_once = min(self.at_once * (1.25 if self.found else 1.03), MOST_AT_ONCE)
 
+    @cached_property
+    def _root_bounds(self) -> Array:
+        """These bound the boxes that it starts from, if those are few enough to judge after a search has stopped."""
+        start, criteria = self.tree.start, self.goal.criteria
+        if not 0 < len(start) <= MOST_ROOTS:
+            return np.zeros((len(criteria), min(len(start), 1)))
+        return self.tree.bound(start, criteria).vectors
+
     @property
     def share(self) -> float:
         if self.rank[0] == _BEGINNING:
-            return 0.0
+            return share_reached(self.goal.points, self._root_bounds) if self.goal.points.size else 0.0
         return min((share_reached(self.goal.points, batch.vectors) for batch in self.stack), default=1.0)
 
     def explore(self) -> list[Branch]:
