@@ -9,6 +9,8 @@ from conftest import few, stop_after
 
 import hwfront
 from hwfront.core.metrics import EVERY
+from hwfront.studies.front import frontier as fronts
+from hwfront.systems.fleet.search import walk
 
 
 def serving(rng, custom):
@@ -125,6 +127,18 @@ def test_search_equals_enumeration(seed):
         front = hwfront.frontier(document, names, resolution=0)
         listed, expected = vectors(front.points, names), pareto(vectors(found, names))
         assert front.status == "complete" and covers(listed, expected) and covers(expected, listed)
+
+
+@pytest.mark.parametrize("most", [10, walk.MOST_PUT_OFF])
+def test_passes_that_go_on_from_what_coarser_ones_put_off_cover_the_exact_front(most, monkeypatch):
+    names = ["power", "cost", "time_per_token"]
+    scenario = hwfront.load("llama-70b-serving", {"search.accelerator.part": ["h100-sxm", "h200", "l40s"]})
+    monkeypatch.setattr(fronts, "SMALL", 10**6)
+    exact = np.array(vectors(hwfront.frontier(scenario, names, resolution=0).points, names))
+    monkeypatch.setattr(fronts, "SMALL", 4)
+    monkeypatch.setattr(walk, "MOST_PUT_OFF", most)
+    found = vectors(hwfront.frontier(scenario, names, resolution=0).points, names)
+    assert len(exact) > 20 and covers(found, exact) and covers(exact, found)
 
 
 def test_a_search_that_is_stopped_early_states_a_true_bound_with_any_design(monkeypatch):

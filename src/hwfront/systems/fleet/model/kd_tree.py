@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hwfront.core.arrays import Array, Column, Indices, Mask
+from hwfront.core.arrays import Array, Column, Indices, Mask, once
 from hwfront.inputs.fields import Data
 
 ABSENT = -1
@@ -69,11 +69,11 @@ class Pick:
     kd_tree: KdTree
     nodes: Indices
 
-    @property
+    @once
     def present(self) -> Mask:
         return np.asarray(self.nodes != ABSENT)
 
-    @property
+    @once
     def is_open(self) -> Mask:
         return self.present & ~self.kd_tree.is_leaf[self.nodes]
 

@@ -21,7 +21,7 @@ from hwfront.inputs.fields import Data
 from hwfront.inputs.parts import CUSTOM
 from hwfront.inputs.units import show
 from hwfront.solve import lazy_check
-from hwfront.solve.archive import OnEachPart
+from hwfront.solve.archive import Coarsened, OnEachPart
 from hwfront.solve.branch_and_bound import branch_and_bound
 from hwfront.systems.fleet import assessment, plans
 from hwfront.systems.fleet.assessment import FleetAssessment
@@ -30,7 +30,7 @@ from hwfront.systems.fleet.model.candidates import span
 from hwfront.systems.fleet.scenario import FleetScenario
 from hwfront.systems.fleet.search import root_nodes
 from hwfront.systems.fleet.search.domains import FleetDomains
-from hwfront.systems.fleet.search.tree import Tree, minimised
+from hwfront.systems.fleet.search.tree import BoxBatch, Tree, minimised
 from hwfront.systems.fleet.search.walk import Walk
 from hwfront.systems.fleet.slots import CHIP_SLOTS
 from hwfront.systems.graph.model.routing import Routing
@@ -44,6 +44,8 @@ class FleetSpace(Space):
     def __init__(self, scenario: FleetScenario, metrics: Iterable[str], undivided: str = "") -> None:
         self.scenario, self.domains = scenario, FleetDomains(scenario, metrics, undivided)
         self.custom_candidates: root_nodes.CustomCandidates = {}
+        self._put_off: dict[Goal, list[list[BoxBatch] | None]] = {}
+        """After a coarse pass over a front, this has what each tree left for the next pass."""
 
     @cached_property
     def trees(self) -> list[Tree]:
@@ -106,9 +108,12 @@ class FleetSpace(Space):
 
     def _walk(self, goal: Goal, control: Control) -> float:
         control.tally.bounds += 1
-        return branch_and_bound(
-            [Walk(tree, goal, control, index) for index, tree in enumerate(self.trees)], goal, control
-        )
+        front = goal.goal if isinstance(goal, Coarsened) else goal
+        left = self._put_off.pop(front, [None] * len(self.trees))
+        walks = [Walk(tree, goal, control, index, left[index]) for index, tree in enumerate(self.trees)]
+        if (share := branch_and_bound(walks, goal, control)) == math.inf and front is not goal:
+            self._put_off = {front: [walk.put_off for walk in walks]}
+        return share
 
     def beside(self, best: Assessment, criteria: Sequence[Criterion], control: Control) -> Data:
         """Find the best design on each other part that is worse by at most twice the model's median error."""

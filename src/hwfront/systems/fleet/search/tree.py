@@ -159,10 +159,8 @@ class Tree:
         is_open["settings"] = ~fleet.is_settled() & isinstance(fleet, TrainingFleet)
         for key in (key for key in _RANGES if key in boxes):
             is_open[key], spreads[key] = boxes[key] < boxes[f"{key}.max"], np.log(boxes[f"{key}.max"] / boxes[key])
-        if (
-            candidates.is_custom and "parallel.replicas" in boxes
-        ):  # or every slot's boxes would each split the same range
-            spreads["parallel.replicas"] *= 10
+        if "parallel.replicas" in boxes and (candidates.is_custom or "prefill" in boxes):
+            spreads["parallel.replicas"] *= 10  # or every slot's boxes would each split the same range
         if isinstance(fleet, ServingFleet) and fleet.prefill:
             pick = candidates.pick(boxes, "prefill")
             spreads["prefill"] = 0.1 * (pick.ratio("cost for each request") + pick.ratio("least prefill"))

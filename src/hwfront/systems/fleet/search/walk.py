@@ -5,16 +5,17 @@ from functools import cached_property
 
 import numpy as np
 
-from hwfront.core.arrays import Array
+from hwfront.core.arrays import Array, Indices
 from hwfront.core.control import Control
 from hwfront.core.goals import Goal, share_reached
+from hwfront.solve.archive import Coarsened
 from hwfront.solve.branch_and_bound import Branch
 from hwfront.systems.fleet.model.candidates import OPEN, Boxes
 from hwfront.systems.fleet.search.tree import BoxBatch, Tree
 
 FEWEST_AT_ONCE, MOST_AT_ONCE = 128, 4096
 """A step splits few boxes at first, to reach good designs soon, and then as many as suit NumPy."""
-MOST_ROOTS = 65_536
+MOST_ROOTS, MOST_PUT_OFF = 65_536, 500_000
 
 _BEGINNING, _LOOKING, _FINISHING = range(3)
 FIRST_STEPS = 60
@@ -24,13 +25,25 @@ FIRST_STEPS = 60
 class Walk(Branch):
     """A walk searches one tree. Every tree begins, then each looks for a first design, and then each is finished."""
 
-    def __init__(self, tree: Tree, goal: Goal, control: Control, index: int) -> None:
-        self.tree, self.goal, self.control = tree, goal, control
+    def __init__(
+        self, tree: Tree, goal: Goal, control: Control, index: int, left: list[BoxBatch] | None = None
+    ) -> None:
+        """`left` are the boxes that a coarser pass over the same front `put_off`. Without them it starts afresh."""
+        self.tree, self.goal, self.control, self._left = tree, goal, control, left
+        self.put_off: list[BoxBatch] | None = [] if isinstance(goal, Coarsened) else None
+        """These are the boxes that only a finer pass will want. It is None if there is none, or they are too many."""
         self.stack: list[BoxBatch] = []
         self.at_once, self.found, self.steps = float(FEWEST_AT_ONCE), False, 0
+        if goal.count > 1 and goal.points.size:  # good designs are known already
+            self.at_once *= 4 if left is None else 16
         self.rank, self.least = (_BEGINNING, 0.0, index), 0.0
 
     def begin(self) -> None:
+        if self._left is not None:
+            self.found = True
+            if self._left:
+                self._keep(BoxBatch.joined(self._left))
+            return
         start, step = self.tree.narrowed(self.tree.start) if len(self.tree.start) else self.tree.start, 4 * MOST_AT_ONCE
         judged = []
         for first in range(0, len(start), step):
@@ -48,6 +61,11 @@ class Walk(Branch):
         if len(batch := batch.take(batch.branch != OPEN)):
             self.stack.append(batch.take(np.argsort(self.goal.priority(batch.vectors), kind="stable")))
 
+    def _put_off(self, batch: BoxBatch, unwanted: Indices) -> None:
+        if self.put_off is not None and isinstance(self.goal, Coarsened) and len(unwanted):
+            self.put_off.append(batch.take(unwanted[self.goal.goal.wants(batch.vectors[:, unwanted])]))
+            self.put_off = self.put_off if sum(map(len, self.put_off)) <= MOST_PUT_OFF else None
+
     def _next(self) -> BoxBatch:
         """Take from the top of the stack some boxes that the goal still wants."""
         taken, room = [], self.at_once
@@ -55,7 +73,9 @@ class Walk(Branch):
             top = self.stack.pop()
             looked_at = int(max(4 * room, 1024))
             batch, rest = top.take(slice(looked_at)), top.take(slice(looked_at, None))
-            batch = batch.take(self.goal.wants(batch.vectors))
+            is_wanted = self.goal.wants(batch.vectors)
+            self._put_off(batch, np.flatnonzero(~is_wanted))
+            batch = batch.take(is_wanted)
             effort = np.cumsum(self.tree.effort(batch))
             count = int(np.searchsorted(effort, room)) + 1
             self.stack += [left for left in (rest, batch.take(slice(count, None))) if len(left)]
