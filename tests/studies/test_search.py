@@ -108,7 +108,7 @@ def test_a_stopped_search_claims_no_proof(monkeypatch, cli):
     optimum = best("training-cluster").metrics["cost_usd_per_year"]
     stop_after(monkeypatch, 0)
     at_once = hwfront.optimise("training-cluster", "cost")
-    assert (at_once.status, at_once.gap, at_once.best.design) == ("feasible", None, at_once.given.design)
+    assert (at_once.status, at_once.gap, at_once.best.design) == ("feasible", 1.0, at_once.given.design)
     assert hwfront.optimise(hwfront.load("training-cluster", {"design": None}), "cost").status == "unknown"
     stop_after(monkeypatch, 30)
     result = hwfront.optimise("training-cluster", "cost")

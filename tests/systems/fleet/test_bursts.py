@@ -231,7 +231,7 @@ def test_round_robin_reuses_only_a_replicas_own_prefixes(log):
 
 def test_a_search_that_is_stopped_at_once_offers_the_given_design(log):
     result = hwfront.optimise(serving(log), time_limit=1e-6)
-    assert (result.status, result.gap, result.best.design) == ("feasible", None, result.given.design)
+    assert (result.status, result.gap, result.best.design) == ("feasible", 1.0, result.given.design)
 
 
 def test_a_log_too_short_for_intervals_is_not_simulated(tmp_path):
