@@ -39,6 +39,11 @@ def test_workloads_that_name_no_unit_are_dealt_out_in_turn():
     assert found.metrics["utilisation"] == pytest.approx(0.2)
 
 
+def test_a_design_with_no_count_has_the_units_that_it_names():
+    changes = {"design.cpu.count": None, "design.placement.w.step.unit": 2}
+    assert hwfront.evaluate(hwfront.load(chip({"w": loop("10 ms", "1 ms")}), changes)).design["cpu"]["count"] == 3
+
+
 def test_a_time_is_for_one_unit_and_sets_the_energy_too():
     document = chip({"w": loop("10 ms", {"little": "4 ms", "big": "10 Mop"})}, count=2)
     found = hwfront.evaluate(document).components["cpu"]

@@ -178,6 +178,13 @@ def test_what_cannot_be_guaranteed_is_refused(changes, words):
         hwfront.load(system({"w": workload(10, 1)}), changes)
 
 
+def test_a_guarantee_that_rests_on_the_catalogue_s_typical_delays_says_so():
+    stream = hwfront.load("radar", {"requirements.deadline": "guaranteed", "requirements.arrival_cv": 0})
+    (note,) = (note for note in hwfront.evaluate(stream).notes if note.topic == "guarantee")
+    assert "host_link" in note.message
+    assert not [note for note in hwfront.evaluate("drone").notes if note.topic == "guarantee"]
+
+
 def test_a_later_rate_replaces_a_period_and_stays_clockwork():
     scenario = hwfront.load(system({"w": workload(10, 1)}), {"workloads.w.rate": "50 Hz"})
     assert hwfront.evaluate(scenario.to_dict()).metrics["utilisation"] == pytest.approx(0.05)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from hwfront.core.arrays import exceeds
 from hwfront.core.design import LAYOUT, PACKAGE
 from hwfront.core.findings import WORST_CASE, Note, note
+from hwfront.inputs.errors import listing
 from hwfront.inputs.units import counted, show
 from hwfront.systems.components.practical_limits import Practice
 from hwfront.systems.graph.model import practice as platform_limits
@@ -86,6 +87,16 @@ def worst_cases(a: GraphAssessment) -> Iterator[Note]:
             yield note(WORST_CASE, exceeds(worst, needs.latency), message, '; deadline = "guaranteed" holds it to that')
 
 
+def typical_delays(a: GraphAssessment) -> Iterator[Note]:
+    """The catalogue gives a part's usual delay, and a guarantee takes that for its worst."""
+    guaranteed = (at for at, (w, _) in enumerate(a.scenario.tasks) if w.is_guaranteed)
+    passed = (slot for at in guaranteed for slot, *_ in a.matrix.stages_of(at, a.places[at]))
+    own = a.scenario.components
+    if slots := [s for s in dict.fromkeys(passed) if s != PACKAGE and not (s in own and own[s].options)]:
+        message = f"The guarantee takes the catalogue's typical figures for {listing(slots)} as their worst"
+        yield note("guarantee", True, message, ", so leave room, or describe them as components of your own")
+
+
 def leakage(a: GraphAssessment) -> Iterator[Note]:
     """Note where a default makes up more of the power at rest than the figures that the user gave."""
     own = [slot for slot in a.routing.nodes if slot in a.scenario.components]
@@ -98,7 +109,7 @@ def leakage(a: GraphAssessment) -> Iterator[Note]:
         yield note("leakage", leaks > stated, message, "; set technology.leakage_w_per_mm2, to 0 if that includes it")
 
 
-CHECKS = silicon, rack_power, data_movement, practical, of_the_platform, worst_cases, leakage
+CHECKS = silicon, rack_power, data_movement, practical, of_the_platform, worst_cases, typical_delays, leakage
 
 
 def review(a: GraphAssessment) -> list[Note]:

@@ -142,6 +142,8 @@ def read(reading: Reading) -> GraphScenario:
     sockets = Sockets(form.slots, parts)
     design = reading.design(written, used, sockets, stream, placed)
     if PLACEMENT in placed and graph.separate and not problems:
+        for engine in (name for name in graph.separate if layers.get(stated, f"design.{name}.count") is MISSING):
+            design[engine]["count"] = cores.named(engine, design[PLACEMENT])
         usual = reading.catalog.constants["most_separate_units.practical"]
         units = cores.counts(graph.separate, graph.workloads, design, reading.search, design[PLACEMENT], usual)
         graph = replace(graph, workloads=tuple(cores.on_units(each, units) for each in graph.workloads))

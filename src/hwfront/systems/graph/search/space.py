@@ -9,7 +9,7 @@ import numpy as np
 
 from hwfront.core.arrays import exceeds
 from hwfront.core.control import Control
-from hwfront.core.design import LAYOUT, PLACEMENT, PROCESS, Design, Entry
+from hwfront.core.design import LAYOUT, LEVELS, PLACEMENT, PROCESS, Design, Entry
 from hwfront.core.findings import ListedFlow
 from hwfront.core.goals import Criterion, Goal
 from hwfront.core.metrics import METRICS
@@ -29,6 +29,11 @@ _OF_AN_INSTANCE = {"scale", "workload.rate", "requirements.latency", "requiremen
     f"limits.{name}{end}" for name in METRICS.keys() - {"accelerators", "rack_power"} for end in ("", ".min", ".max")
 }
 """These keys change no candidate."""
+
+
+def _in_words(row: Entry) -> Entry:
+    """Return an option with its level in each mode as one value, such as `slow/full`."""
+    return {**row, LEVELS: "/".join(row[LEVELS])} if LEVELS in row else row
 
 
 class GraphSpace(Space):
@@ -88,7 +93,7 @@ class GraphSpace(Space):
     def flows(self) -> Iterator[ListedFlow]:
         """Yield the flows. Where they depend on the design, they are those of the first variant that has every node."""
         for task in max(self._routings, key=lambda routing: len(routing.nodes)).tasks:
-            for placement in task.placements:
+            for placement in (each for each in task.placements if not each.place.get("unit")):
                 flows = {flow.name: flow for visit in placement.visits.values() for flow in visit.flows}
                 w = self.scenario.workloads[task.workload]
                 for flow in flows.values():
@@ -119,7 +124,7 @@ class GraphSpace(Space):
         }
         return {
             LAYOUT: layouts,
-            **{s: [*options.rows] for s, options in self.candidates.options.items() if s not in bare},
+            **{s: [*map(_in_words, options.rows)] for s, options in self.candidates.options.items() if s not in bare},
             **places,
         }
 

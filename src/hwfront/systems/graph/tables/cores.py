@@ -20,17 +20,21 @@ def _most(chosen: Choice | None, usual: float) -> float:
     return max(chosen) if chosen else usual
 
 
+def named(engine: str, placed: Data) -> int:
+    """Return the fewest units of an engine that include each that a placement names, and at least one."""
+    places = (place for tasks in placed.values() for place in tasks.values() if place["on"] == engine)
+    return int(max((place.get(UNIT, 0) for place in places), default=0)) + 1
+
+
 def counts(
     engines: Sequence[str], workloads: Sequence[Workload], design: Data, search: Choices, placed: Data, usual: float
 ) -> dict[str, int]:
     """Return how many units of each engine can have a task: no more than a design may have, or than it has tasks."""
-    places, found = [place for tasks in placed.values() for place in tasks.values()], {}
+    found = {}
     for engine in engines:
         tasks = sum(any(each.place.get("on") == engine for each in t.placements) for w in workloads for t in w.tasks)
         most = max(design[engine]["count"], _most(search.get(engine, {}).get("count"), usual))
-        found[engine] = max(
-            int(min(tasks, most)), 1, *(each.get(UNIT, 0) + 1 for each in places if each["on"] == engine)
-        )
+        found[engine] = max(int(min(tasks, most)), named(engine, placed))
     return found
 
 
