@@ -1,7 +1,7 @@
 """Each workload's percentile by the formula, against a simulation of all the workloads together.
 
 `python benchmarks/sharing.py` prints the figures of docs/model/sharing.md. The constants in catalog/latency.toml
-were chosen on the seeds of CALIBRATION alone.
+were chosen on the seeds of CALIBRATION alone, and that of priorities on the seeds from 1000 to 1069.
 """
 
 import math
@@ -29,6 +29,16 @@ def system(seed: int) -> dict[str, Any]:
     return document | {"scale": rng.uniform(0.3, 0.8) / hwfront.evaluate(document).metrics["utilisation"]}
 
 
+def with_priorities(seed: int) -> dict[str, Any]:
+    """The same system, with random priorities on engines that are each pre-emptive or not."""
+    document, rng = system(seed), random.Random(f"priorities {seed}")
+    for table in (table for table in document["components"].values() if table["kind"] == "engine"):
+        table["scheduler"] = rng.choice(["preemptive", "non-preemptive"])
+    for table in document["workloads"].values():
+        table["priority"] = rng.randint(1, 4)
+    return document
+
+
 def simulated(document: dict[str, Any]) -> list[float]:
     scenario = hwfront.load(document)
     a = scenario.system.assess(scenario.design)
@@ -50,6 +60,6 @@ def summary(found: np.ndarray) -> str:
 
 
 if __name__ == "__main__":
-    for name, seeds in (("calibration", CALIBRATION), ("held out", HELD_OUT)):
-        systems = map(system, seeds)
+    sets = {"calibration": map(system, CALIBRATION), "held out": map(system, HELD_OUT)}
+    for name, systems in (sets | {"held out, with priorities": map(with_priorities, HELD_OUT)}).items():
         print(f"{name}:", summary(np.concatenate([errors(each, simulated(each)) for each in systems])), flush=True)

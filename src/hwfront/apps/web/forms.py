@@ -206,7 +206,7 @@ class Forms:
             groups.append(FieldGroup("Platform", [self._field(("platform",), None, options=platforms)]))
         groups.append(FieldGroup("Modes", list(self._leaves(("modes",), {}, 1))))
         limits = [self._field(("limits", name), each.kind, each.label) for name, each in scenario.form.metrics.items()]
-        groups.append(self._split("Upper limits", limits, False))
+        groups.append(self._split("Limits", limits, False))
         if not self.draft.written.get("design", {}).keys() <= scenario.form.slots.keys():
             groups.append(FieldGroup("Design", list(self._leaves(("design",), {}, 1))))
         elif scenario.has_design:

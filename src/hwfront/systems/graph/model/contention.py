@@ -66,7 +66,9 @@ def _backlog(s: Stages, load: Array, whole: Array, percentile: float) -> Array:
     return found
 
 
-def _by_priority(s: Stages, service: Array, load: Array, level: Array, r: Ranking, power: float) -> tuple[Array, Array]:
+def _by_priority(
+    s: Stages, service: Array, load: Array, level: Array, r: Ranking, constants: Mapping[str, float]
+) -> tuple[Array, Array]:
     """Return the mean seconds lost and the norm of the backlogs, at the options that go by priority.
 
     Only rivals of a stage's priority or higher have a backlog before it. Without pre-emption a lower job under way
@@ -74,8 +76,10 @@ def _by_priority(s: Stages, service: Array, load: Array, level: Array, r: Rankin
 
         mean = (Σ ρⱼSⱼ/2 × (1 + sⱼ² + (cⱼ² + sⱼ²)·ρ/(1 − ρ)) + B) / (1 − σ)
 
-    where B = S·σ with pre-emption, and otherwise Σ ρⱼSⱼ/2 × (1 + sⱼ²) over the lower rivals.
+    where B = S·σ with pre-emption, and otherwise Σ ρⱼSⱼ/2 × (1 + sⱼ²) over the lower rivals. The norm is divided
+    by (1 − Σ ρⱼ·min(cⱼ, 1))ᵃ over the higher rivals, since work that comes at random makes long busy periods.
     """
+    power = constants["contention_norm"]
     backlogs = {p: _backlog(s, load, level, p)[..., r.options] for p in np.unique(s.percentile).tolist()}
     service, load, level, cv = (each[..., r.options] for each in np.broadcast_arrays(service, load, level, s.cv))
     under_way, queued = load * service / 2 * (1 + cv**2), load * service / 2 * (s.arrival_cv**2 + cv**2)
@@ -88,7 +92,8 @@ def _by_priority(s: Stages, service: Array, load: Array, level: Array, r: Rankin
         breaks_in = (service[:, :, None] * rate[:, None] / rare - 1).clip(0, 1) * (r.higher & r.is_preemptive)
         met = np.maximum(jobs[:, None] * r.level + blocks[:, None] * r.lower, breaks_in) * service[:, None]
         tail = np.where(s.percentile == percentile, (met**power).sum(axis=2) ** (1 / power), tail)
-    return mean / (1 - higher), tail
+    scattered = r.total(r.higher, load * np.minimum(s.arrival_cv, 1))
+    return mean / (1 - higher), tail / (1 - scattered) ** constants["priority_stretch"]
 
 
 def lost(
@@ -117,7 +122,7 @@ def lost(
         backlogs = _of_others(s, (_backlog(s, load, whole, percentile) * service) ** power, most)
         tail = np.where(s.percentile == percentile, backlogs ** (1 / power), tail)
     if ranking and len(at := ranking.options):
-        for own, ranked in zip((mean, tail), _by_priority(s, service, load, whole, ranking, power), strict=True):
+        for own, ranked in zip((mean, tail), _by_priority(s, service, load, whole, ranking, constants), strict=True):
             own[..., at] = np.where(s.is_compute[:, at], ranked, own[..., at])
     factor = np.where(s.is_compute, constants["engine_tail_factor"], constants["link_tail_factor"])
     return mean * is_busy, tail * factor * is_busy
