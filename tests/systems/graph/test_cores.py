@@ -32,6 +32,19 @@ def test_a_fast_loop_gets_a_core_away_from_a_long_job():
     assert best.components["cpu"].utilisation == pytest.approx(4e9 / 8e9)
 
 
+def test_a_task_can_move_away_from_the_port_that_passing_data_takes():
+    memory = {"kind": "memory", "links": ["cpu"], "options": {"x": {"capacity": "9 GB/s"}}}
+    work = {"copy": {"rate": 1, "tasks": {"move": {"from": "a", "to": "b", "bytes": "0.6 GB"}}}}
+    work["read"] = {"rate": 1, "tasks": {"sum": {"on": "cpu", "ops": 1, "reads": "0.6 GB", "memory": "a"}}}
+    document = chip(work, little=LITTLE | {"capacity": "1 GB/s"})
+    best = hwfront.optimise(
+        hwfront.load(
+            document, {"components.a": memory, "components.b": memory, "design.cpu.count": 2, "search.cpu.count": 2}
+        )
+    ).best
+    assert best.design["placement"]["read"]["sum"]["unit"] == 1
+
+
 def test_workloads_that_name_no_unit_are_dealt_out_in_turn():
     work = {name: loop("10 ms", "1 ms") for name in "abc"}
     found = hwfront.evaluate(chip(work, count=2))

@@ -96,7 +96,7 @@ class Windows(NamedTuple):
             if left and len(grows) > 64 and grows.mean() < 0.5:
                 span[grows] = self.take(grows).span(opens[grows], span[grows], left)
                 return span
-        return np.where(grows[:, None], np.inf, span) if rounds else span
+        return np.where(grows[:, None], np.inf, span)
 
     def linear(self, opens: Array) -> Array:
         """Bound x + w for this opening and every earlier one, by counting 1 + time / period jobs of each rival."""

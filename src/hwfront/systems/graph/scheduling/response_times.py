@@ -157,16 +157,15 @@ class ResponseTimes:
         )
 
     def windows(self, rows: Indices, enough: Array | float = np.inf) -> Windows:
+        """Return the windows of some steps, under the bounds that all steps have so far."""
         rivals, own = self.rivals(rows), rows[:, None]
-        scheduler, service, is_link = self.scheduler[own], self.service[rivals], self.scheduler[own] == 0
+        scheduler, service = self.scheduler[own], self.service[rivals]
+        is_link = scheduler == Scheduler.EQUAL_SHARES
         is_own = (self.workload[rivals] == self.workload[own]) & (rivals != NONE)
-        waits = self.order.follows[self.task[rivals], self.task[own]] | (self.task[rivals] == self.task[own]) & (
-            rivals > own
-        )
-        is_lower, is_unbroken = (
-            self.priority[rivals] < self.priority[own],
-            ~is_link & (scheduler != Scheduler.PREEMPTIVE),
-        )
+        waits = self.order.follows[self.task[rivals], self.task[own]]
+        waits |= (self.task[rivals] == self.task[own]) & (rivals > own)
+        is_lower = self.priority[rivals] < self.priority[own]
+        is_unbroken = ~is_link & (scheduler != Scheduler.PREEMPTIVE)
         is_done = waits & (self.finish[rivals] + self.jitter[own] <= self.period[own])  # for the item before
         lag = np.where(is_link & ~is_own, self._queue_done[self._queue[rivals]], self.entry[rivals])
         return Windows(
@@ -247,6 +246,7 @@ class ResponseTimes:
         return np.asarray(self.design[rows[grew]])
 
     def _raise_bounds(self, enough: Array) -> None:
+        """Pass over all the steps until no bound of any design grows."""
         self._queue_done = np.zeros(len(self._queued))
         horizon = np.zeros(self.designs)
         np.maximum.at(horizon, self.design[:-1], HORIZON * self.period[:-1])

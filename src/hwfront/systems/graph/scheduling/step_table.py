@@ -39,15 +39,11 @@ class StepTable:
         self.server, self.names = np.full(shape, NONE), dict[tuple[int, ...], str]()
         times, servers, slots = [np.zeros((2, len(matrix.slot_of)))], dict[tuple[str, object], int](), list(matrix.rows)
         size = len(matrix.slot_of)
-        for at, (slot, use, index) in (
-            ((t, p, k), stop) for t, each in enumerate(ways) for p, way in enumerate(each) for k, stop in enumerate(way)
-        ):
+        for at in (at for at in np.ndindex(shape) if at[1] < len(ways[at[0]]) and at[2] < len(ways[at[0]][at[1]])):
+            slot, use, index = ways[at[0]][at[1]][at[2]]
             node, stage = matrix.routing.nodes[slot], matrix.tables[slot][use].stages[index]
-            self.slot[at], self._offset[at], self.names[at] = (
-                slots.index(slot),
-                size - matrix.rows[slot].start,
-                stage.name,
-            )
+            self.slot[at], self.names[at] = slots.index(slot), stage.name
+            self._offset[at] = size - matrix.rows[slot].start
             self.scheduler[at] = node.kind.scheduler if stage.kind == "compute" else Scheduler.EQUAL_SHARES
             channel = "either" if isinstance(stage.channel, np.ndarray) else stage.channel
             self.server[at] = servers.setdefault((slot, channel), len(servers))

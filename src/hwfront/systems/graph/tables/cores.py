@@ -32,7 +32,7 @@ def counts(
     """Return how many units of each engine can have a task: no more than a design may have, or than it has tasks."""
     found = {}
     for engine in engines:
-        tasks = sum(any(each.place.get("on") == engine for each in t.placements) for w in workloads for t in w.tasks)
+        tasks = sum(any(engine in each.visits for each in t.placements) for w in workloads for t in w.tasks)
         most = max(design[engine]["count"], _most(search.get(engine, {}).get("count"), usual))
         found[engine] = max(int(min(tasks, most)), named(engine, placed))
     return found
@@ -75,9 +75,13 @@ def in_order(tasks: Sequence[Task], given: Sequence[int], is_kept: Sequence[bool
     """Return the placements that a search needs of each task, which always include the `given` one.
 
     Like units can be numbered in the order in which tasks first use them, after those of the tasks that are kept. So
-    the nth task that may run on an engine needs only the first n of its other units.
+    the nth task that may run on an engine needs only the first n of its other units. Data that only passes through
+    an engine takes the port of unit 0, which is then unlike the rest.
     """
-    reach: dict[str | None, int] = defaultdict(int)
+    passed = (
+        slot for task in tasks for each in task.placements for slot in each.visits if slot != each.place.get("on")
+    )
+    reach: dict[str | None, int] = defaultdict(int, dict.fromkeys(passed, 1))
     for task, at in ((task, at) for task, at, kept in zip(tasks, given, is_kept, strict=True) if kept):
         place = task.placements[at].place
         reach[place.get("on")] = max(reach[place.get("on")], place.get(UNIT, 0) + 1)
