@@ -152,7 +152,7 @@ def scores(assessments, names):
     return np.array([[a.score(name) for name in names] for a in assessments]).reshape(-1, len(names))
 
 
-@pytest.mark.parametrize("seed", seeds(few([*range(6), 38], [38])))
+@pytest.mark.parametrize("seed", seeds(few([0, 1, 2, 4, 6, 7, 38], [7])))
 def test_fronts_and_optima_are_those_of_the_brute_force(seed, monkeypatch):
     (scenario, passing), rng = system(seed), random.Random(seed)
     for way in ("cp-sat alone", "enumeration", rng.choice(["whole tables", "short tables"]), "cp-sat"):

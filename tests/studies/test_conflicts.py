@@ -150,6 +150,7 @@ def test_a_way_out_widens_a_count_whether_or_not_it_was_stated(search, conflict)
     assert {"search.port.count.max": 5} in [way.overrides for way in result.relaxations]
 
 
+@pytest.mark.long
 def test_a_search_key_that_widens_the_space_does_not_put_the_blame_on_another_limit():
     """Without `search.accelerator.part` there is no custom chip, and no one bought part is fast enough."""
     search = {"process.part": "7 nm", "sram.mb": 32, "compute.tops": [400, 1600], "dram.part": "LPDDR5X-8533"}

@@ -58,6 +58,7 @@ def test_whenever_the_time_ends_what_is_said_is_true(study, impossible, monkeypa
     assert {(False, True), (True, True)} <= seen
 
 
+@pytest.mark.long
 def test_an_explanation_that_made_way_for_a_near_miss_still_finishes_as_it_would_have(impossible, monkeypatch):
     document = impossible[0]
     whole, calls, ways_out = hwfront.optimise(document, workers=1), [], near_miss.ways_out

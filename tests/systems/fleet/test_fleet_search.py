@@ -129,7 +129,7 @@ def test_search_equals_enumeration(seed):
         assert front.status == "complete" and covers(listed, expected) and covers(expected, listed)
 
 
-@pytest.mark.parametrize("most", [10, walk.MOST_PUT_OFF])
+@pytest.mark.parametrize("most", few([10, walk.MOST_PUT_OFF], [walk.MOST_PUT_OFF]))
 def test_passes_that_go_on_from_what_coarser_ones_put_off_cover_the_exact_front(most, monkeypatch):
     names = ["power", "cost", "time_per_token"]
     scenario = hwfront.load("llama-70b-serving", {"search.accelerator.part": ["h100-sxm", "h200", "l40s"]})
