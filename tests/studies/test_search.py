@@ -32,10 +32,11 @@ def test_a_front_is_proven_repeatable_and_passes_evaluate(name):
         again = hwfront.evaluate(front.scenario, design=point.design)
         assert again.feasible and again.metrics == point.metrics and again.design == point.design
     for objective in front.objectives:
-        key = front.scenario.form.metrics[objective].key
-        least = front.points[front.extremes[objective]].metrics[key]
-        assert least == pytest.approx(min(point.metrics[key] for point in front.points), rel=1e-9)
-        if given.feasible and least > given.metrics[key]:  # then it must be past a practical limit, and be named
+        metric = front.scenario.form.metrics[objective]
+        key, sign = metric.key, -1 if metric.more_is_better else 1
+        least = sign * front.points[front.extremes[objective]].metrics[key]
+        assert least == pytest.approx(min(sign * point.metrics[key] for point in front.points), rel=1e-9)
+        if given.feasible and least > sign * given.metrics[key]:  # then it must be past a practical limit, and be named
             assert "practical limits" in [note.topic for note in given.notes]
             assert front.not_searched[0].startswith("the given design")
     saved = json.loads(json.dumps(front.to_dict(), allow_nan=False))

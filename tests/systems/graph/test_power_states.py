@@ -96,7 +96,7 @@ def test_default_leakage_that_outweighs_the_stated_power_is_noted():
 
     assert "leakage" in topics({"technology": None})  # 46 mW a core, against 40
     assert "leakage" not in topics({"technology": None, "components.cpu.options.core.power": "50 mW"})
-    assert "leakage" not in topics({"technology.leakage_w_per_mm2": 0.02})
+    assert "leakage" not in topics({"technology.leakage_w_per_mm2": 0.03})
 
 
 def test_a_node_adds_no_large_chip_s_overhead_to_listed_blocks():

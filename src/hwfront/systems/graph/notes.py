@@ -10,6 +10,7 @@ from hwfront.core.arrays import exceeds
 from hwfront.core.design import LAYOUT, PACKAGE
 from hwfront.core.findings import WORST_CASE, Note, note
 from hwfront.inputs.errors import listing
+from hwfront.inputs.stream_keys import Technology
 from hwfront.inputs.units import counted, show
 from hwfront.systems.components.practical_limits import Practice
 from hwfront.systems.graph.model import practice as platform_limits
@@ -114,7 +115,8 @@ def leakage(a: GraphAssessment) -> Iterator[Note]:
     """Note where a default makes up more of the power at rest than the figures that the user gave."""
     own = [slot for slot in a.routing.nodes if slot in a.scenario.components]
     stated = sum(a.of(slot, "idle_w") for slot in own)
-    if stated and not a.bought and not a.scenario.states("technology.leakage_w_per_mm2"):
+    is_default = a.scenario.technology.leakage_w_per_mm2 == Technology.model_fields["leakage_w_per_mm2"].default
+    if stated and is_default and not a.bought:
         each = a["leakage_per_mm2"]
         leaks = sum(a.of(slot, "one_area") for slot in own) * a.scenario.catalog.constants["floorplan_factor"] * each
         message = f"At the default {show(each, 'plain')} W/mm², your components leak {show(leaks, 'watts')}"
