@@ -133,7 +133,8 @@ def test_a_result_runs_again_with_the_same_values_but_for_the_named_corrections(
         saved["proof"].pop("solves")
     corrected = {key: value for group in CORRECTIONS.get(name_of(path), ()) for key, value in group["figures"].items()}
     assert dict(moved(saved, again)) == {
-        key: value if isinstance(value, str) else pytest.approx(value, rel=1e-6) for key, value in corrected.items()
+        key: value if isinstance(value, str | list) else pytest.approx(value, rel=1e-6)
+        for key, value in corrected.items()
     }
 
 

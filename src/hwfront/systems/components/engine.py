@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class Engine(OwnKind):
             self.is_separate, self.scheduler = keys.units == "separate", SCHEDULERS[keys.scheduler]
         self.levels = levels or {}
 
-    def up_to(self, field: str, most: float, admitted: Sequence[Any], ranging: Ranging) -> Sequence[Any]:
+    def up_to(self, field: str, most: float, admitted: Sequence[int], ranging: Ranging) -> Sequence[int]:
         most = min(most, ranging.practice["most_separate_units"]) if self.is_separate else most
         return super().up_to(field, most, admitted, ranging)
 

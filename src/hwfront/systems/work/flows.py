@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 import networkx as nx
+
+from hwfront.core.design import Entry
 
 Direction = Literal["in", "out", "both", "tiles"]
 """A flow goes towards the compute, away from it, equally each way, or between its tiles."""
@@ -63,7 +65,7 @@ class Visit:
 class Placement:
     """This is one place where a task may run."""
 
-    place: Mapping[str, Any]
+    place: Entry
     """This has the engine, `on`, its `unit` and the `memory`, as [design] does. A stream or a transfer has none."""
     visits: Mapping[str, Visit]
     """This maps each component to its visit, in the order in which data meets them."""
@@ -111,7 +113,7 @@ class Task:
     resident: float = 0.0
     """It states that it keeps this many bytes in its memory."""
 
-    def places(self, among: Iterable[int] | None = None) -> list[Mapping[str, Any]]:
+    def places(self, among: Iterable[int] | None = None) -> list[Entry]:
         """Return the places of some or all of its placements. Those that differ only in their sources have one."""
         chosen = self.placements if among is None else [self.placements[index] for index in among]
         return list({tuple(each.place.values()): each.place for each in chosen}.values())
