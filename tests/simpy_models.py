@@ -71,6 +71,8 @@ class _Engine:
             job = self.waiting.popleft()
             self.room -= job.holds
             (self.prefilling if job.done < job.prompt else self.running).append(job)
+            if job.done == job.prompt:
+                job.first.succeed(self.env.now)
 
     def retire(self):
         for job in [job for job in self.running if job.left <= 1e-9]:
@@ -158,10 +160,8 @@ def serving(times, prompts, replies, replica, replicas, pool=None, cached=0):
         if pool:
             yield prefiller.submit(prompt, 0, done).first
             yield env.timeout(pool[2] * prompt)
-            first, job = env.now, decoder.submit(prompt, reply, prompt)
-        else:
-            job = decoder.submit(prompt, reply, done)
-            first = yield job.first
+        job = decoder.submit(prompt, reply, prompt if pool else done)
+        first = yield job.first
         last = yield job.last
         first_token[index], per_token[index] = first - arrival, (last - first) / (reply - 1) if reply > 1 else 0
 

@@ -2,7 +2,7 @@
 
 A replica admits requests in order while their whole length fits its cache and the batch has room. Each step decodes
 every running request and prefills up to a chunk of the waiting prompts in each lane. The step that ends a prompt yields
-its first token.
+its first token. A request that another pool has prefilled gives its first token when it is admitted.
 """
 
 import itertools
@@ -60,9 +60,30 @@ class PoolRun:
         self.first, self.last = [math.inf] * len(self.arrival), [math.inf] * len(self.arrival)
         # As in the serving model, a request reads the cache of its mean context at every step.
         reads, length = steps.cache_s(jobs.prompt + jobs.reply / 2), np.ceil((jobs.reply - 1) / steps.gained - 1e-9)
-        pairs = steps.pairs(jobs.start), steps.pairs(jobs.prompt)
-        columns = jobs.start, jobs.prompt, jobs.reply, jobs.reserved, reads, length, *pairs
+        columns = jobs.start, jobs.prompt, jobs.reply, jobs.reserved, reads, length
         self._columns: list[list[float]] = [np.asarray(column).tolist() for column in columns]
+        self._pairs: list[list[float]] = [np.asarray(steps.pairs(end)).tolist() for end in (jobs.start, jobs.prompt)]
+
+    def _fill_lanes(self, prefilling: list[int]) -> tuple[list[int], list[float], list[int]]:
+        """Give each prompt's next piece to the emptiest lane, and take the prompts that end out of the list.
+
+        Return each lane's tokens and (query, key) pairs, and the requests whose prompts end.
+        """
+        steps, (start, prompt, *_), (pairs_done, pairs_to_end) = self.steps, self._columns, self._pairs
+        tokens, pairs, done, unfinished = [0] * steps.lanes, [0.0] * steps.lanes, list[int](), list[int]()
+        for i in prefilling:
+            if (filled := min(tokens)) == steps.chunk:
+                break
+            lane, piece = tokens.index(filled), int(min(prompt[i] - start[i], steps.chunk - filled))
+            start[i] += piece
+            ends = start[i] == prompt[i]
+            (done if ends else unfinished).append(i)
+            reached = pairs_to_end[i] if ends else float(steps.pairs(start[i]))
+            tokens[lane] += piece
+            pairs[lane] += reached - pairs_done[i]
+            pairs_done[i] = reached
+        prefilling[: len(done) + len(unfinished)] = unfinished
+        return tokens, pairs, done
 
     def replica(
         self, waiting: Waiting, ended: Callable[[int], None] | None = None, horizon: float = math.inf
@@ -72,8 +93,8 @@ class PoolRun:
         Each time, it yields the earliest that another request can end, if no more arrive.
         """
         steps, arrival, first, (first_token, time_per_token) = self.steps, self.arrival, self.first, self.allowances
-        start, prompt, reply, reserved, reads, length, pairs_done, pairs_to_end = self._columns
-        lanes, chunk, base, drafting, per_pair = steps.lanes, steps.chunk, steps.base, steps.drafting, steps.per_pair
+        start, prompt, reply, reserved, reads, length = self._columns
+        lanes, base, drafting, per_pair = steps.lanes, steps.base, steps.drafting, steps.per_pair
         groups, stages = steps.groups, lanes // steps.groups
         room, seats = math.floor(steps.replica.free) * float(groups), steps.replica.workload.max_batch * lanes
         prefilling: list[int] = []
@@ -89,7 +110,7 @@ class PoolRun:
                     prefilling.append(i)
                 else:
                     heappush(decoding, (step + length[i], i))
-                    first[i], reading = arrival[i], reading + reads[i]
+                    first[i], reading = now, reading + reads[i]
             sequences = -(-len(decoding) // lanes)
             cache_s = reading * sequences / len(decoding) if decoding else 0.0
             if now >= horizon or not (prefilling or decoding or waiting):
@@ -97,23 +118,7 @@ class PoolRun:
                 horizon = yield now if prefilling or waiting else now + steady if decoding else math.inf
                 continue
             if prefilling:
-                tokens, pairs, done, unfinished = [0] * lanes, [0.0] * lanes, [], []
-                for i in prefilling:
-                    filled = min(tokens)
-                    if filled == chunk:
-                        break
-                    lane, piece = tokens.index(filled), int(min(prompt[i] - start[i], chunk - filled))
-                    start[i] += piece
-                    if start[i] == prompt[i]:
-                        reached = pairs_to_end[i]
-                        done.append(i)
-                    else:
-                        reached = float(steps.pairs(start[i]))
-                        unfinished.append(i)
-                    tokens[lane] += piece
-                    pairs[lane] += reached - pairs_done[i]
-                    pairs_done[i] = reached
-                prefilling[: len(done) + len(unfinished)] = unfinished
+                tokens, pairs, done = self._fill_lanes(prefilling)
                 now += base(sequences, max(tokens), groups > 1 and sum(tokens[::stages]))
                 now += cache_s + per_pair * max(pairs)
                 if drafting and decoding:

@@ -122,6 +122,8 @@ def replay_within(
         for later, earlier in ((run.first, run.arrival), (run.last, run.first))
     )
     decoded[served & (decode.reply == 1)] = 0.0
+    if pool and single_queue.at_percentile(first_token + waited, budgets.percentiles[0]) > budgets.first_token:
+        return None
     return Replay(first_token + waited, decoded / np.maximum(decode.reply - 1, 1))
 
 

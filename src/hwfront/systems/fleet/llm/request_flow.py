@@ -4,44 +4,87 @@ A *piece* is the part of a prompt that one step prefills. A step lasts as long a
 together cost far less than pieces that come apart.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from hwfront.core.arrays import Array, Column
+from hwfront.core.arrays import Array, Column, once
+
+REGULARITY = 1.74
+"""This is ln 2·√(2π), which makes the chance of no arrival within one mean gap tend to Erlang's 1/√(2πR)."""
 
 
-class RequestFlow(NamedTuple):
-    """These are one replica's requests, where random ones are dealt in turn. No chance here rises with the replicas."""
+def in_fullest_lane(pieces: Column, lanes: Column) -> Array:
+    """Return the mean of ⌈n / lanes⌉, where a step has n pieces: one, and a Poisson number more.
+
+    Up to a piece a lane that is 1 + P(n > lanes), by a logistic curve. Beyond, it is half a piece above the even share.
+    """
+    spill = np.minimum(pieces - lanes - 0.5, 0) / np.sqrt(np.maximum(pieces - 1, 1e-9))
+    linear = (pieces + (lanes - 1) / 2) / lanes
+    return np.where((spill < 0) & (lanes > 1), 1.5 + np.tanh(0.7 * spill) / 2, linear)
+
+
+@dataclass(frozen=True, eq=False)
+class RequestFlow:
+    """These are one replica's requests, where random ones are dealt in turn to R replicas. So its gaps are Erlang's."""
 
     per_s: Column
     replicas: Column
 
-    def some_within(self, seconds: Column) -> Array:
-        """Return the chance of an arrival in a stretch that expects x: 1 − exp(−x·min(1 + y/2 + y²/3, R)).
+    @once
+    def _shape(self) -> tuple[Array, Array, Array]:
+        """These are κ = REGULARITY·(√R − 1/R), c = exp(κ) − 1 and k = κ·(1 + c)/c."""
+        replicas = np.minimum(self.replicas, 1e4)
+        kappa = np.maximum(REGULARITY * (np.sqrt(replicas) - 1 / replicas), 1e-6)
+        c = np.expm1(kappa)
+        return kappa, c, kappa * (1 + c) / c
 
-        With y = x·(1 − 1/R), that goes from Poisson's 1 − exp(−x) for one replica towards clockwork's x for many.
+    def _none_within(self, seconds: Column) -> Array:
+        """Return the chance of no arrival in a stretch that expects x: ln(1 + c·exp(−k·x))/κ.
+
+        That goes from Poisson's exp(−x) for one replica towards clockwork's 1 − x for many.
         """
-        y = (x := self.per_s * seconds) * (1 - 1 / self.replicas)
-        return np.asarray(-np.expm1(-x * np.minimum(1 + y / 2 + y**2 / 3, self.replicas)))
+        kappa, c, k = self._shape
+        return np.asarray(np.log1p(c * np.exp(-k * self.per_s * seconds)) / kappa)
+
+    def some_within(self, seconds: Column) -> Array:
+        """Return the chance of an arrival in a stretch, in a form that stays exact for a very short one."""
+        kappa, c, k = self._shape
+        lost = np.maximum(c / (1 + c) * np.expm1(-k * self.per_s * seconds), -1 + 1e-9)
+        return np.where(lost > -0.5, -np.log1p(lost) / kappa, 1 - self._none_within(seconds))
 
     def gap_under(self, seconds: Column) -> Array:
         """Return the chance that a gap between two arrivals is shorter, which follows from the slope of the above."""
-        y = self.per_s * seconds * (1 - 1 / self.replicas)
-        return np.asarray(1 - np.minimum((1 - self.some_within(seconds)) * (1 + y + y**2), 1))
+        _, c, k = self._shape
+        exponent = -k * self.per_s * seconds
+        return np.asarray(-np.expm1(exponent) / (1 + c * np.exp(exponent)))
 
-    def steps_with_prefill(self, plain: Column, mixed: Column, pieces: Column) -> Array:
-        """Return the share of the steps that prefill, from the seconds of each kind, and the pieces of a prompt.
+    def after_one(self, seconds: Column) -> Array:
+        """Return the arrivals to expect so long after one: x − h·tanh(x/h), where h = (1 − 1/R)/2."""
+        x, h = self.per_s * seconds, np.maximum(1 - 1 / self.replicas, 1e-9) / 2
+        return np.asarray(x - h * np.tanh(x / h))
 
-        With A(t) the chance of an arrival within t, a run of plain steps lasts 1/A(plain) of them. A run of the others
-        ends once so many have had no arrival as a prompt has pieces, so it lasts A(all) / (A(mixed)·(1 − A(all))).
+    def runs(self, plain: Column, mixed: Column, pieces: Column) -> tuple[Array, Array]:
+        """Return the mean steps in a run without prefill, and in a run with it, from the seconds of each kind of step.
+
+        A run with prefill ends once a prompt's pieces go by with no arrival: from its first prompt on, or else from a
+        later one, which came at any time in a step. The run of plain steps is what is then left of that gap.
         """
-        whole = self.some_within(pieces * mixed)
-        prefilling = whole * self.some_within(plain)
-        return np.asarray(prefilling / np.maximum(prefilling + (1 - whole) * self.some_within(mixed), 1e-300))
+        scale = np.minimum((1 + 20 / self._shape[2]) / (self.per_s * pieces * mixed), 1)  # beyond, no run ever ends
+        plain, mixed = plain * scale, mixed * scale
+        quiet, in_a_step = self._none_within(whole := pieces * mixed), self.some_within(mixed)
+        idle, ends = (np.maximum(quiet - self._none_within(whole + each), 1e-300) for each in (plain, mixed))
+        return quiet / idle, self.some_within(whole) * (1 / in_a_step + self.gap_under(whole) / ends)
 
     def queueing(self, service: Column, servers: Column) -> Array:
-        """Return Sakasegawa's wait for c servers of steady service S: S·ρ^(√(2(c + 1)) − 1) / (2c·R·(1 − ρ))."""
-        load = self.per_s * service / servers
-        wait = service / self.replicas * np.minimum(load, 1) ** (np.sqrt(2 * (servers + 1)) - 1) / (2 * servers)
-        return np.where(load < 1, wait / np.maximum(1 - load, 1e-300), np.inf)
+        """Return the wait for servers of steady service S: S·C / (2c·(1 − ρ)), where C is the chance of a wait.
+
+        Dealing in turn to R replicas is the same as one queue for all their c servers. C is the lesser of Sakasegawa's
+        ρ^(√(2(c + 1)) − 1) and, for many servers, (ρ·exp(1 − ρ))^c / (√(2πc)·(1 − ρ)).
+        """
+        load, c = np.minimum(self.per_s * service / servers, 1), servers * self.replicas
+        room = np.maximum(1 - load, 1e-100)
+        chance = np.minimum(
+            load ** (np.sqrt(2 * (c + 1)) - 1), (load * np.exp(room)) ** c / np.sqrt(2 * np.pi * c) / room
+        )
+        return np.where(load < 1, service * chance / (2 * c * room), np.inf)

@@ -37,32 +37,43 @@ class SpellFleet(ServingFleet):
 
     @once
     def _pace(self) -> Pace:
-        return self.fast.pace_at(self._batch, self.scenario.workload.spell_multiple)
+        multiple = self.scenario.workload.spell_multiple
+        return self.fast.pace_at(self.fast.mean_batch(self._batch, multiple), multiple)
 
     @once
     def token_parts(self) -> dict[str, Column]:
         return self._pace.parts
 
-    @once
-    def first_token_parts(self) -> dict[str, Column]:
-        """The wait for prefill is the steady one at the spell's rate, unless the spell ends before that builds up.
+    def _built_up(self, usual: Column, steady: Column, load: Column, each: Column) -> Array:
+        """Return the steady wait at the spell's rate, unless the spell ends before that builds up from the usual one.
 
         In a time D it grows by at most the fluid's (mρ − 1)·D, and √(mρ·D·S / servers) for the random arrivals.
         """
+        busy, seconds = self.scenario.workload.spell_multiple * load, self.scenario.workload.spell_duration
+        return np.asarray(
+            np.minimum(steady, usual + np.maximum(busy - 1, 0) * seconds + np.sqrt(busy * seconds * each))
+        )
+
+    @once
+    def _for_memory(self) -> Array:
+        fast, arrivals = self.fast, self.fast.arrivals(self.scenario.workload.spell_multiple)
+        steady, each = arrivals.queueing(fast.holding(self._pace), fast.room), fast.holding(fast.pace) / fast.room
+        bunching = self._built_up(fast.queueing, steady, fast.arrivals().per_s * each, each / fast.replicas)
+        return np.asarray(np.maximum((self._batch / fast.room - 1) * self._pace.request, bunching))
+
+    @once
+    def first_token_parts(self) -> dict[str, Column]:
         w, fast, pool, parts = self.scenario.workload, self.fast, self.prefill, dict(self.mean_first_token_parts)
         if pool:
+            parts["the step under way"] = fast.step_under_way(self._pace, w.spell_multiple) / 2
             load, wait, each = pool.load, pool.wait(w.spell_multiple), pool.alone / pool.lanes
         else:
             parts |= fast.first_token_parts(self._pace, w.spell_multiple)
             load, wait, each = fast.prefill_load, np.asarray(parts["queueing"]), fast.prompt_alone / fast.replicas
-        busy, seconds = w.spell_multiple * load, w.spell_duration
-        grown = (
-            self.mean_first_token_parts["queueing"] + np.maximum(busy - 1, 0) * seconds + np.sqrt(busy * seconds * each)
-        )
-        queueing = np.minimum(wait, grown)
+        queueing = self._built_up(self.mean_first_token_parts["queueing"], wait, load, each)
         return parts | {
             "queueing": self._either(queueing) if pool else queueing,
-            "waiting for memory": np.maximum(self._batch / fast.room - 1, 0) * self._pace.request,
+            "waiting for memory": self._for_memory,
         }
 
 
@@ -92,7 +103,7 @@ class BoundedFleet(ServingFleet):
     def least_times(self) -> dict[str, Array]:
         """These are the times of the percentile's prompt on an idle replica, and of the shortest request's token."""
         w, tokens = self.scenario.workload, self.replayer.long_prompt
-        prefiller = replace(self._prefiller, workload=w.model_copy(update={"prompt": tokens}))
+        prefiller = replace(self._prefiller, workload=w.model_copy(update={"prompt": tokens}), kept=0.0)
         decoder = replace(self.fast.replica, workload=w.model_copy(update={"prompt": 1.0, "reply": 1.0}))
         attention = prefiller.one_pass(0.0, tokens).parts["attention"]
         first = SAFELY * self._where_known(tokens * _prompt_token_s(self._prefiller, is_alone=True) + attention)

@@ -1,6 +1,6 @@
 """A prefill pool only prefills, and sends each prompt's cache over the network to the pool that decodes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -40,10 +40,19 @@ class Prefill:
         return chips.bought(self.pick)
 
     @once
-    def replica(self) -> Replica:
+    def _unused(self) -> Replica:
+        """This replica has kept no prefix."""
         device = self.chip.best.with_nics(self.nic.high("gb_per_s") * 1e9)
         degrees = {name: self.pick.low(name) for name in PREFILL_DEGREES}
         return Replica(self.scenario.workload, self.scenario.catalog.constants, device, **degrees)
+
+    @once
+    def _least_reuse(self) -> prefixes.Reuse:
+        return prefixes.reuse(self._unused, self.fewest, 1.0, self.chip.per_node)
+
+    @once
+    def replica(self) -> Replica:
+        return replace(self._unused, kept=self._least_reuse.kept[-1]) if self.scenario.workload.prefix else self._unused
 
     @once
     def width(self) -> Array:
@@ -98,8 +107,11 @@ class Prefill:
     @once
     def times(self) -> dict[str, Column]:
         """These are the seconds of each part of a prefill."""
-        least = prefixes.reuse(self.replica, self.fewest, 1.0, self.chip.per_node)
-        return {"prefill": self.alone, "queueing": self.wait(), "fetching a prefix": least.fetch(self.reuse)}
+        return {
+            "prefill": self.alone,
+            "queueing": self.wait(),
+            "fetching a prefix": self._least_reuse.fetch(self.reuse),
+        }
 
     @once
     def busy_w(self) -> Array:

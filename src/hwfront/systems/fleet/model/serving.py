@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -61,18 +61,25 @@ class Corner:
         return RequestFlow(multiple * self.load / self.replicas, self.replicas)
 
     @once
-    def pace(self) -> Pace:
-        return self.pace_at(self.needed)
+    def batch(self) -> Array:
+        return self.mean_batch(self.needed)
 
-    def pace_at(self, needed: Array, multiple: float = 1.0) -> Pace:
+    @once
+    def pace(self) -> Pace:
+        return self.pace_at(self.batch)
+
+    def mean_batch(self, needed: Array, multiple: float = 1.0) -> Array:
         """At a rate of requests, the mean batch lies between the one that is needed and the next below."""
-        batch, arrivals = np.minimum(needed, self.room), self.arrivals(multiple)
+        batch = np.minimum(needed, self.room)
         if self.replica.workload.users:
-            return self.replica.pace(batch, self.fresh, self.prompt_alone)
-        both = batch - np.array([[1], [0]])
+            return batch
+        both, arrivals = batch - np.array([[1], [0]]), self.arrivals(multiple)
         below, above = np.asarray(self.replica.decoding(both, self.fresh, self.prompt_alone, arrivals) - both)
-        mean = batch + np.where(above < 0, above / (np.maximum(below, 0) - above), 0.0)
-        return self.replica.pace(mean, self.fresh, self.prompt_alone, arrivals)
+        return np.asarray(batch + np.where(above < 0, above / (np.maximum(below, 0) - above), 0.0))
+
+    def pace_at(self, batch: Array, multiple: float = 1.0) -> Pace:
+        arrivals = None if self.replica.workload.users else self.arrivals(multiple)
+        return self.replica.pace(batch, self.fresh, self.prompt_alone, arrivals)
 
     @property
     def start_together(self) -> Column:
@@ -81,7 +88,26 @@ class Corner:
 
     @once
     def queueing(self) -> Array:
-        return np.maximum(self.needed / self.room - 1, 0) * self.pace.request
+        """A request waits so long for memory: behind the users that do not fit, or as arrivals bunch."""
+        beyond = np.maximum(self.needed / self.room - 1, 0) * self.pace.request
+        if self.replica.workload.users:
+            return beyond
+        return np.asarray(np.maximum(beyond, self.arrivals().queueing(self.holding(self.pace), self.room)))
+
+    def holding(self, pace: Pace) -> Column:
+        """Return the seconds for which a request decodes."""
+        return self.replica.workload.reply * pace.time_per_token
+
+    def step_under_way(self, pace: Pace, multiple: float = 1.0) -> Column:
+        """Return the mean seconds of the plain step that an arrival finds under way, or 0 for an idle replica."""
+        in_flight = self.batch if self.replica.workload.users else self.arrivals(multiple).per_s * self.holding(pace)
+        return np.minimum(in_flight, 1) * pace.step
+
+    def keeping(self, other: Corner) -> Corner:
+        """Return this corner with prompts as deep as at the box's other end, so that its times still bound the box."""
+        found = replace(self, replica=replace(self.replica, kept=other.reuse.kept[-1]))
+        found.reuse = self.reuse
+        return found
 
     @once
     def largest_batch(self) -> Column:
@@ -111,9 +137,8 @@ class Corner:
         assert self.fresh is not None
         replica, arrivals, places = self.replica, self.arrivals(multiple), self.replica.places(self.fresh)
         own = np.maximum(np.maximum(self.fresh / replica.chunk, 1) * pace.step_with_prefill, self.prompt_alone)
-        decodes = np.minimum(arrivals.per_s * replica.workload.reply * pace.time_per_token, 1)
         prefills = arrivals.gap_under(own) * (1 - 0.5 / places)  # with few places, the queue counts some of it
-        under_way = decodes * pace.step + prefills * (pace.step_with_prefill - pace.step)
+        under_way = self.step_under_way(pace, multiple) + prefills * (pace.step_with_prefill - pace.step)
         left = replica.constants["riding_step_left"] * under_way
         for_work = arrivals.queueing(replica.prefill_load(1.0, self.fresh), 1.0)  # prompts that share a lane add up
         return {
@@ -172,19 +197,22 @@ class ServingFleet(Fleet):
         return Corner(replica, working, self.chip.per_node, "prefill" not in self.boxes, room, self.load)
 
     @once
-    def fast(self) -> Corner:
-        return self._corner(self.networked(self.chip.best, self.nic.high), self.degree("replicas.max"))
+    def _corners(self) -> tuple[Corner, Corner]:
+        fewest, most = self.degree("replicas"), self.degree("replicas.max")
+        fast = slow = self._corner(self.networked(self.chip.best, self.nic.high), most)
+        if self.chip.worst is not self.chip.best or self.nic.is_open.any() or (fewest != most).any():
+            slow = self._corner(self.networked(self.chip.worst, self.nic.low), fewest, fast.room)
+        if not (self.scenario.workload.prefix and fast.prefills):
+            return fast, slow
+        return (deep := fast.keeping(slow)), deep if slow is fast else slow.keeping(fast)
 
-    @once
+    @property
+    def fast(self) -> Corner:
+        return self._corners[0]
+
+    @property
     def slow(self) -> Corner:
-        fewest = self.degree("replicas")
-        if (
-            self.chip.worst is self.chip.best
-            and not self.nic.is_open.any()
-            and (fewest == self.degree("replicas.max")).all()
-        ):
-            return self.fast
-        return self._corner(self.networked(self.chip.worst, self.nic.low), fewest, self.fast.room)
+        return self._corners[1]
 
     def is_settled(self) -> Mask:
         ranges = [key for key in self.boxes.columns if key.endswith(".max")]
@@ -334,6 +362,7 @@ class ServingFleet(Fleet):
             parts = {name: self._either(seconds, f"least {name}") for name, seconds in self.prefill.times.items()}
             moved = np.maximum(self._cache_bytes, self._either(self.prefill.cache_bytes))
             parts["moving the cache"] = moved / self.nic_rate + self.constants["scale_out_hop_us"] * 1e-6
+            parts["the step under way"] = fast.step_under_way(fast.pace) / 2
         parts["the engine's front end"] = fast.replica.front_end
         return parts | {"waiting for a chunk": fast.pace.backlog, "waiting for memory": fast.queueing}
 
