@@ -45,6 +45,9 @@ CONSTANTS = {  # name: (start, lowest, highest)
 FIRST_TOKEN = {"serving_first_token_steps": 3, "serving_start_factor": 1, "serving_request_ms": 5}
 ENGINES = {"vllm": "vllm", "sglang": "sglang", "trtllm": "trt"}
 """A row is of an engine if it has this word."""
+POLLED = "sglang"
+"""InferenceX starts it with --scheduler-recv-interval, so that a request waits many steps to be seen, as it does not by
+default. Its rows' delay is fitted so as not to bend the other constants, and is then replaced by that of any engine."""
 POWER = ("serving_awake_share", "accelerator_memory_share", "accelerator_compute_share")
 WEIGHTS = {"dense": 2.5, "experts": 0.6, "pools": 1.5}
 """Of a row, by its file. Without them the many runs of a few mixtures of experts would set every part's speed."""
@@ -173,11 +176,8 @@ class Measurements:
         weights, named = fit(base, np.array([*terms, *engines]), [*FIRST_TOKEN.values(), *[50] * len(engines)])
         anyone, unnamed = fit(base + weights[: len(terms)] @ terms, np.full((1, len(base)), 1e-3), [50])
         names = [*FIRST_TOKEN, *(f"serving_front_end_ms.{name}" for name in (*ENGINES, "any"))]
-        return (
-            dict(zip(names, [*weights, *anyone], strict=True)),
-            np.where(c["engine"] == "any", unnamed, named),
-            unnamed,
-        )
+        found = dict(zip(names, [*weights, *anyone], strict=True)) | {f"serving_front_end_ms.{POLLED}": anyone[0]}
+        return found, np.where(np.isin(c["engine"], ["any", POLLED]), unnamed, named), unnamed
 
     def fit(self, used, start=None):
         """The logarithms of the constants, and then of the parts' speeds. The H100's speed is 1 by definition."""

@@ -54,7 +54,7 @@ def errors(document):
 
 
 if __name__ == "__main__":
-    found = np.array([errors(plan(seed)) for seed in range(100, 200)])
+    found = np.array([errors(plan(seed)) for seed in range(200, 300)])
     for name, each in zip(FIGURES, found.T, strict=True):
         spread = f"median {np.median(abs(each)):.1%}, from {each.min():+.0%} to {each.max():+.0%}"
         print(f"{name}: {np.sum(abs(each) <= 0.15)} of {len(each)} within 15 %, {spread}")

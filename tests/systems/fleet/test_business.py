@@ -37,7 +37,7 @@ def test_users_who_pause_obey_littles_law():
     e = judged({"workload.think_time": "20 s"})
     request = e.metrics["latency_s"]
     assert e.serving.tokens_per_s / 300 == approx(200 / (request + 20))
-    request -= 0.061  # those in the engine's front end are not yet in the batch
+    request -= 0.061 + e.assessment.fleet.fast.start_together.item()  # those in the front end are not yet in the batch
     assert e.serving.batch == math.ceil(20 * request / (request + 20)) < judged({}).serving.batch == 20
 
 

@@ -13,6 +13,7 @@ from hwfront.systems.fleet.llm import devices
 from hwfront.systems.fleet.llm.hardware import Device, DeviceGroup
 from hwfront.systems.fleet.llm.replica import Replica
 from hwfront.systems.fleet.llm.request_flow import RequestFlow
+from hwfront.systems.fleet.model.serving import Corner
 
 CONSTANTS, PARTS = shipped().constants, shipped().parts["accelerator"]
 MODELS = ["llama-3.1-70b", "deepseek-v3", "gpt-oss-20b", "llama-4-scout", "nemotron-h-56b", "mistral-7b-v0.1", "gpt2"]
@@ -134,6 +135,26 @@ def test_a_longer_prompt_is_never_faster(seed, prefills):
     for more in (1, 300):
         longer = replace(found, workload=found.workload.model_copy(update={"prompt": found.workload.prompt + more}))
         assert np.all(times(found, batch, prefills) <= times(longer, batch, prefills) * ROUNDING)
+
+
+@pytest.mark.parametrize("seed", range(21))
+def test_at_a_rate_a_token_is_never_slower_on_a_better_device_or_with_more_replicas(seed):
+    found, batch = random_case(seed)
+    found = replace(found, workload=found.workload.model_copy(update={"users": None}))
+    found = replace(found, device=replace(found.device, memory=1e15))
+    rng, prompt = np.random.default_rng(seed), found.workload.prompt
+    replicas = rng.choice([1.0, 2, 3, 8, 50, 1000], len(batch))
+    rate = replicas * 10 ** rng.uniform(-2, 0, len(batch)) / found.prefill_load(1.0, prompt)
+
+    def token(one, count):
+        corner = Corner(one, count, 8.0, True, 1e9, rate)
+        return np.where(np.isinf(corner.needed), np.inf, corner.pace.time_per_token)
+
+    better = replace(found, device=replace(found.device, flops=found.device.flops * 1.1))
+    with np.errstate(invalid="ignore"):
+        usual = token(found, replicas)
+        assert np.isfinite(usual).mean() > 0.3
+        assert np.all(np.maximum(token(better, replicas), token(found, replicas + 1)) <= usual * ROUNDING)
 
 
 def throughput_rises(found, batch, prefills):

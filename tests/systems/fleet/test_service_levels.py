@@ -24,8 +24,31 @@ def times(document):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_the_formula_is_within_15_per_cent_of_a_replay_on_random_plans(seed):
-    time_per_token, latency, _ = replay_agreement.errors(replay_agreement.plan(seed))
-    assert abs(time_per_token) <= 0.15 and abs(latency) <= 0.15
+    assert np.abs(replay_agreement.errors(replay_agreement.plan(seed))).max() <= 0.15
+
+
+def test_the_rest_of_a_prompt_attends_to_its_kept_prefix():
+    work = {"requests_per_s": 0.01, "prompt": 64_000, "prefix": 60_000, "prefixes": 1}
+    assert abs(replay_agreement.errors(chat(work, 1))[2]) <= 0.02
+
+
+def test_a_wait_for_memory_is_in_the_first_token_beside_a_prefill_pool():
+    document = chat({"requests_per_s": 4, "max_batch": 4}, 1)
+    document["design"]["prefill"] = {"replicas": 1}
+    assert np.abs(replay_agreement.errors(document)).max() <= 0.15
+    assert times(document)[0] > 1.3 * times(hwfront.load(document, {"workload.max_batch": 64}))[0]
+
+
+def test_a_prefill_pool_has_its_own_chunk_which_is_searched_where_it_has_attention_groups():
+    work = {"kind": "serving", "model": "qwen3-30b-a3b", "requests_per_s": 8, "prompt": 6000, "reply": 10}
+    work["length_spread"] = 2  # a short prompt then waits for the steps of long ones
+    plan = {"tensor": 1, "attention_data": 4, "expert": 4, "replicas": 1}
+    search = {"keep": ["accelerator", "parallel", "scale_out"], "prefill": plan}
+    document = {"workload": work, "design": {"accelerator": {"part": "b200"}, "prefill": plan}, "search": search}
+    document["requirements"] = {"percentile": 50}
+    each = {size: times(hwfront.load(document, {"design.prefill.chunk": size}))[0] for size in (0, 4096)}
+    assert each[4096] < each[0]
+    assert hwfront.optimise(document, "first_token").best.design["prefill"]["chunk"] == 4096
 
 
 def test_the_formula_and_the_replay_agree_under_attention_data_parallelism():

@@ -130,6 +130,15 @@ def test_activations_are_those_of_korthikanti_et_al(recompute, sequence_parallel
     assert found == approx(S * H * per_layer * LAYERS * (1 + 7 / 24))
 
 
+def test_zero_3_in_a_pipeline_keeps_a_stage_gathered_and_sends_it_once_a_step():
+    job = TrainingJob(load_model("llama-3.1-70b"), "bf16", 16, 64, logit_bytes=0)
+    plan = Plan(data=8, pipeline=4, zero=3)
+    found = memory(job, plan)
+    assert found["workspace"] == approx(8 * (found["weights"] + found["gradients"]), rel=0.01)
+    sent = [step(job, DEVICE, replace(plan, zero=zero), NO_OVERLAP).parts["data traffic"] for zero in (1, 3)]
+    assert sent[0] == approx(sent[1])
+
+
 @pytest.mark.parametrize(("zero", "size"), [(0, 16), (1, 4 + 12 / 64), (2, 2 + 14 / 64), (3, 16 / 64)])
 def test_zero_shards_one_more_kind_at_each_stage(zero, size):
     found = memory(TrainingJob(load_model("llama-3.1-8b"), "bf16", S, 64), Plan(data=64, zero=zero))

@@ -35,7 +35,7 @@ from hwfront.systems.fleet.model.revenue import Sales
 from hwfront.systems.fleet.model.serving import ServingFleet
 from hwfront.systems.fleet.model.training import TrainingFleet
 from hwfront.systems.fleet.scenario import FleetScenario, ServingScenario
-from hwfront.systems.fleet.slots import CHIP_SLOTS, PREFILL_DEGREES
+from hwfront.systems.fleet.slots import CHIP_SLOTS, PREFILL_PLAN
 from hwfront.systems.log_keys import replayed
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def _box_of(scenario: FleetScenario, design: Design) -> tuple[FleetCandidates, B
     numbers = {f"parallel.{name}": as_number(name, value) for name, value in design["parallel"].items()}
     numbers["layout.spares"] = design["layout"]["spares"]
     if "prefill" in design:
-        rows["prefill"] = [{name: design["prefill"][name] for name in ("accelerator", *PREFILL_DEGREES)}]
+        rows["prefill"] = [{name: design["prefill"][name] for name in ("accelerator", *PREFILL_PLAN)}]
         numbers["prefill.replicas"] = design["prefill"]["replicas"]
     numbers |= {f"{key}.max": value for key, value in numbers.items() if key.endswith("replicas")}
     if part == CUSTOM:

@@ -15,8 +15,10 @@ CHIP_SLOTS = ("compute", "sram", "interconnect", "dram", "host_link", "scale_up"
 RECOMPUTE = ("none", "selective", "full")
 """These are the names of a plan's `recompute`, in the order of its numbers."""
 PREFILL_DEGREES = ("tensor", "attention_data", "expert")
+PREFILL_PLAN = (*PREFILL_DEGREES, "chunk")
 
 Degree = Annotated[int, whole(4096)]
+Chunk = Annotated[int, whole(1e6, low=0), "The most prompt tokens in a step, or 0 for the workload's."]
 
 
 class FleetLayoutSlot(InputTable):
@@ -34,7 +36,7 @@ class ServingPlanSlot(InputTable):
     attention_data: Annotated[Degree, "The copies of attention in a replica, each with requests of its own."] = 1
     expert: Annotated[Degree, "The sets of accelerators that the experts lie on."] = 1
     replicas: Annotated[Count, "The number of copies of the model."] = 1
-    chunk: Annotated[int, whole(1e6, low=0), "The most prompt tokens in a step, or 0 for the workload's."] = 0
+    chunk: Chunk = 0
 
 
 class PrefillSlot(InputTable):
@@ -43,6 +45,7 @@ class PrefillSlot(InputTable):
     attention_data: Annotated[Degree, "The copies of attention in a replica, each with requests of its own."] = 1
     expert: Annotated[Degree, "The sets of accelerators that the experts lie on."] = 1
     replicas: Annotated[int, whole(1e6, low=0), "The number of replicas that prefill, or 0 for no pool of its own."] = 1
+    chunk: Chunk = 0
 
 
 class TrainingPlanSlot(InputTable):

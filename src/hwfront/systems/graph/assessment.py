@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, cast
 
@@ -23,45 +22,25 @@ from hwfront.core.steps import Ledger, Step, WeakLink
 from hwfront.inputs.fields import Data
 from hwfront.systems.chip_limits import fewest_dies
 from hwfront.systems.components.kind import Installed
-from hwfront.systems.components.table import Channel, OptionTable, Site, Stage
+from hwfront.systems.components.table import Channel, OptionTable, Site
 from hwfront.systems.graph import bill_lines, buying, derivations, figures, notes
 from hwfront.systems.graph.model import bursts
 from hwfront.systems.graph.model.columns import AT_FULL_LOAD, Columns, totals
-from hwfront.systems.graph.model.latency import Case, name_for
+from hwfront.systems.graph.model.latency import name_for
 from hwfront.systems.graph.model.layout import Layout
 from hwfront.systems.graph.model.option_matrix import OptionMatrix
 from hwfront.systems.graph.model.routing import Use, variant_in
-from hwfront.systems.graph.model.timing import Terms, Timing
+from hwfront.systems.graph.model.timing import Timing
 from hwfront.systems.graph.model.usage import Loading, Usage
 from hwfront.systems.graph.scenario import GraphScenario
 from hwfront.systems.graph.scheduling.design_bounds import DesignBounds
+from hwfront.systems.graph.stops import stops_along
 from hwfront.systems.graph.workload import Workload
 from hwfront.systems.log_keys import replayed
 from hwfront.systems.work.flows import Direction
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.system import GraphSystem
-
-
-@dataclass(frozen=True)
-class Stop:
-    """A stop is a stage that takes time, on the way of one task."""
-
-    task: int
-    slot: str
-    stage: Stage
-    terms: Terms
-    beside: tuple[tuple[float, float], ...] = ()
-    """These are the mean and the CV of each shorter service that overlaps its own."""
-
-    @property
-    def name(self) -> str:
-        return self.stage.name
-
-    @property
-    def server(self) -> tuple[str, int | None]:
-        """This is the slot and the channel that it queues for."""
-        return self.slot, np.asarray(self.stage.channel).item()
 
 
 class GraphAssessment(Assessment):
@@ -156,7 +135,7 @@ class GraphAssessment(Assessment):
 
     @once
     def _replayed(self) -> dict[str, float]:
-        services = [stop.terms.service for stop in self.stops(self.system.cases[0]) if stop.terms.service]
+        services = [stop.terms.service for stop in stops_along(self, self.system.cases[0]) if stop.terms.service]
         gap = self.scenario.workload.block * self.layout.accelerators / self["rate"]
         return bursts.latencies(self.scenario, services, gap, float(self.timing.fullest.max()), self.formula)
 
@@ -302,38 +281,6 @@ class GraphAssessment(Assessment):
     def peak_traffic(self, slot: str, *directions: Direction) -> float:
         """Return the B/s through one copy of a slot, at peak."""
         return sum(use.visit.traffic(*directions) * rate for use, _, rate in self.at_peak(slot))
-
-    def stops(self, case: Case, tasks: Sequence[int] | None = None) -> list[Stop]:
-        """Return the stops in a block's order: each task's inbound stages, and then its outbound ones backwards.
-
-        They are of the case's path, or of other `tasks` in its mode, which are without what other workloads add.
-        """
-        found, timing = [], self.timing
-        if tasks is None:
-            terms = np.array(timing.along(case)).T.tolist()
-        else:
-            terms = np.array(timing.terms)[:, case.mode, timing.stages.of(tasks)].T.tolist()
-        for at, task in enumerate(t for t in (case.path if tasks is None else tasks) if t in timing.stages.tasks):
-            for slot, use, index in self.matrix.stages_of(task, self.places[task]):
-                stage = self.matrix.tables[slot][use].stages[index]
-                found.append(Stop(task, slot, stage, Terms(*terms[self.index(slot)][2 * at + index])))
-        if self.scenario.workloads[case.workload].stream.overlap:
-            found = self._side_by_side(found)
-        return [stop for stop in found if stop.terms.fixed or stop.terms.service or stop.terms.own_wait > 0]
-
-    def _side_by_side(self, stops: list[Stop]) -> list[Stop]:
-        """Of the accelerator's stages only the longest keeps its service, which hides that of the others."""
-        own = sorted((s for s in stops if not self.routing.nodes[s.slot].on_host), key=lambda s: s.terms.service)
-        beside = tuple((s.terms.service, s.terms.service_cv) for s in own[:-1] if s.terms.service)
-        changed = {id(s): replace(s, terms=s.terms._replace(service=0.0)) for s in own[:-1]}
-        changed |= {id(s): replace(s, beside=beside) for s in own[-1:]}
-        return [changed.get(id(s), s) for s in stops]
-
-    def slowest_case(self, workload: int | None = None, task: int | None = None) -> Case:
-        """Return the slowest path of the system or of a workload, or the slowest to a task with a budget."""
-        cases = (case for case in self.system.cases if workload in (None, case.workload))
-        cases = (case for case in cases if (case.is_whole if task is None else case.path[-1] == task))
-        return max(cases, key=lambda case: self.formula("latency" + case.suffix))
 
     def parts(self) -> dict[str, Component]:
         found = {}

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 from hwfront.core.findings import Note
 from hwfront.inputs.units import show
 from hwfront.systems.graph.model.latency import name_for
+from hwfront.systems.graph.stops import Stop, slowest_case, stops_along
 from hwfront.systems.work.flows import Scheduler
 
 if TYPE_CHECKING:
-    from hwfront.systems.graph.assessment import GraphAssessment, Stop
+    from hwfront.systems.graph.assessment import GraphAssessment
     from hwfront.systems.graph.model.latency import Case
 
 NEARLY_STEADY = 0.25
@@ -28,11 +29,11 @@ def _by_formula(a: GraphAssessment) -> Iterator[tuple[Case, float]]:
     """Yield the slowest path and the latency of each workload of tasks that has a percentile."""
     for index, w in enumerate(a.scenario.listed):
         if w.tasks and not w.is_guaranteed and math.isfinite(latency := a[name_for(a.scenario, w)]):
-            yield a.slowest_case(index), latency
+            yield slowest_case(a, index), latency
 
 
 def _services(a: GraphAssessment, case: Case) -> list[Stop]:
-    return [stop for stop in a.stops(case) if stop.terms.service]
+    return [stop for stop in stops_along(a, case) if stop.terms.service]
 
 
 def _period(a: GraphAssessment, case: Case) -> float:
@@ -42,7 +43,7 @@ def _period(a: GraphAssessment, case: Case) -> float:
 def overtaken(a: GraphAssessment) -> Iterator[Note]:
     """A steady item may return to a server so late that its visit lasts until the next item is there."""
     for case, latency in _by_formula(a):
-        w, now, longest, visits = a.scenario.listed[case.workload], 0.0, (0.0, ""), list[tuple["Stop", float]]()
+        w, now, longest, visits = a.scenario.listed[case.workload], 0.0, (0.0, ""), list[tuple[Stop, float]]()
         needs = w.requirements
         gap = _period(a, case) * (1 - NormalDist().inv_cdf(needs.percentile / 100) * needs.arrival_cv)
         for stop in _services(a, case) if needs.arrival_cv <= NEARLY_STEADY else ():

@@ -16,6 +16,7 @@ from hwfront.inputs.units import counted, figure, scaled, show
 from hwfront.systems.components.engine import CHANNELS_A_UNIT
 from hwfront.systems.graph.model.latency import Case, name_for
 from hwfront.systems.graph.scheduling.delays import Delays
+from hwfront.systems.graph.stops import slowest_case, stops_along
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.assessment import GraphAssessment
@@ -98,7 +99,7 @@ def worst_case(a: GraphAssessment, workload: int) -> Iterator[Step]:
 
 def latency(a: GraphAssessment, workload: int | None = None, task: int | None = None) -> Iterator[Step]:
     """Derive the latency of a workload, of the slowest or of a task, on its slowest path in its worst mode."""
-    case = a.slowest_case(workload, task)
+    case = slowest_case(a, workload, task)
     whose = a.scenario.workloads[case.workload]
     name = name_for(a.scenario, whose, "latency" if task is None else f"latency of {a.routing.tasks[task].name}")
     yield from Delays(a, case.mode).of(case.path[-1]) if whose.is_guaranteed else _percentile(a, case, a[name])
@@ -115,7 +116,7 @@ def _percentile(a: GraphAssessment, case: Case, latency: float) -> Iterator[Step
     def fullest(column: str) -> str:
         return list(a.matrix.rows)[int(a.timed[column + case.suffix].argmax())]
 
-    scenario, stops, whose = a.scenario, a.stops(case), a.scenario.workloads[case.workload]
+    scenario, stops, whose = a.scenario, stops_along(a, case), a.scenario.workloads[case.workload]
     needs = whose.requirements
     for stop in stops:
         t = stop.terms
@@ -324,8 +325,8 @@ def ledgers(a: GraphAssessment, slot: str) -> list[Ledger]:
 
 def slowest_stage(a: GraphAssessment, workload: int | None) -> str:
     """Say where the time goes in a design or in one workload, with each stage at its own percentile."""
-    case = a.slowest_case(workload)
-    stops = a.stops(case)
+    case = slowest_case(a, workload)
+    stops = stops_along(a, case)
     if a.scenario.workloads[case.workload].is_guaranteed:
         terms = Delays(a, case.mode).of(case.path[-1])
         if (most := max(terms, key=lambda step: step.value, default=None)) is None:

@@ -12,6 +12,7 @@ from hwfront.core.results import where_it_applies
 from hwfront.systems.cluster_network import NetworkFigures, figures_of
 from hwfront.systems.graph.model.columns import totals
 from hwfront.systems.graph.model.latency import name_for
+from hwfront.systems.graph.stops import slowest_case
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.assessment import GraphAssessment
@@ -90,7 +91,7 @@ def of_workloads(a: GraphAssessment) -> dict[str, WorkloadFigures]:
             latency_s=finite(a[name_for(scenario, w)]),
             mean_latency_s=finite(a[name_for(scenario, w, "mean_latency")]),
             budget_s=w.requirements.latency,
-            slowest_mode=scenario.modes[a.slowest_case(index).mode].name,
+            slowest_mode=scenario.modes[slowest_case(a, index).mode].name,
             loads={slot: each[index] for slot, each in loads.items() if each[index]},
             worst_case_s=finite(a.worst_case(index)),
         )

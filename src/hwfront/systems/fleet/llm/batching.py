@@ -32,6 +32,8 @@ class Jobs:
     reply: Array
     reserved: Array
     """These are whole bytes of the cache, and are infinite for a request that is not to be served."""
+    spent: Array
+    """Another pool has already taken these seconds of each first token."""
 
 
 class TooManyLate(Exception):
@@ -60,7 +62,7 @@ class PoolRun:
         self.first, self.last = [math.inf] * len(self.arrival), [math.inf] * len(self.arrival)
         # As in the serving model, a request reads the cache of its mean context at every step.
         reads, length = steps.cache_s(jobs.prompt + jobs.reply / 2), np.ceil((jobs.reply - 1) / steps.gained - 1e-9)
-        columns = jobs.start, jobs.prompt, jobs.reply, jobs.reserved, reads, length
+        columns = jobs.start, jobs.prompt, jobs.reply, jobs.reserved, jobs.spent, reads, length
         self._columns: list[list[float]] = [np.asarray(column).tolist() for column in columns]
         self._pairs: list[list[float]] = [np.asarray(steps.pairs(end)).tolist() for end in (jobs.start, jobs.prompt)]
 
@@ -78,7 +80,7 @@ class PoolRun:
             start[i] += piece
             ends = start[i] == prompt[i]
             (done if ends else unfinished).append(i)
-            reached = pairs_to_end[i] if ends else float(steps.pairs(start[i]))
+            reached = pairs_to_end[i] if ends else steps.pairs_up_to(start[i])
             tokens[lane] += piece
             pairs[lane] += reached - pairs_done[i]
             pairs_done[i] = reached
@@ -93,7 +95,7 @@ class PoolRun:
         Each time, it yields the earliest that another request can end, if no more arrive.
         """
         steps, arrival, first, (first_token, time_per_token) = self.steps, self.arrival, self.first, self.allowances
-        start, prompt, reply, reserved, reads, length = self._columns
+        start, prompt, reply, reserved, spent, reads, length = self._columns
         lanes, base, drafting, per_pair = steps.lanes, steps.base, steps.drafting, steps.per_pair
         groups, stages = steps.groups, lanes // steps.groups
         room, seats = math.floor(steps.replica.free) * float(groups), steps.replica.workload.max_batch * lanes
@@ -111,6 +113,8 @@ class PoolRun:
                 else:
                     heappush(decoding, (step + length[i], i))
                     first[i], reading = now, reading + reads[i]
+                    if spent[i] + (now - arrival[i]) > first_token.seconds:
+                        first_token.spend()
             sequences = -(-len(decoding) // lanes)
             cache_s = reading * sequences / len(decoding) if decoding else 0.0
             if now >= horizon or not (prefilling or decoding or waiting):

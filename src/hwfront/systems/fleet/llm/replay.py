@@ -65,7 +65,7 @@ def _jobs(requests: Requests, replica: Replica, pool: PrefillPool | None) -> tup
     """Return the jobs of the replicas that prefill, and of those that decode. Without a pool they are the same."""
     prompt, reply = np.maximum(requests.prompt, 1.0), np.maximum(requests.reply, 1.0)
     start = np.minimum(math.floor(requests.cached), prompt - 1)
-    whole = Jobs(requests.times, start, prompt, reply, _reserved(replica, prompt + reply))
+    whole = Jobs(requests.times, start, prompt, reply, _reserved(replica, prompt + reply), 0 * requests.times)
     if pool is None:
         return whole, whole
     held = _reserved(pool.replica, prompt)
@@ -101,7 +101,7 @@ def replay_within(
     Users ask when they are ready, and so only their prefill pool takes the times of the requests.
     """
     prefill, decode = _jobs(requests, replica, pool)
-    served, first_token = np.isfinite(decode.reserved), 0 * requests.times
+    served = np.isfinite(decode.reserved)
     allowances = [
         Allowance(seconds, single_queue.allowed_misses(len(served), percentile) - int((~served).sum()))
         for seconds, percentile in zip((budgets.first_token, budgets.time_per_token), budgets.percentiles, strict=True)
@@ -110,10 +110,8 @@ def replay_within(
         return None
     try:
         if pool is not None:
-            decode = replace(decode, arrival=_from_a_pool(pool, prefill, *allowances))
-            first_token = decode.arrival - requests.times
-            if single_queue.at_percentile(first_token, budgets.percentiles[0]) > budgets.first_token:
-                return None
+            moved = _from_a_pool(pool, prefill, *map(replace, allowances))
+            decode = replace(decode, arrival=moved, spent=moved - requests.times)
         run = _run(replica, replicas, decode, *allowances)
     except TooManyLate:
         return None
@@ -122,9 +120,7 @@ def replay_within(
         for later, earlier in ((run.first, run.arrival), (run.last, run.first))
     )
     decoded[served & (decode.reply == 1)] = 0.0
-    if pool and single_queue.at_percentile(first_token + waited, budgets.percentiles[0]) > budgets.first_token:
-        return None
-    return Replay(first_token + waited, decoded / np.maximum(decode.reply - 1, 1))
+    return Replay(decode.spent + waited, decoded / np.maximum(decode.reply - 1, 1))
 
 
 def replay(requests: Requests, replica: Replica, replicas: int, pool: PrefillPool | None = None) -> Replay:

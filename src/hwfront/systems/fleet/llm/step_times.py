@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class Steps:
         self._knots = np.unique(np.minimum(knots.round(), self.chunk))
         self._knot_list: list[float] = self._knots.tolist()
         self._rows: dict[int, Array] = {}
+        self.pairs_up_to = lru_cache(maxsize=2**14)(lambda length: float(self.pairs(length)))
 
         long = 4096.0
         self._per_sequence = float(2 * self._attention(1.0, 1.0, 0.0) - self._attention(2.0, 1.0, 0.0))

@@ -6,12 +6,12 @@ recomputation in large transformer models" (2022), widened to other shapes.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from hwfront.core.arrays import Column
+from hwfront.core.arrays import Column, Mask
 from hwfront.inputs.models.shape import Shape
 from hwfront.inputs.units import BYTES
 from hwfront.systems.fleet.llm import flops, lora, transformer
@@ -100,6 +100,11 @@ class Plan:
         return self.data * self.context
 
     @property
+    def stays_gathered(self) -> Mask:
+        """In a pipeline, ZeRO 3 keeps a stage's weights and gradients whole through a step, as PyTorch's FSDP does."""
+        return np.logical_and(self.zero == 3, self.pipeline > 1)
+
+    @property
     def sequence_split(self) -> Column:
         """This says over how many accelerators the norms and residuals of a token are divided."""
         return 1 + self.sequence_parallel * (self.tensor - 1)
@@ -169,6 +174,8 @@ def _stage(
         if size
     }
     gradients, weights = np.minimum(layer, held - shard), np.minimum(2 * layer, held - shard)
+    whole = held * (plan.copies > 1)
+    gradients, weights = (np.where(plan.stays_gathered, whole, each) for each in (gradients, weights))
     gathered = (plan.zero >= 2) * state.gradients * gradients + (plan.zero >= 3) * 2 * weights
     kept, remade = layer_activations(job, plan)
     tokens = micro_tokens(job, plan)
@@ -195,5 +202,6 @@ def memory(job: TrainingJob, plan: Plan) -> dict[str, Column]:
 
 def least_memory(job: TrainingJob, tensor: Column, pipeline: Column, data: Column, context: Column) -> Column:
     """Return a lower bound on the sum of `memory` over all plans with these degrees: that of the thriftiest."""
-    plan = Plan(tensor, pipeline, data, context, expert=data, zero=3.0, recompute=2.0, sequence_parallel=1.0)
-    return sum(memory(job, plan).values())
+    plan = Plan(tensor, pipeline, data, context, expert=data, recompute=2.0, sequence_parallel=1.0)
+    second, third = (sum(memory(job, replace(plan, zero=zero)).values()) for zero in (2.0, 3.0))
+    return np.minimum(second, third)

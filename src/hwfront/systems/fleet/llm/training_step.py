@@ -231,13 +231,14 @@ class _Model:
         """Return the seconds of data traffic in a step. Each micro-batch hides its share behind its `stage` seconds.
 
         ZeRO 0 and 1 scatter the gradients and gather the result once a step. ZeRO 2 scatters for every micro-batch, and
-        ZeRO 3 also gathers the weights for each of its two passes.
+        ZeRO 3 also gathers the weights for each of its two passes, unless they stay gathered.
         """
         zero = self.plan.zero
         scatter = self.sweep(self.job.trained_state.gradients, with_experts)
         gather = self.sweep(2 * self.job.trained_share + self.job.frozen_bytes * (zero == 3), with_experts)
-        every = (zero >= 2) * scatter + (zero == 3) * 2 * gather
-        last = scatter + np.where(zero == 0, scatter, gather * (1 + (zero == 3)))
+        again = np.where(self.plan.stays_gathered, 0, 1)
+        every = again * ((zero >= 2) * scatter + (zero == 3) * 2 * gather)
+        last = scatter + np.where(zero == 0, scatter, gather * (1 + again * (zero == 3)))
         return (micro_batches(self.job, self.plan) - 1) * self._exposed(every, stage) + self._exposed(last, stage)
 
     def update(self) -> StepTime:

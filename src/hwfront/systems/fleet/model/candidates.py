@@ -18,7 +18,7 @@ from hwfront.systems.fleet.model import chips, custom
 from hwfront.systems.fleet.model.chips import PoolChip
 from hwfront.systems.fleet.model.kd_tree import ABSENT, KdTree, Pick
 from hwfront.systems.fleet.scenario import FleetScenario
-from hwfront.systems.fleet.slots import CHIP_SLOTS, PREFILL_DEGREES, RECOMPUTE
+from hwfront.systems.fleet.slots import CHIP_SLOTS, PREFILL_PLAN, RECOMPUTE
 
 OPEN = -1
 """This stands for the value of a field that is still to be chosen."""
@@ -116,7 +116,7 @@ class FleetCandidates:
         columns = {name: np.array([known[row[field]][name] for row in rows]) for name in known[rows[0][field]]}
         if field == "accelerator":
             columns |= self.housing_of([self.cooling_for(row[field]) for row in rows])
-            columns |= {name: np.array([row[name] for row in rows]) for name in PREFILL_DEGREES}
+            columns |= {name: np.array([row[name] for row in rows]) for name in PREFILL_PLAN}
         return KdTree(rows, {**columns, **(more or {})}, by)
 
     def pick(self, boxes: Boxes, slot: str) -> Pick:

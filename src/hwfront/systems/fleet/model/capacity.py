@@ -1,6 +1,7 @@
 """This module finds the most load at which a serving design still passes, and what binds there."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -36,6 +37,7 @@ def _limits(fleet: ServingFleet) -> list[Constraint]:
     ]
 
 
+@lru_cache(maxsize=1)  # the capacity and the bottleneck both ask
 def _first_broken(fleet: ServingFleet) -> tuple[float, Constraint] | None:
     """Return the most load that passes, and the limit beyond. Each round tries many loads between those two."""
     w, limits = fleet.scenario.workload, _limits(fleet)

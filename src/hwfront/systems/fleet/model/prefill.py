@@ -13,7 +13,7 @@ from hwfront.systems.fleet.model.chips import PoolChip
 from hwfront.systems.fleet.model.kd_tree import Pick
 from hwfront.systems.fleet.model.pool import HOUSING, pool_of
 from hwfront.systems.fleet.scenario import ServingScenario
-from hwfront.systems.fleet.slots import PREFILL_DEGREES
+from hwfront.systems.fleet.slots import PREFILL_PLAN
 
 
 def joules_per_token(replica: Replica, chip: PoolChip) -> Array:
@@ -43,8 +43,8 @@ class Prefill:
     def _unused(self) -> Replica:
         """This replica has kept no prefix."""
         device = self.chip.best.with_nics(self.nic.high("gb_per_s") * 1e9)
-        degrees = {name: self.pick.low(name) for name in PREFILL_DEGREES}
-        return Replica(self.scenario.workload, self.scenario.catalog.constants, device, **degrees)
+        tensor, *rest = (self.pick.low(name) for name in PREFILL_PLAN)
+        return Replica(self.scenario.workload, self.scenario.catalog.constants, device, tensor, 1.0, *rest)
 
     @once
     def _least_reuse(self) -> prefixes.Reuse:

@@ -23,7 +23,7 @@ from hwfront.systems.fleet.model import chips
 from hwfront.systems.fleet.model.candidates import as_number
 from hwfront.systems.fleet.plans import Plan, divisors
 from hwfront.systems.fleet.scenario import FleetScenario
-from hwfront.systems.fleet.slots import PREFILL_DEGREES
+from hwfront.systems.fleet.slots import PREFILL_DEGREES, PREFILL_PLAN
 
 _NEED_PRICE = {"cost", "capital", "unit_cost", "run_cost"}
 _NEED_POWER = {"power", "full_load", "racks", "accelerator_power", "rack_power", "facility_power", "unit_energy"}
@@ -37,6 +37,8 @@ _TOPS = {
 }
 CHUNKS = (0, 512, 2048)
 """A search tries these prefill chunks, where 0 is the workload's."""
+POOL_CHUNKS = (0, 4096)
+"""It tries these in a prefill pool with attention groups, where one group's long piece holds up all the others."""
 
 
 class FleetDomains:
@@ -59,7 +61,7 @@ class FleetDomains:
         serving = name == "pipeline" and isinstance(self.scenario.workload, Serving)
         return self.practice["most_serving_pipeline" if serving else _TOPS[name]]
 
-    def default(self, name: str) -> Sequence[int]:
+    def default(self, slot: str, name: str) -> Sequence[int]:
         """Return the values of a field of the plan that [search] does not mention."""
         w, most = self.scenario.workload, self.top(name) if name in _TOPS else math.inf
         s, doubling = w.model, grids.powers_of_two(1, min(most, 2**20))
@@ -72,7 +74,7 @@ class FleetDomains:
         if name == "expert":
             return sorted({*divisors(max(s.experts, 1), most), *(n for n in self._filling if n <= s.experts)})
         if name == "chunk":
-            return [0] if self.scenario.states("workload.chunk") else CHUNKS
+            return [0] if self.scenario.states("workload.chunk") else POOL_CHUNKS if slot == "prefill" else CHUNKS
         if name == "data":
             batch = vars(w)["global_batch"]
             most = min(batch, self.system.bound_on("accelerators") or self.most_accelerators)
@@ -124,6 +126,7 @@ class FleetDomains:
         tried |= (sets == 1) & own_groups & (groups > 1)
         if slot == "prefill":
             tried &= own_groups | (groups == 1) | (spread & (tensor == 1))
+            tried &= self._is_own(slot, "chunk", plan["chunk"]) | (plan["chunk"] == 0) | (groups > 1)
         return tried & self.runs(slot, plan, part)
 
     def chunks(self, has_pool: bool) -> Sequence[int]:
@@ -137,7 +140,7 @@ class FleetDomains:
 
     def values(self, slot: str, name: str, default: Sequence[int] | None = None) -> Sequence[int]:
         scenario, given = self.scenario, as_number(name, self.given(slot, name))
-        default, chosen = default or self.default(name), scenario.search.get(slot, {}).get(name)
+        default, chosen = default or self.default(slot, name), scenario.search.get(slot, {}).get(name)
         if scenario.is_kept(slot, name):
             return [given]
         if chosen is None:
@@ -247,7 +250,7 @@ class FleetDomains:
         """Return whether a design's pools and plan are on offer. A custom chip's slots have their own domains."""
         plan, pool, part = design["parallel"], design.get("prefill", {"replicas": 0}), design["accelerator"]["part"]
         numbers = [("parallel", name, as_number(name, value)) for name, value in plan.items() if name != "replicas"]
-        numbers += [("prefill", name, pool[name]) for name in PREFILL_DEGREES if name in pool]
+        numbers += [("prefill", name, pool[name]) for name in PREFILL_PLAN if name in pool]
         counts = [("parallel", plan["replicas"]), ("prefill", pool["replicas"])] if "replicas" in plan else []
         spares = self.values("layout", "spares", [self.given("layout", "spares")])
         domain = design["layout"].get("domain")
@@ -281,6 +284,8 @@ class FleetDomains:
                 yield "experts on some but not all of a replica's accelerators (search.parallel.expert lists degrees)"
             if len(self.chunks(has_pool=False)) > 1 and not scenario.is_stated("parallel", "chunk"):
                 yield f"prefill chunks other than {listing(f'{size or w.chunk:,}' for size in CHUNKS)}"
+            if self._may_prefill and not (scenario.states("workload.chunk") or scenario.is_stated("prefill", "chunk")):
+                yield f"in a pool that prefills, chunks other than {w.chunk:,} or, with attention groups, {POOL_CHUNKS[1]:,}"
         sparse = [
             "pipeline",
             *(["attention_data"] if scenario.workload.model.experts else []),

@@ -24,7 +24,7 @@ from hwfront.systems.fleet.model.prefill import Prefill
 from hwfront.systems.fleet.model.training import DEGREES, SETTINGS
 from hwfront.systems.fleet.scenario import ServingScenario
 from hwfront.systems.fleet.search.domains import FleetDomains
-from hwfront.systems.fleet.slots import CHIP_SLOTS, PREFILL_DEGREES
+from hwfront.systems.fleet.slots import CHIP_SLOTS, PREFILL_DEGREES, PREFILL_PLAN
 from hwfront.systems.graph.search.domains import Domains
 
 MOST_PLANS = 2_000_000
@@ -70,7 +70,7 @@ def _offered(domains: FleetDomains, columns: Fields, part: str) -> Fields:
 
 
 def _prefill_options(domains: FleetDomains) -> list[Data]:
-    plan, options = crossed(domains, *({name: domains.values("prefill", name)} for name in PREFILL_DEGREES)), []
+    plan, options = crossed(domains, *({name: domains.values("prefill", name)} for name in PREFILL_PLAN)), []
     faults = plans.faults(domains.scenario.workload, plan | {"pipeline": np.ones_like(plan["tensor"])})
     wrong = np.any([is_wrong for _, is_wrong, _ in faults], axis=0)
     for part in domains.accelerators("prefill"):

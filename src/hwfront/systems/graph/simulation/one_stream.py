@@ -10,6 +10,7 @@ from hwfront.core.arrays import Array
 from hwfront.systems import single_queue
 from hwfront.systems.graph.assessment import GraphAssessment
 from hwfront.systems.graph.model.bursts import Pattern
+from hwfront.systems.graph.stops import stops_along
 from hwfront.systems.single_queue import Times
 
 WARM_UP_SHARE = 0.1
@@ -46,7 +47,7 @@ class SimulatedRun:
 def stations(a: GraphAssessment) -> list[Station]:
     """Return the stations in the order in which a block meets them."""
     found = []
-    for stop in a.stops(a.system.cases[0]):
+    for stop in stops_along(a, a.system.cases[0]):
         t = stop.terms
         shared = t.load > 0 and (not t.service or a.copies(stop.slot) < a.layout.accelerators)
         times = t.fixed, t.service, t.fixed_cv, t.service_cv

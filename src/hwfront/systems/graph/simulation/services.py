@@ -7,10 +7,11 @@ import numpy as np
 
 from hwfront.core.arrays import Array
 from hwfront.systems import single_queue
-from hwfront.systems.graph.assessment import GraphAssessment, Stop
+from hwfront.systems.graph.assessment import GraphAssessment
 from hwfront.systems.graph.simulation import together
 from hwfront.systems.graph.simulation.one_stream import WARM_UP_SHARE, Draws
 from hwfront.systems.graph.simulation.together import Service, Source
+from hwfront.systems.graph.stops import Stop, stops_along
 from hwfront.systems.work.flows import Scheduler
 
 DRIFT = 0.004
@@ -59,7 +60,7 @@ def sources(a: GraphAssessment, mode: int, items: int, seed: int) -> Iterator[tu
         steps = [
             [*_at_their_worst(a, mode, at, count)]
             if is_guaranteed
-            else [_step(a, stop, draws) for stop in a.stops(case, [at])]
+            else [_step(a, stop, draws) for stop in stops_along(a, case, [at])]
             for at in tasks.values()
         ]
         after = [[list(tasks).index(name) for name in a.routing.tasks[at].after] for at in tasks.values()]
