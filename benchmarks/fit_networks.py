@@ -1,10 +1,10 @@
-"""Fit the five constants of a network's speed on a bought part, and measure the error with each device held out.
+"""Fit the constants of a network's speed on a bought part, and measure the error with each device held out.
 
     python benchmarks/fit_networks.py DATA
 
-DATA is the folder that holds networks/inference.csv. MLPerf's runs count as tuned and 8-bit, at a batch of 256 when
-offline and of 1 in a single stream. timm's count as a framework's. Power-capped runs are left out, and so is YOLO26,
-whose layers are not shipped. Whisper is not fitted, since its rows do not give the length of a transcript.
+DATA is the folder that holds networks/inference.csv and edge.csv. MLPerf's runs count as tuned and 8-bit, at a batch of
+256 when offline and of 1 in a single stream. timm's count as a framework's. Power-capped runs are left out, and so is
+the Jetson Thor, whose peaks are not known. Whisper is not fitted, since its rows do not give a transcript's length.
 """
 
 import argparse
@@ -28,7 +28,15 @@ CONSTANTS = {  # name: (start, lowest, highest)
     "network_bandwidth_share": (0.8, 0.1, 1),
     "network_launch_us": (4, 0.1, 100),
     "network_npu_share": (0.4, 0.01, 1),
+    "network_silu_launches": (2, 0, 20),
+    "network_silu_moves": (2, 0, 20),
+    "dataflow_share": (0.5, 0.01, 1),
+    "dataflow_output_ops": (500, 0, 1e5),
+    "dataflow_score_ops": (5000, 0, 1e6),
+    "dataflow_unit_us": (20, 0, 1000),
 }
+UNITS_PER_TOPS = np.arange(2, 4.1, 0.2)
+"""The model jumps where a network stops fitting, so dataflow_units_per_tops is the best of these."""
 NAMES = {
     "resnet50": "resnet-50",
     "resnet_v1_50": "resnet-50",
@@ -44,6 +52,14 @@ SQUAD_TOKENS = 177
 TRANSCRIPT_TOKENS = 80
 """Assumed, for 30 s of speech."""
 SHIPPED = catalog.shipped()
+ROCKCHIPS = {"rk3588-one-core": (2, 33.8), "rk3576-one-core": (3, 16.9), "rk3568": (1, 12.5)}
+"""These are the TOPS of what was measured, and estimates of the boards' GB/s."""
+PARTS = SHIPPED.parts["accelerator"] | {
+    name: SHIPPED.parts["accelerator"]["rk3588"].model_copy(
+        update={"int8_tops": tops, "memory_gb_per_s": rate, "npu_cores": 1}
+    )
+    for name, (tops, rate) in ROCKCHIPS.items()
+}
 
 
 class Row(NamedTuple):
@@ -57,12 +73,12 @@ def read(path):
     with path.open(newline="") as stream:
         for row in csv.DictReader(stream):
             name, _, side = row["network"].rpartition("/")[2].partition("@")
-            if "MaxQ" in row["note"] or name.startswith("yolo26"):
+            if "MaxQ" in row["note"] or row["device"] not in PARTS:
                 continue
             is_single, sizes = row["mode"] == "single stream", {"resolution": int(side)} if side else {}
-            rate = 1000 / float(row["latency_ms"]) if is_single else float(row["samples_per_s_per_device"] or 0)
-            part, is_timm = SHIPPED.parts["accelerator"][row["device"]], row["dataset"] == "timm"
-            group = "timm" if is_timm else "small NPUs" if part.form == "npu" else f"MLPerf {row['mode']}"
+            rate = 1000 / float(row["latency_ms"] or "inf") * is_single or float(row["samples_per_s_per_device"] or 0)
+            part, is_timm = PARTS[row["device"]], row["dataset"] == "timm"
+            group = "timm" if is_timm else f"MLPerf {row['mode']}" if "mlperf" in row["dataset"] else path.name
             if name.startswith("bert"):
                 sizes = {"sequence": 384 if is_single else SQUAD_TOKENS}
             if name.startswith("whisper"):
@@ -72,40 +88,60 @@ def read(path):
                     continue
             group = "Cloud AI 100" if part.vendor == "Qualcomm" else group
             network = lookup.find(NAMES.get(name, re.sub("_patch.*", "", name)), Path(), sizes)
-            precision = "fp16" if is_timm or group == "Whisper" else "int8"
+            precision = "fp16" if is_timm or group == "Whisper" or row["precision"] == "fp16" else "int8"
             batch = int(row["batch"] or (1 if is_single else OFFLINE_BATCH))
             yield Row(group, row["device"], Run(network, precision, batch, "framework" if is_timm else "tuned"), rate)
+            if also := re.search(r"(\d+) fps at batch 8", row["note"]):
+                yield Row("edge.csv's notes", row["device"], Run(network, precision, 8), float(also[1]))
 
 
-def ratios(values, rows):
-    """Predicted over measured speed."""
-    constants, parts = SHIPPED.constants | dict(zip(CONSTANTS, values, strict=True)), SHIPPED.parts["accelerator"]
-    return np.array([1 / (device_speed.seconds(r.run, parts[r.device], constants) * r.items_per_s) for r in rows])
+def ratios(constants, rows):
+    """Modelled over measured speed."""
+    return np.array([1 / (sum(device_speed.modelled(r.run, PARTS[r.device], constants)) * r.items_per_s) for r in rows])
 
 
 def fit(rows):
     rows = [row for row in rows if row.group not in ("Whisper", "Cloud AI 100")]
     start, low, high = zip(*CONSTANTS.values(), strict=True)
-    return least_squares(lambda x: np.log(ratios(x, rows)), start, bounds=(low, high), loss="soft_l1", f_scale=0.2).x
+
+    def constants(values, room):
+        return SHIPPED.constants | dict(zip(CONSTANTS, values, strict=True)) | {"dataflow_units_per_tops": room}
+
+    def best(room):
+        loss = {"bounds": (low, high), "loss": "soft_l1", "f_scale": 0.2, "x_scale": start, "ftol": 1e-4}
+        found = least_squares(lambda x: np.log(ratios(constants(x, room), rows)), start, **loss)
+        return found.cost, constants(found.x, room)
+
+    return min(map(best, UNITS_PER_TOPS), key=lambda each: each[0])[1]
+
+
+def guessed(row, others):
+    """The ratio of a constant guess: the median share of the peak that the other devices reach."""
+
+    def share(r):
+        return r.items_per_s * r.run.flops / device_speed.peak(PARTS[r.device], r.run.precision)
+
+    return np.median([share(each) for each in others]) / share(row)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    rows = list(read(parser.parse_args().data / "networks" / "inference.csv"))
-    for name, value in zip(CONSTANTS, fit(rows), strict=True):
-        print(f"{name} = {value:.3g}")
+    folder = parser.parse_args().data / "networks"
+    rows = [*read(folder / "inference.csv"), *read(folder / "edge.csv")]
+    constants = fit(rows)
+    print("\n".join(f"{name} = {constants[name]:.3g}" for name in (*CONSTANTS, "dataflow_units_per_tops")))
     found = defaultdict(list)
     for device in dict.fromkeys(row.device for row in rows):
-        held = [row for row in rows if row.device == device]
-        for row, ratio in zip(held, ratios(fit([row for row in rows if row.device != device]), held), strict=True):
-            is_gpu = row.group.startswith(("MLPerf", "timm"))
-            for key in (row.group, *["GPUs and modules", f"- {device}", f"- {row.run.network.name}"] * is_gpu):
-                found[key].append(ratio)
-    print(f"\n{'held out':28} rows  median    p90  predicted / measured")
+        held, others = ([row for row in rows if (row.device == device) == is_held] for is_held in (True, False))
+        for row, ratio in zip(held, ratios(fit(others), held), strict=True):
+            for key in (f"network_error.{device_speed.checked_as(row.run, PARTS[device])}", row.group, f"- {device}"):
+                found[key].append((ratio, guessed(row, others)))
+    print(f"\n{'held out':28} rows  median    p90  predicted / measured; a constant share of the peak")
     for key, each in sorted(found.items(), reverse=True):
-        median, p90 = np.percentile(np.abs(np.array(each) - 1), [50, 90])
-        print(f"{key:28} {len(each):4} {median:7.0%} {p90:6.0%}  {min(each):.2f} to {max(each):.2f}")
+        (median, guess), (p90, guess_p90) = np.percentile(np.abs(np.array(each) - 1), [50, 90], axis=0)
+        span = f"{min(each)[0]:.2f} to {max(each)[0]:.2f}"
+        print(f"{key:28} {len(each):4} {median:7.0%} {p90:6.0%}  {span:20} {guess:5.0%} {guess_p90:5.0%}")
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ def test_a_transfer_to_a_bought_part_takes_as_long_as_in_simulation(part, rate):
 
 
 @pytest.mark.parametrize(("objective", "key"), [("cost", "cost_usd_per_year"), ("latency", "latency_s")])
-@pytest.mark.parametrize("budget", ["215 us", "99 us"])
+@pytest.mark.parametrize("budget", ["215 us", "115 us"])
 def test_two_bought_parts_are_no_worse_than_either(objective, key, budget, solver):
     def least(parts):
         scenario = hwfront.load(UPLOAD, {"search.accelerator.part": parts, "workloads.w.latency": budget})
@@ -221,7 +221,7 @@ def test_a_network_has_the_same_figures_as_a_task_and_as_a_stream(platform, netw
     assert task["latency_s"] == pytest.approx(stream["latency_s"], rel=0.02)
 
 
-@pytest.mark.parametrize(("volume", "part"), [(20_000, "jetson-orin-nano-8gb"), (1_000_000, "custom")])
+@pytest.mark.parametrize(("volume", "part"), [(5000, "hailo-8"), (1_000_000, "custom")])
 def test_buy_or_build_does_not_depend_on_how_a_network_is_stated(volume, part):
     search = {"accelerator.part": ["*", "custom"], "process.part": ["28 nm", "12 nm"], "sram.mb": [2, 4, 32]}
     overrides = {"economics.volume": volume} | {f"search.{key}": value for key, value in search.items()}

@@ -171,12 +171,15 @@ UnknownPrice = Annotated[float | None, Number("usd")]
 
 
 class Factors(ValueKind):
-    """This is a table of factors by name."""
+    """This is a table of factors, or of other positive figures, by name."""
+
+    def __init__(self, most: float = 1e3) -> None:
+        self.most = most
 
     def read(self, value: object) -> dict[str, float]:
         if not isinstance(value, dict):
             raise ValueError('must be a table, such as { "resnet-50 int8 8" = 1.2 }')
-        return {name: Number(low=1e-3, high=1e3).read(factor) for name, factor in value.items()}
+        return {name: Number(low=1e-3, high=self.most).read(factor) for name, factor in value.items()}
 
     def json_schema(self) -> Data:
         return {"type": "object", "additionalProperties": {"type": "number"}}
@@ -220,9 +223,17 @@ class Accelerator(Part):
     """The form is a card by default. catalog/devices.toml explains it and the figures below."""
     sram_mb: Unknown = None
     host_link_gb_per_s: Unknown = None
+    host_link_lanes: Annotated[int | None, Number(low=1, high=32, whole=True)] = None
     idle_w: Unknown = None
     streams_only: Annotated[bool | None, Switch()] = None
+    architecture: Annotated[str | None, Word(("gpu", "npu", "dataflow"))] = None
+    npu_cores: Annotated[int | None, Number(low=1, high=1024, whole=True)] = None
     network_speeds: Annotated[dict[str, float] | None, Factors()] = None
+    items_per_s: Annotated[dict[str, float] | None, Factors(1e9)] = None
+
+    @property
+    def is_an_npu(self) -> bool:
+        return (self.architecture or self.form) in ("npu", "dataflow")
 
     @property
     def runs_language_models(self) -> bool:

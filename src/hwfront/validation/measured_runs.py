@@ -214,7 +214,8 @@ def network(row: Measurement, setting: CatalogInUse) -> Prediction:
     by_latency = "items_per_s" not in row.cells and "latency_ms" in row.cells
     measured = run.batch * 1e3 / row.number("latency_ms") if by_latency else row.number("items_per_s")
     predicted = 1 / device_speed.seconds(run, part, setting.catalog.constants)
-    figure, factor = ("network_speeds", device_speed.key(run)), device_speed.measured_factor(run, part) or 1.0
+    figure = "network_speeds", device_speed.key(run)
+    factor = predicted * sum(device_speed.modelled(run, part, setting.catalog.constants))
     return Prediction(
         run.precision, f"{found.name}, batch {run.batch}", "items_per_s", measured, predicted, figure, factor
     )

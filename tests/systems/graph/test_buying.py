@@ -39,7 +39,7 @@ def test_a_bought_part_has_its_catalogue_figures():
 
 @pytest.mark.parametrize(
     ("changes", "words"),
-    [({"workload.dram_read": 20}, "accelerator is at 299 %"), ({"workload.resident": "20 GB"}, "must hold 20 GB")],
+    [({"workload.dram_read": 20}, "accelerator is at 284 %"), ({"workload.resident": "20 GB"}, "must hold 20 GB")],
 )
 def test_its_memory_can_be_too_slow_or_too_small(changes, words):
     assert words in hwfront.evaluate(hwfront.load(STREAM, changes)).violations[0].message
@@ -64,8 +64,57 @@ def test_a_measured_speed_beats_the_estimate():
     assert hwfront.evaluate(scenario).metrics["max_items_per_s"] == pytest.approx(speed("l4", batch=8) / 2)
 
 
+def test_a_published_speed_is_used_and_scales_the_formula_at_another_size():
+    full, half = (speed("jetson-orin-nano-super", model="yolov8n", resolution=side) for side in (640, 320))
+    assert full == pytest.approx(286.2) and full < half < 4 * full
+
+
+@pytest.mark.parametrize(
+    ("part", "model", "measured"),
+    [("jetson-orin-nano-super", "yolov8n", 286), ("hailo-8", "vit-small", 70), ("hailo-8l", "efficientnet-lite0", 215)],
+)
+def test_the_formula_alone_is_within_a_factor_of_two_of_a_small_device(part, model, measured):
+    catalog = {"accelerator": {part: {"network_speeds": {f"{model} int8 1": 1}}}}
+    scenario = hwfront.load(CAMERA, {"workload.model": model, "design.accelerator.part": part}, catalog=catalog)
+    assert 0.5 < hwfront.evaluate(scenario).metrics["max_items_per_s"] / measured < 2
+
+
+def test_an_npus_other_cores_raise_its_rate_and_do_not_shorten_an_item():
+    one_core = {"accelerator": {"rk3588": {"int8_tops": 2, "npu_cores": 1}}}
+    changes = {"workload.model": "yolov8s", "workload.rate": "0.01 fps", "design.accelerator.part": "rk3588"}
+    one, three = (hwfront.evaluate(hwfront.load(CAMERA, changes, catalog=each)).metrics for each in (one_core, None))
+    assert one["max_items_per_s"] == pytest.approx(38, rel=0.25)  # the RKNN model zoo's
+    assert 1.5 < three["max_items_per_s"] / one["max_items_per_s"] < 3
+    assert three["mean_latency_s"] == pytest.approx(one["mean_latency_s"], rel=0.01)
+
+
+def test_a_narrow_link_sets_the_rate_of_a_network_that_an_npu_cannot_hold():
+    def most(model, link, batch=8):
+        changes = {"workload.model": model, "workload.batch": batch, "design.accelerator.part": "hailo-8"}
+        scenario = hwfront.load(CAMERA, changes | {"design.host_link": {"part": link, "lanes": 1}})
+        return hwfront.evaluate(scenario).metrics["max_items_per_s"]
+
+    assert [most("yolov8m", link) for link in ("PCIe-2.0", "PCIe-3.0")] == pytest.approx([40, 77], rel=0.1)
+    assert most("yolov8m", "PCIe-5.0") == pytest.approx(most("yolov8m", "PCIe-3.0"), rel=0.01)  # the card is of 3.0
+    assert most("yolov8m", "PCIe-3.0", batch=1) < 1e9 / 25.9e6  # a lane's bytes a second, over the weights
+    assert most("resnet-50", "PCIe-3.0") == pytest.approx(1372)  # which fits
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"design.accelerator.part": "hailo-8", "workload.model": "bert-base"},
+        {"design.accelerator.part": "rk3588", "workload.model": "vit-small"},
+        {"design.accelerator.part": "mi300x"},
+    ],
+)
+def test_outside_the_measured_ground_the_error_is_unknown(changes):
+    e = hwfront.evaluate(hwfront.load(CAMERA, changes | {"workload.rate": "1 fps"}))
+    assert any("error of its speed is unknown" in note.message for note in e.notes)
+
+
 def test_a_small_npu_says_that_its_peak_predicts_little():
-    e = hwfront.evaluate(hwfront.load(CAMERA, {"design.accelerator.part": "hailo-8"}))
+    e = hwfront.evaluate(hwfront.load(CAMERA, {"design.accelerator.part": "hailo-8", "workload.model": "resnet-34"}))
     assert any("predicts little" in note.message for note in e.notes)
     with pytest.raises(hwfront.InputError, match="no fp16 peak"):
         speed("hailo-8", precision="fp16")

@@ -23,6 +23,8 @@ from hwfront.views.render import render
         ("vit-base", 86_567_656, 17.58),
         ("yolov8n", 3_157_200, 4.37),
         ("yolov8x", 68_229_648, 129.0),
+        ("yolo26n", 2_417_452, 2.74),  # Ultralytics gives 2.4 M and 2.7 G
+        ("yolo26x", 55_772_892, 97.0),  # and 55.7 M
         ("bert-base", 109_482_240, None),
         ("bert-large", 335_141_888, 170),
         ("t5-small", 60_506_624, None),
@@ -138,6 +140,56 @@ def test_attention_in_an_onnx_file_has_no_weights(tmp_path):
     g.add("MatMul", q, g.add("Transpose", k, perm=[0, 2, 1]))
     counts = hwfront.describe_model(g.save(tmp_path / "net.onnx", [1, "tokens", 64]), sequence=10)
     assert (counts.parameters, counts.macs_per_item) == (2 * 64 * 32, 2 * 10 * 64 * 32 + 10 * 10 * 32)
+
+
+@pytest.mark.parametrize(
+    ("shape", "given", "rows"),
+    [
+        ([50, 1, 8], {}, 50),
+        (["seq", "batch", 8], {"sequence": 50}, 50),
+        (["a", 1, "b"], {"sequence": 50}, 50),
+        ([50, 8], {}, 1),
+    ],
+)
+def test_a_sequence_may_come_first(tmp_path, shape, given, rows):
+    g = Graph()
+    g.add("MatMul", "x", g.weight(8, 3))
+    assert hwfront.describe_model(g.save(tmp_path / "net.onnx", shape), **given).macs_per_item == rows * 8 * 3
+
+
+def test_a_first_axis_that_may_be_a_batch_is_counted_and_named(tmp_path):
+    g = Graph()
+    g.add("MatMul", "x", g.weight(8, 3))
+    counts = hwfront.describe_model(g.save(tmp_path / "net.onnx", [50, 4, 8]))
+    assert counts.macs_per_item == 50 * 4 * 8 * 3 and "batch of 1" in counts.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("shape", "order"), [(["n", "c", "h", "w"], None), (["n", "h", "w", "channels"], [0, 3, 1, 2])]
+)
+def test_weights_give_an_images_open_channels(tmp_path, shape, order):
+    g = Graph()
+    g.conv(g.add("Transpose", "x", perm=order) if order else "x", 5, 7, 1)
+    path = g.save(tmp_path / "net.onnx", shape)
+    assert hwfront.load({"workload": {"model": str(path), "resolution": 20, "rate": "1/s"}}).workload.block == 5 * 400
+
+
+def test_weights_may_be_on_the_left(tmp_path):
+    g = Graph()
+    g.add("MatMul", g.weight(6, 5), "x")
+    counts = hwfront.describe_model(g.save(tmp_path / "net.onnx", [1, 5, 9]))
+    assert (counts.parameters, counts.macs_per_item) == (30, 30 * 9)
+    assert "attention" not in render(counts, "text")
+
+
+def test_a_shape_that_the_graph_computes_is_followed(tmp_path):
+    """This is how PyTorch exports `expand`."""
+    g = Graph()
+    wanted = g.add("Shape", "x")
+    is_open = g.add("Equal", wanted, g.add("Constant", value_ints=[-1, -1, -1]))
+    wanted = g.add("Where", is_open, g.add("Constant", value_ints=[1, 1, 1]), wanted)
+    g.add("MatMul", g.add("Expand", g.weight(1, 1, 8), wanted), g.weight(8, 3))
+    assert hwfront.describe_model(g.save(tmp_path / "net.onnx", ["n", "t", 8]), sequence=9).macs_per_item == 9 * 8 * 3
 
 
 def test_an_operator_that_cannot_be_counted_is_named(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any
 from hwfront.inputs import fields
 from hwfront.inputs.errors import InputError, Mistake, listing
 from hwfront.inputs.fields import Data, Number, ValueKind, whole
-from hwfront.inputs.networks import convolutional, transformers
+from hwfront.inputs.networks import convolutional, transformers, yolo
 from hwfront.inputs.networks.network import Network
 from hwfront.inputs.networks.transformers import Stack
 
@@ -118,9 +118,10 @@ def _convnext(c: NetworkConfig) -> Network:
     return convolutional.convnext(c.name, c.side(), c.classes(), *c.stages())
 
 
-def _yolov8(c: NetworkConfig) -> Network:
+def _yolo(c: NetworkConfig) -> Network:
     depth, width = (c.get(f"{name}_multiple", kind=_SCALE) for name in ("depth", "width"))
-    return convolutional.yolov8(c.name, c.side(640), c.labels(80), depth, width, c.get("max_channels"))
+    build = yolo.yolov8 if c.document["model_type"] == "yolov8" else yolo.yolo26
+    return build(c.name, c.side(640), c.labels(80), depth, width, c.get("max_channels"))
 
 
 def _vit(c: NetworkConfig) -> Network:
@@ -178,7 +179,7 @@ READERS: dict[str, Callable[[NetworkConfig], Network]] = {
     "mobilenet_v2": _mobilenet,
     "efficientnet": _efficientnet,
     "convnext": _convnext,
-    "yolov8": _yolov8,
+    **dict.fromkeys(("yolov8", "yolo26"), _yolo),
     "vit": _vit,
     **dict.fromkeys(("bert", "roberta", "xlm-roberta", "distilbert"), _bert),
     **dict.fromkeys(("t5", "mt5"), _t5),

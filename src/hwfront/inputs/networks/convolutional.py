@@ -20,6 +20,9 @@ class Map(NamedTuple):
 
 
 class Convolutions(Builder):
+    has_silu = False
+    """This says whether a SiLU follows each convolution that has a norm."""
+
     def conv(self, x: Map, channels: int, kernel: int = 1, stride: int = 1, groups: int = 1, small: int = 2) -> Map:
         """Add a convolution: M = output pixels, K = kernel² × input channels of a group, N = its output channels.
 
@@ -27,7 +30,8 @@ class Convolutions(Builder):
         """
         y = Map(channels, math.ceil(x.side / stride))
         k, n = kernel**2 * x.channels // groups, channels // groups
-        self.add(NetworkLayer("convolution", y.side**2, k, n, x.values, y.values, groups), small * channels)
+        layer = NetworkLayer("convolution", y.side**2, k, n, x.values, y.values, groups)
+        self.add(replace(layer, has_silu=self.has_silu and small > 1), small * channels)
         return y
 
     def pool(self, x: Map, stride: int) -> Map:
@@ -145,34 +149,3 @@ def convnext(name: str, side: int, classes: int, depths: Sequence[int], widths: 
             b.shortcut(x)
     b.categories[SMALL] += 2 * x.channels
     return b.classifier(name, x, side, classes)
-
-
-def yolov8(name: str, side: int, classes: int, depth: float, width: float, most_channels: int) -> Network:
-    """Build Ultralytics' detector: a backbone of C2f blocks, a path up and down three scales, and two heads on each."""
-    b = Convolutions()
-    c64, c128, c256, c512, c1024 = (math.ceil(min(64 << i, most_channels) * width / 8) * 8 for i in range(5))
-
-    def c2f(x: Map, channels: int, repeats: int) -> Map:
-        half, count = Map(channels // 2, x.side), max(round(repeats * depth), 1)
-        b.conv(x, channels)
-        for _ in range(2 * count):
-            b.conv(half, half.channels, 3)
-        return b.conv(Map((2 + count) * half.channels, x.side), channels)
-
-    def joined(x: Map, onto: Map) -> Map:
-        return Map(x.channels + onto.channels, onto.side)
-
-    x, scales = b.conv(Map(3, side), c64, 3, 2), []
-    for channels, repeats in ((c128, 3), (c256, 6), (c512, 6), (c1024, 3)):
-        scales.append(x := c2f(b.conv(x, channels, 3, 2), channels, repeats))
-    pooled = b.pool(b.pool(b.pool(b.conv(x, c1024 // 2), 1), 1), 1)
-    coarse = b.conv(Map(4 * pooled.channels, x.side), c1024)
-    between = c2f(joined(coarse, scales[2]), c512, 3)
-    fine = c2f(joined(between, scales[1]), c256, 3)
-    middle = c2f(joined(b.conv(fine, c256, 3, 2), between), c512, 3)
-    levels = fine, middle, c2f(joined(b.conv(middle, c512, 3, 2), coarse), c1024, 3)
-    for level in levels:
-        for inner, outputs in ((max(64, c256 // 4), 64), (max(c256, min(classes, 100)), classes)):
-            b.conv(b.conv(b.conv(level, inner, 3), inner, 3), outputs, small=1)
-    b.categories[SMALL] += 16  # the fixed weights that turn 16 bins into a box's edge
-    return b.network(name, side, (4 + classes) * sum(level.side**2 for level in levels))

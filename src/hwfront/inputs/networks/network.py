@@ -28,6 +28,8 @@ class NetworkLayer:
     """These are its reads of the keys and values that earlier steps left."""
     stream: Literal["source", "target"] = "source"
     """This says whose tokens it works on."""
+    has_silu: bool = False
+    """A SiLU follows it. Unlike a ReLU, that often runs as a pass of its own."""
 
     @property
     def macs(self) -> int:
@@ -55,6 +57,8 @@ class Network:
     cross_cache: int = 0
     uncounted: dict[str, int] = field(default_factory=dict)
     """This says how often each operator occurs whose arithmetic is in none of the counts."""
+    doubt: str = ""
+    """This says what had to be assumed about its file, if anything."""
 
     @cached_property
     def parameters(self) -> int:

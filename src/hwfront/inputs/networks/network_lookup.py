@@ -22,7 +22,7 @@ def shipped() -> dict[str, Data]:
 
 
 @lru_cache(maxsize=64)
-def _by_name(name: str, sizes: tuple[tuple[str, int], ...]) -> Network:
+def by_name(name: str, sizes: tuple[tuple[str, int], ...]) -> Network:
     return configs.read(name, shipped()[name], dict(sizes))
 
 
@@ -64,5 +64,5 @@ def find(source: object, folder: Path, sizes: Mapping[str, int]) -> Network:
     if isinstance(source, dict):
         return configs.read("model", source, sizes)
     if known := _shipped_name(source):
-        return _by_name(known, tuple(sizes.items()))
+        return by_name(known, tuple(sizes.items()))
     raise InputError(Mistake("", f"is not a file or a shipped network; {suggest(source, shipped())}", source))

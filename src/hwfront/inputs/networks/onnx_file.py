@@ -78,33 +78,14 @@ def _without_weights(data: mmap.mmap, at: int, end: int, message: str) -> Iterat
             yield data[start:at]
 
 
-def _fix_inputs(inputs: list[Any], sizes: Mapping[str, int]) -> dict[str, int]:
-    """Give each open dimension a size: 1 for the batch, the resolution for an image's sides, or the sequence."""
-    used: dict[str, int] = {}
-    for value in inputs:
-        dims = value.type.tensor_type.shape.dim
-        for axis, dim in ((axis, dim) for axis, dim in enumerate(dims) if dim.dim_value < 1):
-            key = "resolution" if len(dims) == 4 else "sequence"
-            if axis and key not in sizes:
-                shape = " × ".join(str(d.dim_value if d.dim_value > 0 else d.dim_param or "?") for d in dims)
-                raise _refuse(f"the size of its input {value.name}, {shape}, is not known; give `{key}`")
-            dim.dim_value = sizes[key] if axis else 1
-            used |= {key: sizes[key]} if axis else {}
-    for key in sizes.keys() - used.keys():
-        raise InputError(Mistake(key, "does not apply: no input of this file has such a size left open", sizes[key]))
-    return used
+def _batch(value: Any, shape: tuple[int, ...], graph: Any) -> int:
+    """Return the items in an input. Its first axis is no batch where that may be a sequence, so no work is lost."""
+    is_convolved = any("Conv" in node.op_type and node.input[0] == value.name for node in graph.node)
+    return shape[0] if len(shape) > 3 or is_convolved or (len(shape) == 2 and shape[1] > 1) else 1
 
 
-def _shapes(graph: Any) -> Shapes:
-    found = {tensor.name: tuple(tensor.dims) for tensor in graph.initializer}
-    for value in (*graph.input, *graph.value_info, *graph.output):
-        tensor = value.type.tensor_type
-        if tensor.HasField("shape") and all(dim.dim_value > 0 for dim in tensor.shape.dim):
-            found[value.name] = tuple(dim.dim_value for dim in tensor.shape.dim)
-    return found
-
-
-def _multiply(node: Any, shapes: Shapes, has_weights: bool, batch: int) -> NetworkLayer:
+def _multiply(node: Any, shapes: Shapes, weighted: list[bool], batch: int) -> NetworkLayer:
+    """Return a multiply's layer. `weighted` says which of its two operands are weights."""
     operands = node.input[0], node.input[_MULTIPLIES[node.op_type]], node.output[0]
     x, w, y = (shapes[name] for name in operands)
     settings, inputs, outputs = {a.name: a.i for a in node.attribute}, math.prod(x) // batch, math.prod(y) // batch
@@ -114,7 +95,9 @@ def _multiply(node: Any, shapes: Shapes, has_weights: bool, batch: int) -> Netwo
             return NetworkLayer("convolution", inputs // w[0], w[0] // groups, taps, inputs, outputs, groups)
         return NetworkLayer("convolution", outputs // w[0], taps, w[0] // groups, inputs, outputs, groups)
     k, n = x[0] if settings.get("transA") else x[-1], y[-1] if len(w) > 1 else 1
-    if has_weights:
+    if weighted == [True, False]:
+        n, inputs = math.prod(x[-2:]) // k, math.prod(w) // batch
+    if any(weighted):
         return NetworkLayer("dense", max(outputs // n, 1), k, n, inputs, outputs)
     m = y[-2] if len(y) > 2 else 1
     return NetworkLayer(
@@ -122,14 +105,15 @@ def _multiply(node: Any, shapes: Shapes, has_weights: bool, batch: int) -> Netwo
     )
 
 
-def _count(name: str, graph: Any, inputs: list[Any], sizes: dict[str, int]) -> Network:
-    shapes, b, uncounted = _shapes(graph), Builder(), Counter[str]()
+def _count(name: str, graph: Any, shapes: Shapes, inputs: list[Any], sizes: dict[str, int]) -> Network:
+    b, uncounted = Builder(), Counter[str]()
     tensors = {tensor.name: tensor for tensor in graph.initializer}
     tensors |= {n.output[0]: n.attribute[0].t for n in graph.node if n.op_type == "Constant" and n.attribute}
     stored = {name: name for name in tensors}
     """This maps each value that does not depend on the input to the tensor that it comes from."""
     categories: dict[str, str] = {}
-    batch = shapes[inputs[0].name][0] if len(shapes[inputs[0].name]) > 1 else 1
+    batch = _batch(inputs[0], first := shapes[inputs[0].name], graph)
+    feeding = {node.input[0] for node in graph.node if node.op_type in ("Sigmoid", "HardSwish", "Mish")}
     for node in graph.node:
         kind = node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
         if kind in (*_QUANTISING, "Identity", "Cast", "Transpose", "Reshape") and node.input[0] in stored:
@@ -141,14 +125,15 @@ def _count(name: str, graph: Any, inputs: list[Any], sizes: dict[str, int]) -> N
         if kind not in _KNOWN:
             uncounted[kind] += 1
         elif kind in _MULTIPLIES:
-            weights = node.input[_MULTIPLIES[kind]]
-            if not {node.input[0], weights, node.output[0]} <= shapes.keys():
+            operands = node.input[0], node.input[_MULTIPLIES[kind]]
+            if not {*operands, node.output[0]} <= shapes.keys():
                 cause = f", as it follows {listing(uncounted)}" if uncounted else ""
                 raise _refuse(
                     f"the size of {node.name or kind} cannot be worked out{cause}; export it with fixed shapes"
                 )
-            b.layers.append(_multiply(node, shapes, weights in stored, batch))
-            categories |= {stored[weights]: b.layers[-1].category} if weights in stored else {}
+            layer = _multiply(node, shapes, [each in stored for each in operands], batch)
+            b.layers.append(replace(layer, has_silu="Conv" in kind and node.output[0] in feeding))
+            categories |= {stored[each]: layer.category for each in operands if each in stored}
         elif kind in _MOVES.split() and {node.input[0], node.output[0]} <= shapes.keys():
             read, written = (math.prod(shapes[end]) // batch for end in (node.input[0], node.output[0]))
             b.layers.append(NetworkLayer("pooling", 1, 0, 0, read, written))
@@ -168,7 +153,9 @@ def _count(name: str, graph: Any, inputs: list[Any], sizes: dict[str, int]) -> N
         sent += math.prod(shape) // batch * (4 if is_tokens else 1 if len(shape) == 4 else 2)
     outputs = sum(math.prod(shapes.get(value.name, ())) // batch for value in graph.output)
     network = Network(name, "graph", tuple(b.layers), b.parameters(), max(sent, 1), max(outputs, 1), sizes)
-    return replace(network, uncounted=dict(uncounted))
+    is_in_doubt = len(first) == 3 and first[0] > batch and first[1] > 1 and not sizes
+    doubt = f"all {first[0]} rows of its input count as one item; if they are a batch, export it with a batch of 1"
+    return replace(network, uncounted=dict(uncounted), doubt=doubt * is_in_doubt)
 
 
 def read(path: Path, sizes: Mapping[str, int]) -> Network:
@@ -176,11 +163,13 @@ def read(path: Path, sizes: Mapping[str, int]) -> Network:
     try:
         import onnx
         import onnx.inliner
+
+        from hwfront.inputs.networks import onnx_shapes
     except ImportError:
         raise _refuse("reading it needs the onnx package: pip install 'hwfront[onnx]'") from None
     from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 
-    broken = (ValueError, IndexError, KeyError, ZeroDivisionError, RuntimeError, DecodeError)
+    broken = (ValueError, IndexError, KeyError, TypeError, ZeroDivisionError, RuntimeError, DecodeError)
     try:
         files.check_confined(path)
         with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
@@ -190,11 +179,11 @@ def read(path: Path, sizes: Mapping[str, int]) -> Network:
         inputs = [value for value in model.graph.input if value.name not in weights]
         for value in (value for value in inputs if not value.type.tensor_type.HasField("shape")):
             raise _refuse(f"the size of its input {value.name} is not known; export it with fixed shapes")
-        used = _fix_inputs(inputs, sizes)
-        return _count(path.stem, onnx.shape_inference.infer_shapes(model, data_prop=True).graph, inputs, used)
+        used = onnx_shapes.fix_inputs(inputs, model.graph, sizes)
+        return _count(path.stem, model.graph, onnx_shapes.follow(model), inputs, used)
     except InputError:
         raise
     except OSError as error:
         raise _refuse(f"cannot be read: {error.strerror}") from None
-    except (*broken, onnx.shape_inference.InferenceError, onnx.checker.ValidationError):
+    except (*broken, onnx.shape_inference.InferenceError, onnx.checker.ValidationError, onnx.defs.SchemaError):
         raise _refuse("is not a valid ONNX model, or is cut short; export it again") from None

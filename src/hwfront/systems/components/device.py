@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, cast
 
 import numpy as np
 
@@ -40,6 +41,12 @@ def _busy(part: Accelerator, site: Site) -> float:
         seconds = device_speed.seconds(visit.run, part, site.constants) / site.stream.block
         others = max(others - visit.run_operations, 0.0)
     return seconds + (others and others / (device_speed.peak(part, "int8") * site.technology.compute_share))
+
+
+def _waiting(part: Accelerator, site: Site) -> float:
+    visit = site.visit
+    is_a_network = isinstance(visit, NetworkVisit) and visit.run_operations and part.npu_cores
+    return device_speed.on_one_core(cast(NetworkVisit, visit).run, part, site.constants) if is_a_network else 0.0
 
 
 class Devices(Kind):
@@ -78,11 +85,11 @@ class Devices(Kind):
             service=np.maximum(in_memory, on_link),
             channel=np.where(in_memory > on_link, MEMORY, HOST_LINK),
         )
-        tdp = known("tdp_w")
+        working, tdp = transfer(ACCELERATOR, site, work, "compute", kind="compute"), known("tdp_w")
         idle = np.minimum(np.where(known("idle_w") > 0, known("idle_w"), c["device_idle_share"] * tdp), tdp)
         return OptionTable(
             channels=channels,
-            stages=(transfer(ACCELERATOR, site, work, "compute", kind="compute"), moving),
+            stages=(replace(working, fixed=working.fixed + np.array([_waiting(part, site) for part in parts])), moving),
             joules=(tdp - idle) * np.maximum(work.load, memory.load),
             idle_w=idle,
             flat_out_w=tdp - idle,
@@ -99,10 +106,11 @@ class Devices(Kind):
                 f"{name} is taken to reach {share} of its 8-bit peak; set technology.compute_share to what you see"
             )
             yield note("expected error", bool(visit.operations), message)
-        elif factor := device_speed.measured_factor(visit.run, part):
-            yield note("expected error", False, f"Its speed is {factor:.3g} × the model's, as measured on {name}")
+        elif (known := device_speed.measured(visit.run, part, at.site.constants)) and known.is_exact:
+            yield note("expected error", False, f"Its speed is {known.factor:.3g} × the model's, as measured on {name}")
         else:
-            yield note("expected error", True, _doubt(name, part, visit, at.site.constants))
+            scaled = ". It is scaled from a run at another batch or size" * bool(known)
+            yield note("expected error", True, _doubt(name, part, visit, at.site.constants) + scaled)
         if at.per_node % part.sold_in:
             yield note(
                 "sold in", True, f"{name} is sold only by the {part.sold_in}; the figures are this design's share"
@@ -119,15 +127,16 @@ def _without_dram(part: Accelerator, site: Site) -> float:
 
 
 def _doubt(name: str, part: Accelerator, visit: NetworkVisit, constants: Mapping[str, float]) -> str:
-    group = device_speed.checked_as(visit.run, part)
+    run = visit.run
+    if not (group := device_speed.checked_as(run, part)):
+        case = f"nothing like {run.network.name} in {run.precision} was measured on such a part"
+        return f"The error of its speed is unknown, as {case}. Measure it on {name}, and use `hwfront calibrate`"
     median, p90 = (show(constants[f"network_error.{group}_{each}"], "share", 2) for each in ("median", "p90"))
-    words = (
-        f"Expected error of its speed, with {visit.run.software} software: {median} typically, {p90} one time in ten"
-    )
-    if group == "npu":
+    words = f"Expected error of its speed, with {run.software} software: {median} typically, {p90} one time in ten"
+    if part.is_an_npu:
         words = f"A small NPU's peak predicts little, so measure {name} before you choose it. {words}"
     elif group == "other":
-        words += ". It was fitted on NVIDIA's parts, and another maker's may be several times slower"
+        words += ". It was fitted on other makers' parts, and this one has run up to four times as slowly"
     elif group == "decoding":
         words += ". Whisper has run up to twice as slowly as modelled, so leave a margin"
     return words

@@ -60,7 +60,11 @@ def _ledger(options: Options, site: Site, payload: Array, header: Column) -> dic
     pcie = options.has("kind", "pcie")
     flit = options.has("flit", True) & pcie
     plain = pcie & ~flit
+    slower = site.own_lane_gb_per_s / (options.figure("gt_per_s") / 8 * encoding)
+    is_slower = pcie & (slower < 0.9)  # a generation halves the rate
+    older = {"the card's older generation": np.where(is_slower, slower, 1.0)} if is_slower.any() else {}
     return {
+        **older,
         "encoding": np.where(plain, encoding, 1.0),
         "FLIT framing": np.where(flit, site.constant("pcie_flit_share"), 1.0),
         "DLLPs": np.where(plain, site.constant("pcie_dllp_share"), 1.0),

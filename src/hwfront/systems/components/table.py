@@ -100,6 +100,8 @@ class Site:
     """Tasks may be placed on this many separate units of it."""
     own_port_gb_per_s: float = math.inf
     """A bought module reaches the network through a port of its own, of this rate."""
+    own_lane_gb_per_s: float = math.inf
+    """A bought card's PCIe lanes go no faster than this, whatever the generation of its slot."""
 
     def traffic(self, *directions: Direction) -> float:
         """Return the bytes through this component for each unit of work, in these directions or in all."""

@@ -1,8 +1,11 @@
 """An accelerator may be bought. This module adds its slot, and says which figures a part needs to take part."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from hwfront.core.design import ACCELERATOR, COMPUTE, DRAM, FABRIC, LAYOUT, PACKAGE, PROCESS, SRAM, Entry
 from hwfront.core.scenario import Scenario
@@ -13,6 +16,12 @@ from hwfront.inputs.layers import MISSING
 from hwfront.inputs.parts import CUSTOM, Accelerator
 from hwfront.systems.components.device import Devices
 from hwfront.systems.components.kind import Kind
+from hwfront.systems.graph.template import Variant
+from hwfront.systems.work import device_speed
+from hwfront.systems.work.inference import DramTraffic, run_of
+
+if TYPE_CHECKING:
+    from hwfront.systems.graph.scenario import GraphScenario
 
 CHIP = (COMPUTE, SRAM, FABRIC, DRAM, PACKAGE, PROCESS)
 """A bought part stands in for these slots. A module stands in for those of the `HOST` too."""
@@ -50,6 +59,25 @@ def inside(part: Accelerator) -> tuple[str, ...]:
 def own_port(part: Accelerator) -> float:
     """Return the GB/s of a module's own network port. A card takes whichever NIC its server has."""
     return (part.form == "module" and part.network_gb_per_s) or math.inf
+
+
+def _streamed(scenario: GraphScenario, part: Accelerator) -> tuple[tuple[str, DramTraffic], ...]:
+    """Return what each network on a part moves over the host link beside its items, for each byte of those."""
+    found = []
+    for key, stream in scenario.networks_on_accelerator.items():
+        if (run := run_of(stream)) and any(moved := device_speed.streamed(run, part, scenario.catalog.constants)):
+            found.append((key, DramTraffic(*(each / stream.block for each in moved))))
+    return tuple(found)
+
+
+def variant(scenario: GraphScenario, part: Accelerator) -> Variant:
+    lane = (part.form != "module" and part.host_link_gb_per_s) or math.inf
+    return Variant(
+        inside=inside(part),
+        own_port_gb_per_s=own_port(part),
+        own_lane_gb_per_s=lane / (part.host_link_lanes or 16),
+        streamed=_streamed(scenario, part),
+    )
 
 
 def may_build(scenario: Scenario) -> bool:

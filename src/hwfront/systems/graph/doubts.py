@@ -35,6 +35,8 @@ def slips(scenario: GraphScenario) -> Iterator[Mistake]:
     for slot in (slot for slot in scenario.requirements.ceilings or () if slot not in scenario.design):
         yield scenario.problem(f"requirements.ceilings.{slot}", "not used: no flow of this workload needs it")
     for key, run in scenario.runs.items():
+        if run.network.doubt:
+            yield scenario.problem(f"{key}.model", run.network.doubt)
         if run.network.uncounted:
             yield scenario.problem(f"{key}.model", f"the work of {listing(run.network.uncounted)} is not counted")
     written = [

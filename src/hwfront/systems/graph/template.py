@@ -67,6 +67,11 @@ class Variant:
     """A bought part stands in for these slots."""
     own_port_gb_per_s: float = math.inf
     """A bought module's own port has this rate."""
+    own_lane_gb_per_s: float = math.inf
+    """A bought card's PCIe lanes have this rate."""
+
+    streamed: tuple[tuple[str, DramTraffic], ...] = ()
+    """A bought part with no DRAM takes this from its host and gives it back, for each byte that a network processes."""
 
     traffic: tuple[tuple[str, DramTraffic], ...] = ()
     """This is what each network moves to and from a custom chip's DRAM, by the key of its stream or its task."""
@@ -163,17 +168,18 @@ def spliced(present: Sequence[Wire], splices: Mapping[str, Wire]) -> list[Wire]:
     return result
 
 
-def placement(
-    w: Stream, splices: Mapping[str, Wire], variant: Variant, refetched: tuple[float, float]
-) -> tuple[Placement, list[Wire]]:
+def placement(w: Stream, splices: Mapping[str, Wire], variant: Variant, key: str) -> tuple[Placement, list[Wire]]:
     """Return what a stream asks of each slot, and its wires. Accelerators that are all in one domain need no network.
 
-    `refetched` are the DRAM reads and writes that an array's tiling adds, for each byte processed.
+    `key` is that of the stream or its task in the variant.
     """
     tree: nx.Graph[str] = nx.Graph(spliced(wires(w, variant.in_sram), splices))
-    reads, writes = refetched
+    reads, writes = dict(variant.refetched).get(key, (0.0, 0.0))
+    fetched, swapped = dict(variant.streamed).get(key, (0.0, 0.0)) if "host_dram" in tree else (0.0, 0.0)
     wanted: list[tuple[str, float, str, str, Direction]] = [
         ("input", w.link_in, _host_memory(w, w.stage_in) if w.source == "host" else "ingress", COMPUTE, "in"),
+        ("weights and maps", fetched, "host_dram", COMPUTE, "in"),
+        ("maps", swapped, COMPUTE, "host_dram", "out"),
         ("DRAM reads", w.dram_read + w.staged + reads, DRAM, COMPUTE, "in"),
         ("DRAM writes", w.dram_write + w.staged + writes, COMPUTE, DRAM, "out"),
         ("tile traffic", w.tile_traffic, SRAM, FABRIC, "tiles"),

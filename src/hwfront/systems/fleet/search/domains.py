@@ -285,7 +285,7 @@ class FleetDomains:
             if len(self.chunks(has_pool=False)) > 1 and not scenario.is_stated("parallel", "chunk"):
                 yield f"prefill chunks other than {listing(f'{size or w.chunk:,}' for size in CHUNKS)}"
             if self._may_prefill and not (scenario.states("workload.chunk") or scenario.is_stated("prefill", "chunk")):
-                yield f"in a pool that prefills, chunks other than {w.chunk:,} or, with attention groups, {POOL_CHUNKS[1]:,}"
+                yield f"a pool's chunks other than {w.chunk:,} or, with attention groups, {POOL_CHUNKS[1]:,}"
         sparse = [
             "pipeline",
             *(["attention_data"] if scenario.workload.model.experts else []),

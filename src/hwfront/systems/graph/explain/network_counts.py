@@ -46,8 +46,8 @@ class OnPart:
     roof_items_per_s: float
     items_per_s: float
     """This is the expected speed, with tuned software."""
-    expected_error: float
-    """This is the median error on like parts that the fit did not see."""
+    expected_error: float | None
+    """This is the median error on like parts that the fit did not see, or None if nothing like it was measured."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def _on_part(run: Run, name: str, part: Accelerator, catalog: Catalog) -> OnPart
     peak, bandwidth = device_speed.peak(part, run.precision), device_speed.bandwidth(part)
     if not (peak and bandwidth):
         raise InputError(Mistake("part", f"has no known {'memory rate' if peak else run.precision + ' peak'}", name))
-    moved = device_speed.traffic(run, part)
+    moved, group = sum(device_speed.traffic(run, part, catalog.constants)), device_speed.checked_as(run, part)
     times = {"compute": run.flops / peak, "memory": moved / bandwidth}
     return OnPart(
         name,
@@ -116,7 +116,7 @@ def _on_part(run: Run, name: str, part: Accelerator, catalog: Catalog) -> OnPart
         max(times, key=times.__getitem__),
         1 / max(times.values()),
         1 / device_speed.seconds(run, part, catalog.constants),
-        catalog.constants[f"network_error.{device_speed.checked_as(run, part)}_median"],
+        catalog.constants[f"network_error.{group}_median"] if group else None,
     )
 
 
@@ -197,7 +197,8 @@ def describe(source: object, given: Data, catalog: Catalog) -> NetworkCounts:
         budget=_budget(run, at, part, catalog),
         roofline=_on_part(run, name, part, catalog) if part else None,
         uncounted=dict(network.uncounted),
-        notes=[f"The arithmetic of these operators is in none of the counts: {uncounted}."] if uncounted else [],
+        notes=[f"The arithmetic of these operators is in none of the counts: {uncounted}."] * bool(uncounted)
+        + [f"Note that {network.doubt}."] * bool(network.doubt),
     )
 
 
@@ -237,8 +238,8 @@ def _compose_on_part(page: Document, result: NetworkCounts) -> None:
         where = f"{figure(on.intensity)} FLOPs a byte" if math.isfinite(on.intensity) else "All stays on the chip"
         roof = f"the {on.binds} roof binds, at {figure(on.roof_items_per_s)} items a second"
         page.say(f"{where}, against a ridge of {figure(on.ridge)}: {roof}.", indent=2)
-        error = show(on.expected_error, "share", 2)
-        page.say(f"Expect {figure(on.items_per_s)} a second with tuned software, typically {error} off.", indent=2)
+        error = f"typically {show(on.expected_error, 'share', 2)} off" if on.expected_error else "with an unknown error"
+        page.say(f"Expect {figure(on.items_per_s)} a second with tuned software, {error}.", indent=2)
     if budget := result.budget:
         page.heading("Training budget")
         words = f"{figure(budget.examples)} examples take {budget.flops:.3g} FLOPs"

@@ -64,8 +64,7 @@ def _placed(scenario: GraphScenario, workload: Workload, key: str, variant: Vari
     w = scenario.networks_on_accelerator.get(key, workload.stream)
     run = inference.run_of(w)
     w = network_batches.with_traffic(w, run, dict(variant.traffic)[key]) if run and variant.traffic else w
-    refetched = dict(variant.refetched).get(key, (0.0, 0.0))
-    placement, wires = template.placement(w, splices(scenario.components), variant, refetched)
+    placement, wires = template.placement(w, splices(scenario.components), variant, key)
     if run:
         operations = run.flops * run.value_bytes / w.block
         wait = network_batches.gathering(scenario, workload, run.batch)
@@ -176,6 +175,7 @@ class Routing:
                     scenario.accelerator_resident,
                     units,
                     variant.own_port_gb_per_s,
+                    variant.own_lane_gb_per_s,
                 )
                 for visit, w in visits or [(Visit(), scenario.workloads[0].stream)]
             )
@@ -237,7 +237,7 @@ def variant_of(scenario: GraphScenario, layout: Layout, compute: Entry, sram: En
     """Return a design's variant, given its accelerator's `part`. With no DRAM, an array reads the stream directly."""
     reach = layout.reach if any(workload.stream.peer_out for workload in scenario.workloads) else "domains"
     if device := buying.bought(scenario, {ACCELERATOR: {"part": part}}):
-        return Variant(reach, inside=buying.inside(device), own_port_gb_per_s=buying.own_port(device))
+        return replace(buying.variant(scenario, device), reach=reach)
     in_sram = template.holds_resident([each.stream for each in scenario.workloads], sram.get("mb", 0) * 1e6)
     variant = Variant(reach, array_bits=compute["bits"] if scenario.is_array else None, in_sram=in_sram)
     refetched = tuple(

@@ -47,7 +47,7 @@ def groups(scenario: GraphScenario, options: Options) -> Iterator[Options]:
     found = defaultdict[object, list[Data]](list)
     for row in options.rows:
         part = buying.bought(scenario, {ACCELERATOR: row})
-        found[part and (buying.inside(part), buying.own_port(part), part.sold_in)].append(row)
+        found[part and (buying.variant(scenario, part), part.sold_in)].append(row)
     return (Options(rows, options.parts) for rows in found.values())
 
 
