@@ -50,11 +50,13 @@ OF_A_REQUEST = {
     "frontier": [],
     "sweep": ["--points", "2"],
     "size": [],
+    "sensitivity": [],
     "batch": [],
     "report": ["-o", "report.html"],
 }
 COMMANDS = OF_A_DESIGN | OF_A_REQUEST
 OF_NO_SCENARIO = {"model", "trace", "calibrate", "examples", "catalog", "schema", "accuracy", "ask", "mcp", "serve"}
+ASKED_IN_ITEMS = ("smart-camera", "speech-cards")
 DEPTH = 12
 """The steps after which a search is stopped. Whole searches of these scenarios are in test_answers.py."""
 
@@ -66,6 +68,8 @@ def given(name):
 
 def shown(evaluation, name, digits=3):
     metric = evaluation.scenario.form.metrics[name]
+    if name == "max_rate" and evaluation.scenario.name in ASKED_IN_ITEMS:
+        return f"{units.figure(evaluation.metrics['max_items_per_s'], digits)} /s"
     return metric.show(evaluation.metrics[metric.key], digits)
 
 

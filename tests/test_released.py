@@ -50,7 +50,7 @@ def moved(saved, again, key=""):
     """Yield each value of a saved result that a new one lacks or changes, as its key and its new value."""
     if isinstance(saved, dict):
         for name in saved.keys() - {"version", "catalog", "defaults"}:  # these describe the release, not the answer
-            yield from moved(saved[name], again[name], f"{key}.{name}".lstrip("."))
+            yield from moved(saved[name], again.get(name), f"{key}.{name}".lstrip("."))
     elif isinstance(saved, list) and len(again) == len(saved):
         for index, pair in enumerate(zip(saved, again, strict=True)):
             yield from moved(*pair, f"{key}.{index}")
@@ -97,8 +97,9 @@ def test_every_command_keeps_its_flags_and_every_service_its_keys(release):
 
 @pytest.mark.parametrize("run", surface.RUNS, ids=lambda run: run.replace(surface.FEW, "")[:60])
 def test_every_output_keeps_its_json_keys_and_csv_columns(run, tmp_path):
-    """No limit of the released serving scenario binds today, so a tighter budget brings out the keys of one."""
+    """A binding limit and a DRAM have keys only in an answer that has them, so two requests are tightened."""
     tighter = " --set requirements.time_per_token=35ms" * run.startswith("optimise 1/serving.toml")
+    tighter += " --set search.sram.mb=4" * run.startswith("sweep 1e4de16/bought-part.toml")
     now, recorded = surface.output(run + tighter, tmp_path), [each["outputs"].get(run) for each in SURFACES.values()]
     assert any(recorded)
     for then in filter(None, recorded):

@@ -15,7 +15,17 @@ if TYPE_CHECKING:
     from hwfront.api.designs import bom, check, compare, evaluate, explain, load
     from hwfront.api.reference import accuracy, catalog, examples, schema
     from hwfront.api.reporting import report
-    from hwfront.api.searches import batch, formulate, frontier, optimise, optimize, size, sweep, tolerances
+    from hwfront.api.searches import (
+        batch,
+        formulate,
+        frontier,
+        optimise,
+        optimize,
+        sensitivity,
+        size,
+        sweep,
+        tolerances,
+    )
     from hwfront.api.traffic import simulate, trace
     from hwfront.apps.assistant.asking import ask
     from hwfront.apps.assistant.mcp_server import mcp
@@ -61,6 +71,7 @@ __all__ = [
     "report",
     "roofline",
     "schema",
+    "sensitivity",
     "serve",
     "simulate",
     "size",
@@ -74,7 +85,17 @@ _HOMES = {
     "api.designs": ("bom", "check", "compare", "evaluate", "explain", "load"),
     "api.reference": ("accuracy", "catalog", "examples", "schema"),
     "api.reporting": ("report",),
-    "api.searches": ("batch", "formulate", "frontier", "optimise", "optimize", "size", "sweep", "tolerances"),
+    "api.searches": (
+        "batch",
+        "formulate",
+        "frontier",
+        "optimise",
+        "optimize",
+        "sensitivity",
+        "size",
+        "sweep",
+        "tolerances",
+    ),
     "api.traffic": ("simulate", "trace"),
     "apps.assistant.asking": ("ask",),
     "apps.assistant.mcp_server": ("mcp",),

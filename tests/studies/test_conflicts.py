@@ -68,7 +68,7 @@ def test_conflicts_are_minimal_and_relaxations_are_tight(seed):
                 assert not is_possible(eased, {key: new * (0.98 if new > old else 1.02)})
 
 
-WORDS = ("availability", "practical", "deadline", "source")
+WORDS = ("availability", "practical", "deadline", "source", "sink")
 
 
 def test_two_independent_conflicts_get_a_combination():

@@ -15,11 +15,13 @@ from hwfront.core.minimum_specs import Sizing
 from hwfront.core.scenario import Scenario
 from hwfront.inputs import files
 from hwfront.inputs.errors import InputError, Mistake
+from hwfront.inputs.fields import read_options
 from hwfront.studies import batch as batches
 from hwfront.studies import formulate as formulation
 from hwfront.studies import maximise as most
 from hwfront.studies import optimise as optima
-from hwfront.studies import questions
+from hwfront.studies import questions, recommendation
+from hwfront.studies import sensitivity as sensitivities
 from hwfront.studies import tolerances as uncertain
 from hwfront.studies.batch import Batch, Store
 from hwfront.studies.formulate import Formulated
@@ -29,6 +31,7 @@ from hwfront.studies.optimise import Optimum
 from hwfront.studies.run import batch_jobs as plans
 from hwfront.studies.run import journal
 from hwfront.studies.run.workers import Workers
+from hwfront.studies.sensitivity import Sensitivity
 from hwfront.studies.sweeps import sweep as sweeps
 from hwfront.studies.sweeps import winners
 from hwfront.studies.sweeps.points import journal_at
@@ -41,6 +44,7 @@ def optimise(
     objective: File | None = None,
     *,
     maximise: str | None = None,
+    within: Quantity = recommendation.WITHIN,
     keep: Names = None,
     time_limit: Quantity | None = None,
     solver: str = "cp-sat",
@@ -50,13 +54,15 @@ def optimise(
     """Find the best design for a metric or an objective file. The default is power, or an LLM's cost.
 
     With `maximise`, a numeric key such as "workload.rate", that key is first raised as far as the limits allow.
+    The result also recommends the most conventional design that is worse by at most the share `within`.
     """
+    (margin,) = read_options(within=(recommendation.MARGIN, within))
     loaded = load(scenario, catalog=catalog, keep=keep)
     aim = objectives.for_form(objective, loaded.form)
     with Control(time_limit, solver, workers) as control:
         if maximise is None:
-            return optima.optimise(loaded, aim, control)
-        return most.maximise(loaded, maximise, aim, control)
+            return optima.optimise(loaded, aim, control, within=margin)
+        return most.maximise(loaded, maximise, aim, control, margin)
 
 
 def frontier(
@@ -77,7 +83,7 @@ def frontier(
     """
     loaded = load(scenario, catalog=catalog, keep=keep)
     with Control(time_limit, solver, workers) as control:
-        return fronts.frontier(loaded, objectives, resolution, control)
+        return fronts.frontier(loaded, objectives, resolution, control, recommends=True)
 
 
 def sweep(
@@ -158,6 +164,23 @@ def size(
 
 
 optimize = optimise
+
+
+def sensitivity(
+    scenario: Source,
+    objective: File | None = None,
+    *,
+    keep: Names = None,
+    time_limit: Quantity | None = None,
+    solver: str = "cp-sat",
+    workers: int | None = None,
+    catalog: Catalogs = None,
+) -> Sensitivity:
+    """Rank the scenario's inputs and the assumed figures by their effect on the best design, at 20 % down and up."""
+    loaded = load(scenario, catalog=catalog, keep=keep)
+    aim = objectives.for_form(objective, loaded.form)
+    with Control(time_limit, solver, workers) as control:
+        return sensitivities.sensitivity(loaded, aim, control)
 
 
 def tolerances(

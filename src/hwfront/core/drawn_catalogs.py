@@ -98,6 +98,8 @@ def drawn(scenario: S, generator: np.random.Generator) -> S:
         parts |= {"prefill": bought} if "prefill" in parts else {}
         quotes = {name: usd * price_factors[name] for name, usd in (economics.prices or {}).items()}
         economics = economics.model_copy(update={"prices": quotes})
+        room = capacity("accelerator")
+        constants |= {name: constants[name] * room for name in ("cache_room_share", "training_memory_share")}
     constants |= {name: constants[name] * energy() for name in _ENERGY_CONSTANTS}
     constants |= {name: constants[name] * price() for name in _PRICE_CONSTANTS}
     constants["sram_bank_share"] *= capacity("sram")

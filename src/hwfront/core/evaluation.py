@@ -58,7 +58,8 @@ class Evaluation(Judgement):
         metric = self.scenario.form.metrics[name]
         if (value := self.metrics[metric.key]) is None:
             return "unknown" if self.is_unknown(metric.key) else "unbounded"
-        return metric.show(value, digits)
+        is_in_items = name == "max_rate" and self.scenario.in_items
+        return self.scenario.show_rate(value, digits) if is_in_items else metric.show(value, digits)
 
     def to_dict(self) -> Data:
         document = super().to_dict()

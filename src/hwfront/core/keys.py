@@ -22,6 +22,8 @@ class NumericKey:
     """For a field of the design, this is what `search.keep` must be so that a search does not choose it anew."""
     item_size: float | None = None
     """This is the bytes in an item, if it is a rate in bytes that may also be written in items."""
+    per: float | None = None
+    """This is the same, if the scenario did write it in items. It is then shown in those."""
 
     def at(self, value: float) -> Overrides:
         """Return the overrides that set it, and that keep a search from choosing it anew."""
@@ -34,7 +36,7 @@ class NumericKey:
         return {self.name: f"{float(stated)!r} s" if is_bare else stated}
 
     def show(self, value: float, digits: int = 3) -> str:
-        return units.show(value, self.kind.dimension, digits)
+        return units.show(value / (self.per or 1), "items" if self.per else self.kind.dimension, digits)
 
     def in_base_units(self, stated: object) -> object:
         """Return a value for this key in bytes a second if it is written in items a second, and otherwise as it is."""
@@ -89,4 +91,5 @@ def numeric_key(scenario: Scenario, name: object, argument: str) -> NumericKey:
     keep = tuple(dict.fromkeys((*scenario.keep, rest))) if section == "design" else ()
     value = scenario.value_of(name)
     number = None if value is layers.MISSING or value is None else units.parse(value, kinds[name].dimension)
-    return NumericKey(name, kinds[name], value if isinstance(value, int) else number, keep, scenario.item_size(name))
+    size, per = scenario.item_size(name), scenario.in_items if name == scenario.load_key else None
+    return NumericKey(name, kinds[name], value if isinstance(value, int) else number, keep, size, per)

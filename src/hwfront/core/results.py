@@ -77,7 +77,7 @@ class Displayed(ABC):
 
     def chart(self) -> Chart | None:
         """Return its chart, or None if it holds no design to draw."""
-        raise InputError("only a front, a sweep or a simulation has a chart; `report` draws the rest")
+        raise InputError("only a front, a sweep, a sensitivity or a simulation has a chart; `report` draws the rest")
 
     @property
     def title(self) -> str:

@@ -156,8 +156,13 @@ class Scenario(ABC):
         means = {f"workload.{name}": stated[name] for name in _MEANS if name in stated}
         return means | {f"workload.{name}": None for name in _BURSTS if name in stated}
 
+    @property
+    def in_items(self) -> float | None:
+        """This is the bytes in an item, if a stream's rate was asked for in items, and so is answered in them."""
+        return None
+
     def show_rate(self, value: float, digits: int = 3) -> str:
-        return show(value, self.rate_unit, digits)
+        return show(value / self.in_items, "items", digits) if self.in_items else show(value, self.rate_unit, digits)
 
     def key_tables(self) -> dict[str, Mapping[str, Key]]:
         """Return the keys that it can have, by the dotted key of their table."""

@@ -19,7 +19,8 @@ def unused_of_bursts(scenario: Scenario, replaced: list[str]) -> Iterator[Unused
     """Yield the keys of bursts that have no effect. `replaced` are those that a log stands in for."""
     spell = ["workload.spell_multiple", "workload.spell_duration"]
     if scenario.log:
-        yield [*replaced, *spell], "the log of workload.trace takes its place", ("workload.trace",)
+        what = "the log of workload.trace takes" if scenario.states("workload.trace") else "drawn requests take"
+        yield [*replaced, *spell[not scenario.has_spell :]], f"{what} its place", ("workload.trace",)
     elif not scenario.has_spell:
         yield spell[1:], "spell_multiple is 1", (spell[0],)
 

@@ -45,6 +45,7 @@ COMMANDS = (
     "optimise",
     "frontier",
     "sweep",
+    "sensitivity",
     "size",
     "compare",
     "tolerances",

@@ -83,6 +83,7 @@ class Dram(Part):
     usd_per_gb: Amount
     priced_at_mt_per_s: Positive
     host_only: Flag = False
+    per_package: OwnCount = None
     burst_bytes: OwnCount = None
     banks: OwnCount = None
     trcd_ns: Nanoseconds = None
@@ -290,6 +291,7 @@ class Platform(Part):
     host_memory_ratio: Amount
     sram_ops_per_byte: Positive
     sram_bank_mm2: Amount
+    host_software_gb: Amount = 0.0
 
 
 class CloudInstance(Part):

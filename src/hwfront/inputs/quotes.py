@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
 from hwfront.inputs import fields, files, sheets
 from hwfront.inputs.errors import InputError, Mistake
 from hwfront.inputs.fields import Data, Words
-from hwfront.inputs.parts import CATALOGUES
+from hwfront.inputs.parts import CATALOGUES, Factors
 
 COLUMNS = ("kind", "name", "figure", "value")
 MARKS = ("basis", "source")
@@ -22,6 +23,8 @@ def _typed(kind: str, figure: str, text: str) -> object:
     if figure == "like" or isinstance(expected, Words):
         return text
     try:
+        if isinstance(expected, Factors):
+            return expected.read(json.loads(text))
         return float(text) if kind == "constants" or expected is None else expected.read(text)
     except ValueError:
         return text

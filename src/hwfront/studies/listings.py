@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 
 from hwfront.core.documents.blocks import BOLD, QUIET, Code, Document
@@ -67,7 +68,8 @@ class Parts(Listing):
 
     def to_rows(self) -> list[Row]:
         return [
-            {"kind": kind, "name": entry.name, "figure": name, "value": value, **as_json(entry.provenance[name])}
+            {"kind": kind, "name": entry.name, "figure": name}
+            | {"value": json.dumps(value) if isinstance(value, dict) else value, **as_json(entry.provenance[name])}
             for kind, entries in self.kinds.items()
             for entry in entries
             for name, value in entry.figures.items()

@@ -22,7 +22,7 @@ MOST_TRIED = 2000
 """At most this many values are tried one by one, above what bisection found."""
 
 
-def maximise(scenario: Scenario, name: str, objective: Objective, control: Control) -> Optimum:
+def maximise(scenario: Scenario, name: str, objective: Objective, control: Control, within: float) -> Optimum:
     """Find the largest feasible value of a key, and the best design there."""
     key = numeric_key(scenario, name, "maximise")
     objectives.require_bounded(scenario, objective.leading)
@@ -51,8 +51,8 @@ def maximise(scenario: Scenario, name: str, objective: Objective, control: Contr
             if higher := next(filter(holds, above[-MOST_TRIED:]), None):
                 good, bad = higher, higher + 1 if higher < above[0] or beyond == "proven" else None
         if good is None:
-            return optimise(scenario, objective, control)
-        result = optimise(scenario.changed(key.at(good)), objective, control, found[good])
+            return optimise(scenario, objective, control, within=within)
+        result = optimise(scenario.changed(key.at(good)), objective, control, found[good], within=within)
         if result.best:
             return replace(result, maximum=Maximum(key.name, good, bad, beyond))
     proof, aim = control.tally.proof(base.size), objective.to_dict()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -23,8 +24,9 @@ from hwfront.core.scenario import Scenario
 from hwfront.core.space import Space
 from hwfront.inputs.fields import Data
 from hwfront.inputs.units import percent, show
-from hwfront.studies import comparison, conflicts, near_miss, shadow_prices, verdicts
+from hwfront.studies import comparison, conflicts, near_miss, recommendation, shadow_prices, verdicts
 from hwfront.studies.comparison import Change, Difference
+from hwfront.studies.recommendation import Recommendation
 from hwfront.studies.search_result import SearchResult
 from hwfront.studies.shadow_prices import Binding
 from hwfront.studies.so_far import BestSoFar
@@ -51,6 +53,9 @@ class Optimum(SearchResult):
     gap: float | None
     """This is the share of the objective by which an unseen design might still be better: 0 once proven."""
     best: Evaluation | None
+    recommended: Evaluation | None = field(default=None, repr=False)
+    """This is the most conventional design within a margin of the best, and may be the best itself."""
+    recommendation: Recommendation | None = field(default=None, repr=False)
     given: Evaluation | None = field(default=None, repr=False)
     changes: list[Change] = field(default_factory=list, repr=False)
     gains: dict[str, Difference] = field(default_factory=dict, repr=False)
@@ -79,11 +84,23 @@ class Optimum(SearchResult):
             page.append(Button("Use the best design", action_of(best)))
         best.words.compose(design := Document())
         page.append(OnPage(lambda: [Fold("The best design", design)], design))
+        self.compose_recommendation(page)
         _beyond_the_average(page, best, self.at_average)
         self._compose_others(page, best)
         _binding(page, self)
         best.words.compose_notes(page)
         return self.compose_limits(page, self.edges)
+
+    def compose_recommendation(self, page: Document) -> None:
+        if self.best and self.recommended and self.recommendation:
+            recommendation.compose(page, self.best, self.recommended, self.recommendation, self._figures)
+            if self.recommended is not self.best:
+                page.append(Button("Use the recommended design", action_of(self.recommended)))
+
+    @property
+    def _figures(self) -> Sequence[str]:
+        name = self.objective["name"]
+        return [name] if name in self.scenario.form.metrics else self.scenario.in_brief
 
     def _compose_lead(self, page: Document, best: Evaluation) -> None:
         if most := self.maximum:
@@ -92,8 +109,7 @@ class Optimum(SearchResult):
             proof = f"; {key.show(most.infeasible_at or 0, 5)} is proven impossible" if is_proven else ""
             page.say((f"The most {most.key} found is {key.show(most.value, 5)}", BOLD), f"{proof}.")
             page.say(_BEYOND[most.beyond])
-        name = self.objective["name"]
-        value = ", ".join(map(best.shown, [name] if name in self.scenario.form.metrics else self.scenario.in_brief))
+        name, value = self.objective["name"], ", ".join(map(best.shown, self._figures))
         if self.status == "optimal":
             page.say(f"The {aim(self.scenario, name)} is {value}, proven within the model.")
         elif self.status == AMONG_CANDIDATES:
@@ -165,7 +181,12 @@ def _at_average(scenario: Scenario, objective: Objective, control: Control) -> E
 
 
 def optimise(
-    scenario: Scenario, objective: Objective, control: Control, hint: Design | None = None, with_binding: bool = True
+    scenario: Scenario,
+    objective: Objective,
+    control: Control,
+    hint: Design | None = None,
+    with_binding: bool = True,
+    within: float | None = recommendation.WITHIN,
 ) -> Optimum:
     objectives.require_bounded(scenario, objective.leading)
     space, goal = scenario.system.space(objective.needs), Incumbent(objective.criteria)
@@ -188,13 +209,16 @@ def optimise(
     )
     if status == "unknown" and given and given.feasible and space.holds(given.assessment.design):
         result = replace(result, gap=1.0 if space.is_exhaustive else None)
-        return replace(result, status="feasible", best=given, stopped=control.stopped, left_out=space.left_out)
+        return replace(
+            result, status="feasible", best=given, recommended=given, stopped=control.stopped, left_out=space.left_out
+        )
     if goal.design is None or goal.vector is None:
         why = conflicts.explain(space, objective, control) if bound == math.inf else {"relaxations": near}
         return replace(result, stopped=control.stopped, left_out=space.left_out, **why)
     best, score, binding = verified(scenario, goal.design), float(goal.vector[0]), []
     average = _at_average(scenario, objective, control)
-    beside = Data()
+    beside, is_sought = Data(), status == "optimal" and within is not None
+    recommended, how = recommendation.recommend(space, objective.criteria, best, within or 0, control, is_sought)
     if bound == math.inf and with_binding:
         with contextlib.suppress(Stopped):
             beside = space.beside(best.assessment, objective.criteria, control)
@@ -205,6 +229,8 @@ def optimise(
         result,
         gap=max(0.0, 1 - bound) if space.is_exhaustive else None,
         best=best,
+        recommended=recommended,
+        recommendation=how,
         changes=comparison.changes(given, best) if given else [],
         gains=comparison.differences(given, best) if given else {},
         left_out=space.left_out,
@@ -256,7 +282,8 @@ def _binding(page: Document, result: Optimum) -> None:
 def _beyond_the_average(page: Document, best: Evaluation, average: Evaluation | None) -> None:
     if not average:
         return
-    burst, more = "the log" if best.replay else "the spell", comparison.differences(average, best)
+    burst = "the log" if best.scenario.states("workload.trace") else "the replay" if best.replay else "the spell"
+    more = comparison.differences(average, best)
     page.heading(f"What {burst} needs beyond its average")
     rows = [
         [

@@ -70,7 +70,7 @@ def _why(result: SearchResult) -> Row:
 def _optimum(scenario: Scenario, question: Question, control: Control) -> Row:
     """Find the optimum without pricing its limits, which takes several times as long and has no place in a row."""
     objective = objectives.for_form(question.objective and question.objective.to_dict(), scenario.form)
-    found = optimise(scenario, objective, control, with_binding=False)
+    found = optimise(scenario, objective, control, with_binding=False, within=None)
     head = _left_out(found.left_out) | {"status": found.status}
     if found.best:
         return head | {"gap": found.gap} | found.best.cells()

@@ -73,6 +73,8 @@ class InSamples:
 
     passes: float
     """This is the share of samples in which it meets every requirement and limit."""
+    interval: tuple[float, float]
+    samples: int
     cost_usd_per_year: tuple[float, float] | None
     """This runs from the 5th percentile to the 95th, or is None if the cost is not known."""
     unit_price_usd: tuple[float, float] | None = where_it_applies()
@@ -126,7 +128,8 @@ class Tolerances(Judgement):
             page.gap()
             costs = " to ".join(show(usd, "usd") for usd in found.unit_price_usd or found.cost_usd_per_year or ())
             costs = costs and f" Nine times in ten it costs {costs} {'each' if found.unit_price_usd else 'a year'}."
-            page.say("The chance of passing is with prices, energies and capacities all drawn at random.", costs)
+            drawn = f"{counted(found.samples, 'draw')} of prices, energies and capacities"
+            page.say(f"The chance of passing is from {drawn}; its 95 % interval is {_span(found.interval)}.", costs)
         if choice := self.dram or self.accelerator:
             _compose_choice(page, choice, "DRAM" if self.dram else "accelerator")
         page.gap()
@@ -170,7 +173,8 @@ def _in_samples(scenario: Scenario, design: Design, samples: int, seed: int, con
             costs.append((a["cost"], a["unit_price"] if a.is_a_device else np.nan))
     if not costs:
         return None
-    return InSamples(sum(passes) / len(passes), *map(_middle_nine_tenths, np.transpose(costs)))
+    interval = estimates.share_interval(sum(passes), len(passes))
+    return InSamples(sum(passes) / len(passes), interval, len(passes), *map(_middle_nine_tenths, np.transpose(costs)))
 
 
 def _middle_nine_tenths(values: Array) -> tuple[float, float] | None:

@@ -17,7 +17,7 @@ NODE = "technology.node"
 REFERENCE_NM = 5
 """This is the node that the catalogue's other figures are for."""
 _CHOSEN = (f"design.{PROCESS}", f"search.{PROCESS}")
-_OF_ITS_LIMITS = ("sram_ops_per_byte", "sram_bank_mm2")
+_OF_ITS_LIMITS = ("sram_ops_per_byte", "sram_bank_mm2", "host_software_gb")
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,7 @@ from hwfront.validation.measured_runs import FRONT_END, CatalogInUse, NotPredict
 FEW_RUNS = 5
 MOST_ROUNDS = 8
 MOST_FOLDS = 10
+MOST_FRONT_END_MS = 500
 RANGES = {
     "matmul_share": (0.01, 1.0),
     "serving_speed": (0.01, 100.0),
@@ -202,6 +203,8 @@ def _notes(factors: list[Factor]) -> list[str]:
         if f.figure == FRONT_END:
             if not f.after:
                 notes.append("The first tokens were quicker than the model's steps alone, so it stays too slow there.")
+            elif f.after > MOST_FRONT_END_MS:
+                notes.append(f"{what} is {f.after:,.0f} ms. Check the units, and whether the requests queued.")
         elif not 1 / 3 < f.after / f.before < 3 or f.after in RANGES[f.figure.partition(":")[0]]:
             notes.append(
                 f"{what} moved from {f.before:.3g} to {f.after:.3g}. Check the runs' units, part and parallelism."

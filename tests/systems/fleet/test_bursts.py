@@ -186,7 +186,7 @@ def test_a_result_with_a_log_runs_again_and_explains_itself(cli, log, name):
     assert run.exit_code == 0 and "of the replay" in (again := cli("evaluate", "best.toml")).stdout
     assert again.exit_code == 0 and "warning" not in again.stderr
     result = json.loads(cli("explain", "best.toml", "--json").stdout)
-    assert "the log's" in str(result["sums"]["latency"])
+    assert ("the replay's" if "llama" in name else "the log's") in str(result["sums"]["latency"])
 
 
 @pytest.mark.parametrize(

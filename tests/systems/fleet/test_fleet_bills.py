@@ -1,5 +1,6 @@
 """What a fleet buys and draws, by arithmetic."""
 
+import pytest
 from pytest import approx
 
 import hwfront
@@ -24,6 +25,36 @@ def test_pools_of_one_part_share_a_board_and_a_rack():
     shared, over, apart = two_pools(5, 3), two_pools(5, 4), two_pools(5, 3, "h200-sxm")
     assert [e.fleet.bought for e in (shared, over, apart)] == [8, 16, 16]
     assert [e.metrics["racks"] for e in (shared, over, apart)] == [1, 1, 2]
+
+
+def paying(evaluation, **economics):
+    return hwfront.load(evaluation.to_dict(), {f"economics.{key}": value for key, value in economics.items()})
+
+
+@pytest.mark.parametrize("basis", ["purchase", "owning", "rental", "on-demand"])
+def test_rent_or_buy_gives_the_same_costs_on_every_basis(basis):
+    shared = two_pools(5, 3)
+    for other, usd in hwfront.evaluate(paying(shared, basis=basis)).fleet.rent_or_buy.usd_per_year.items():
+        assert usd == approx(hwfront.evaluate(paying(shared, basis=other)).metrics["cost_usd_per_year"])
+
+
+def test_pools_of_one_part_share_a_cloud_instance():
+    design = {"accelerator": {"part": "b200"}, "parallel": {"tensor": 4}, "prefill": {"tensor": 1, "replicas": 4}}
+    found = hwfront.evaluate({"workload": WORK, "design": design, "economics": {"basis": "on-demand"}})
+    assert found.fleet.bought == 8 and [*found.fleet.rent_or_buy.instances] == ["accelerator"]
+
+
+@pytest.mark.parametrize(("owned", "hosts"), [(0, 2), (8, 2)])
+def test_the_bill_of_two_pools_lists_each_accelerator_once(owned, hosts):
+    lines = hwfront.bom(paying(two_pools(5, 9), owned={"h100-sxm": owned})).lines
+    counts = {name: sum(each.quantity for each in lines if each.name == name) for name in ("accelerator", "host")}
+    assert counts == {"accelerator": 16, "host": hosts}
+    assert len({each.unit_price_usd for each in lines if each.name == "scale_out"} - {0}) == 1
+
+
+def test_a_note_gives_the_power_of_a_mostly_unused_board():
+    assert any("6 h100-sxm" in note.message and "At rest" in note.message for note in two_pools(1, 1).notes)
+    assert not any("not used" in note.message for note in two_pools(5, 3).notes)
 
 
 def test_a_resting_server_draws_about_what_was_measured():

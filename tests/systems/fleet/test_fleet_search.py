@@ -169,3 +169,17 @@ def test_whole_ranges_of_replicas_equal_enumeration(load):
         listed = vectors(hwfront.frontier(scenario, names, resolution=0).points, names)
         expected = pareto(vectors(found, names))
         assert len(expected) > 3 and covers(listed, expected) and covers(expected, listed)
+
+
+@pytest.mark.parametrize("rate", [4, 15, 30])
+def test_pools_that_share_cloud_instances_equal_enumeration(rate):
+    search = {"keep": ["accelerator", "parallel", "scale_out"], "parallel": {"replicas": {"min": 1, "max": 5}}}
+    search["prefill"] = {"accelerator": ["b200", "h200-sxm"], "tensor": [1, 2, 4], "replicas": {"min": 1, "max": 6}}
+    changes = {"workload.requests_per_s": rate, "economics.basis": "on-demand", "design.accelerator.part": "b200"}
+    scenario = hwfront.load("llama-70b-two-pools", changes | {"search": search})
+    designs = [
+        {"parallel": {"replicas": n}, "prefill": {"accelerator": part, "tensor": tensor, "replicas": m}}
+        for n, part, tensor, m in itertools.product(range(1, 6), ["b200", "h200-sxm"], [1, 2, 4], range(1, 7))
+    ]
+    least = min(each.metrics["cost_usd_per_year"] for each in enumerated(scenario, designs))
+    assert hwfront.optimise(scenario, "cost").best.metrics["cost_usd_per_year"] == pytest.approx(least)

@@ -79,6 +79,30 @@ def test_a_workload_of_a_mix_has_the_percentile_that_it_has_alone():
     assert found.first_token_s == approx(times(alone)[0])
 
 
+def test_a_mix_with_a_percentile_is_searched():
+    alone = chat({"requests_per_s": 2}, percentiles={"first_token": 95}, first_token="1 s")
+    mix = {
+        "workloads": {"chat": alone["workload"] | alone["requirements"]},
+        "search": {"accelerator": {"part": "l40s"}},
+    }
+    assert hwfront.optimise(mix | {"modes": {"day": {"share": 1, "workloads": {"chat": 1}}}}).best.feasible
+
+
+def test_only_a_router_by_prefix_finds_what_other_replicas_keep():
+    work = {"requests_per_s": 2, "prompt": 8000, "prefix": 7000, "prefixes": 400, "length_spread": 0.01}
+    by_prefix, by_load = (chat(work | more, 4) for more in ({}, {"routing": "least-loaded"}))
+    hits = [hwfront.evaluate(each).serving.prefix_hit_share for each in (by_prefix, by_load)]
+    assert hits[0] == approx(4 * hits[1], rel=0.01)
+    said = [" ".join(hwfront.launch(each).remarks) for each in (by_prefix, by_load)]
+    assert "where its prefix is kept" in said[0] and "fewest unfinished" in said[1]
+
+
+def test_a_design_passes_no_more_often_than_its_memory_holds():
+    fit = hwfront.evaluate(chat({"users": 1}, 1)).serving.users_that_fit
+    found = hwfront.tolerances(chat({"users": int(0.8 * fit)}, 1, ceiling=0.8), samples=60)
+    assert found.in_samples.interval[0] < found.hold_chance < found.in_samples.interval[1] < 0.8
+
+
 def test_a_percentile_of_an_unknown_time_is_refused():
     with pytest.raises(hwfront.InputError, match=r"percentiles\.first_tokens"):
         hwfront.load(chat({"users": 4}, percentiles={"first_tokens": 95}))

@@ -17,8 +17,8 @@ STREAM = {
 CAMERA = {"platform": "embedded", "workload": {"model": "resnet-50", "rate": "1200 fps"}}
 HOST = {"host_link": {"part": "PCIe-4.0", "lanes": 4, "count": 1}, "host_cpu": {"cores": 4}}
 HOST |= {"host_dram": {"part": "LPDDR5-6400", "gb": 1, "count": 2}}
-CHIP = {"interconnect": {"part": "mesh", "bits": 256}, "dram": {"part": "LPDDR5-6400", "gb": 1, "count": 4}}
-CHIP |= {"package": {"dies": 1}}
+CHIP = {"interconnect": {"part": "mesh", "bits": 256, "tiles": 64}, "package": {"dies": 1}}
+CHIP |= {"dram": {"part": "LPDDR5-6400", "gb": 1, "count": 4}}
 
 
 def speed(part, **workload):

@@ -44,4 +44,5 @@ def calibrate(files: tuple[str, ...], part: str | None, **given: Any) -> None:
       hwfront calibrate bench.json --part h100-sxm --set tensor=2
     """
     defaults = options.overrides(given | {"unsets": ()}) | ({"part": part} if part else {})
+    given |= {"also_prints": True}  # what was skipped or looks wrong is not in the catalogue that it writes
     run(given, lambda: hwfront.calibrate(files, defaults=defaults, catalog=given["catalog"] or None), more=("toml",))

@@ -23,7 +23,7 @@ from hwfront.inputs.errors import InputError
 
 MOST_PROBLEMS_SHOWN = 100
 GROUPS = {
-    "Search": ("optimise", "frontier", "sweep", "size", "batch"),
+    "Search": ("optimise", "frontier", "sweep", "sensitivity", "size", "batch"),
     "Judge a design": ("evaluate", "explain", "bom", "compare", "simulate", "tolerances", "chip", "roofline", "report"),
     "Look at an input": ("check", "formulate", "model", "trace"),
     "On real hardware": ("launch", "calibrate"),
@@ -87,9 +87,10 @@ def main() -> None:
 @click.option(
     "--maximise", "--maximize", "maximise", metavar="KEY", help="First raise this key as far as the limits allow."
 )
+@click.option("--within", metavar="SHARE", default="2%", help="Recommend a conventional design within this share.")
 @options.scenario
 @options.output
-def optimise(objective: str | None, maximise: str | None, **given: Any) -> None:
+def optimise(objective: str | None, maximise: str | None, within: str, **given: Any) -> None:
     """Find and prove the best design for one objective.
 
     \b
@@ -100,9 +101,26 @@ def optimise(objective: str | None, maximise: str | None, **given: Any) -> None:
     """
     run(
         given,
-        lambda: hwfront.optimise(options.load(given), objective, maximise=maximise, **options.searching(given)),
+        lambda: hwfront.optimise(
+            options.load(given), objective, maximise=maximise, within=within, **options.searching(given)
+        ),
         more=("toml",),
     )
+
+
+@main.command()
+@options.objective
+@report_command.plot
+@options.scenario
+@options.output
+def sensitivity(objective: str | None, **given: Any) -> None:
+    """Rank the inputs by their effect on the best design.
+
+    \b
+    Examples:
+      hwfront sensitivity radar --objective cost --plot tornado.svg
+    """
+    run(given, lambda: hwfront.sensitivity(options.load(given), objective, **options.searching(given)))
 
 
 @main.command()

@@ -181,9 +181,7 @@ def run(
     else:
         if form == "toml" and (given["as_json"] or given["as_csv"]):
             _print(render(result, "json" if given["as_json"] else "csv"), is_data=True)
-        elif (
-            form != "text" and isinstance(result, Displayed) and result.is_a_search
-        ):  # a search's verdict is worth seeing at once
+        elif form != "text" and isinstance(result, Displayed) and (result.is_a_search or given.get("also_prints")):
             _print(render(result, "text", width, colour))
         if saves_itself:
             tell(

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from hwfront.core.documents.charts import Axis
 from hwfront.core.keys import NumericKey
 from hwfront.core.metrics import MetricSpec
@@ -37,8 +39,13 @@ def in_words(field: str) -> str:
     return " ".join(word.upper() if word in ("dram", "sram", "cpu") else word for word in words)
 
 
+def in_items(axis: Axis, size: float | None) -> Axis:
+    """Return an axis of bytes a second as one of items of a size, if there is one."""
+    return replace(axis, show=lambda value, digits: tick(value, "items", digits), per=size) if size else axis
+
+
 def of_key(key: NumericKey, **options: bool) -> Axis:
-    return of(_TITLES.get(key.name, key.name), key.kind.dimension, whole=key.kind.whole, **options)
+    return in_items(of(_TITLES.get(key.name, key.name), key.kind.dimension, whole=key.kind.whole, **options), key.per)
 
 
 def of_metric(metric: MetricSpec, **options: bool) -> Axis:

@@ -17,6 +17,8 @@ class Axis:
     whole: bool = False
     tight: bool = False
     """This says whether it ends at its values, with no margin."""
+    per: float = 1.0
+    """Its ticks are round numbers of this unit, and `show` is given those numbers."""
 
 
 @dataclass(frozen=True)

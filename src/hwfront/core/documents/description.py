@@ -16,6 +16,7 @@ from hwfront.core.documents.blocks import BOLD, CAUTION, QUIET, Block, Document,
 from hwfront.core.documents.sums import worked
 from hwfront.core.findings import Note
 from hwfront.core.metrics import Figure
+from hwfront.core.results import as_json
 from hwfront.core.steps import Step
 from hwfront.inputs import files
 from hwfront.inputs.errors import listing
@@ -204,7 +205,14 @@ class Description(ABC):
 
     def cells(self) -> Data:
         """Return the cells that stand for the design in a table of designs."""
-        return {**self.e.metrics, **self._own_cells(), "bottleneck": self.e.bottleneck, **flat(self.e.design)}
+        e = self.e
+        of_parts = {"workloads": (e.workloads, "latency_s"), "modes": (e.modes, "power_w")}
+        each = {
+            f"{table}.{name}.{column}": as_json(figures).get(column)
+            for table, (found, column) in (of_parts | {"components": (e.components, "utilisation")}).items()
+            for name, figures in (found or {}).items()
+        }
+        return {**e.metrics, **self._own_cells(), "bottleneck": e.bottleneck, **flat(e.design), **each}
 
     def _own_cells(self) -> Data:
         return {}
@@ -320,6 +328,15 @@ def differences_in_words(evaluations: Sequence[Evaluation], starred: bool = Fals
     tasks = dict.fromkeys(task for each in places for task in each)
     moved = ([task, *(each.get(task, "none") for each in places)] for task in tasks)
     return lines + [line for line in moved if len(set(line[1:])) > 1]
+
+
+def row_by_row(evaluations: Sequence[Evaluation | None]) -> Iterator[str]:
+    """Yield what each design has that the one before it has not, in words."""
+    before = None
+    for each in evaluations:
+        lines: list[list[str]] = differences_in_words([before, each]) if before and each else []
+        yield joined(*(f"{name}: {now}" for name, _, now in lines))
+        before = each or before
 
 
 def action_of(evaluation: Evaluation, overrides: Mapping[str, object] | None = None) -> Data:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -14,9 +14,9 @@ from hwfront.core import objectives as aims
 from hwfront.core.arrays import Array
 from hwfront.core.control import Control
 from hwfront.core.design import PLACEMENT
-from hwfront.core.documents.blocks import BOLD, QUIET, Document, Drawing, Gap, OnPage, paragraph
+from hwfront.core.documents.blocks import BOLD, QUIET, Document, Drawing, Gap, OnPage, Table, paragraph
 from hwfront.core.documents.charts import Chart
-from hwfront.core.documents.description import differences_in_words, differing_slots, star_note
+from hwfront.core.documents.description import differences_in_words, differing_slots, row_by_row, star_note
 from hwfront.core.evaluation import Evaluation, verified
 from hwfront.core.goals import Incumbent
 from hwfront.core.metrics import MetricSpec
@@ -33,6 +33,7 @@ from hwfront.studies import conflicts, near_miss, verdicts
 from hwfront.studies.front import selection
 from hwfront.studies.front.explorer import Explorer
 from hwfront.studies.front.front_chart import front_chart
+from hwfront.studies.recommendation import WITHIN, recommend
 from hwfront.studies.search_result import SearchResult
 from hwfront.studies.so_far import FrontSoFar
 
@@ -57,6 +58,8 @@ class Frontier(SearchResult):
     """This gives, for each objective, the index of the point that is best for it."""
     knee: int | None
     """This is the index of the point nearest to the best of everything, with each logarithm scaled to its range."""
+    recommended: dict[str, Evaluation] = field(default_factory=dict, repr=False)
+    """This gives, for each objective, the most conventional design within 2 % of the best. It may be off the front."""
     edges: list[str]
     given: Evaluation | None = field(repr=False)
 
@@ -71,6 +74,7 @@ class Frontier(SearchResult):
         self.compose_proof(page)
         if self.points:
             page += map(paragraph, self.points[0].words.expected_error())
+            page += self.recommendations()
             page.append(OnPage(lambda: [Explorer(self)], self._as_tables()))
         page += self.ways_out()
         return self.compose_limits(page, self.edges)
@@ -90,6 +94,17 @@ class Frontier(SearchResult):
         others = "feasible design" if self.status == "complete" else "design made of the candidates"
         matched = f"is matched or beaten by one of them{within if self.resolution else ''}"
         return f"{count} on the front over {over}. Every {others} {matched}."
+
+    def recommendations(self) -> Iterator[Table]:
+        if every := list(self.recommended.values()):
+            metrics, others = self.scenario.form.metrics, [*every, *self.points]
+            rows = [
+                [metrics[name].label, *(e.shown(each, 4) for each in self.objectives), e.words.hardware(others)]
+                for name, e in self.recommended.items()
+            ]
+            header = ["for", *(metrics[name].label for name in self.objectives), "design"]
+            caption = f"Recommended: the most conventional designs within {show(WITHIN, 'share')} of the best"
+            yield Table("l" + "r" * len(self.objectives) + "w", rows, header, caption)
 
     def _as_tables(self) -> Document:
         """List a short front with every slot that differs, and of a long one the designs that differ most."""
@@ -139,8 +154,8 @@ class Frontier(SearchResult):
     def to_rows(self) -> list[Row]:
         head = {"scenario": self.scenario.name, "status": self.status}
         return [
-            head | {"point": i + 1, "best_for": " ".join(self.marks(i))} | p.words.cells()
-            for i, p in enumerate(self.points)
+            head | {"point": i + 1, "best_for": " ".join(self.marks(i))} | p.words.cells() | {"differs": differs}
+            for i, (p, differs) in enumerate(zip(self.points, row_by_row(self.points), strict=True))
         ]
 
     def chart(self) -> Chart | None:
@@ -231,7 +246,12 @@ def _search(space: Space, front: ParetoArchive, share: float, control: Control, 
 
 
 def frontier(
-    scenario: Scenario, objectives: object, resolution: object, control: Control, usual: float = DEFAULT_RESOLUTION
+    scenario: Scenario,
+    objectives: object,
+    resolution: object,
+    control: Control,
+    usual: float = DEFAULT_RESOLUTION,
+    recommends: bool = False,
 ) -> Frontier:
     names, share = read(scenario.front if objectives is None else objectives, resolution, scenario.form.metrics, usual)
     aims.require_bounded(scenario, names)
@@ -246,7 +266,7 @@ def frontier(
     not_searched = verdicts.not_searched(space, given, names, values / (1 + share) if proven else None)
     if proven and not points:
         why = conflicts.explain(space, Objective("cost", ("cost",)), control)
-    return Frontier(
+    found = Frontier(
         scenario=scenario,
         status=verdicts.status_of_many(space, proven, bool(points)),
         proof=proof,
@@ -263,3 +283,9 @@ def frontier(
         stopped=control.stopped,
         **why,
     )
+    each = {
+        name: recommend(space, [name, *names], points[at], WITHIN, control, is_proven=True)
+        for name, at in found.extremes.items()
+        if recommends and found.status == "complete"
+    }
+    return replace(found, recommended={name: design for name, (design, how) in each.items() if how.proven})

@@ -17,7 +17,8 @@ def headroom(subject: Subject) -> Chart:
     """Chart the rate at which each part fills. Several workloads scale together, so theirs is a multiple."""
     scenario, rate = subject.evaluation.scenario, subject.evaluation.assessment["rate"]
     whose = next(iter(subject.evaluation.workloads or ["the whole system"]))
-    axis, one = axes.of(f"Rate of {whose}", scenario.rate_unit, log=True, tight=True), 1.0
+    axis = axes.in_items(axes.of(f"Rate of {whose}", scenario.rate_unit, log=True, tight=True), scenario.in_items)
+    one = 1.0
     if subject.nearest_its_budget:
         axis, one = axes.of("Multiple of every workload's rate", "plain", log=True, tight=True), rate
     start = min(rate, *(part.at_ceiling for part in subject.headroom)) / 3 / one

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from hwfront.core.control import Control, Tally
+from hwfront.core.control import Control, Stopped, Tally
+from hwfront.core.design import PLACEMENT
 from hwfront.core.documents.blocks import (
     BAD,
+    BOLD,
     CAUTION,
     GOOD,
     QUIET,
@@ -31,15 +34,21 @@ from hwfront.core.objectives import Objective, aim
 from hwfront.core.results import AMONG_CANDIDATES, Outcome, Row, as_json
 from hwfront.core.scenario import Scenario
 from hwfront.core.system import StudyDefaults
+from hwfront.inputs.errors import listing
+from hwfront.inputs.fields import Data
 from hwfront.inputs.units import counted
 from hwfront.studies.front.frontier import Frontier, frontier
-from hwfront.studies.optimise import Optimum, optimise
+from hwfront.studies.optimise import Optimum, best_design, optimise
 from hwfront.studies.review import margins
+from hwfront.studies.review.buy_or_build import BuyOrBuild, buy_or_build
 from hwfront.studies.review.detail import folds_of
 from hwfront.studies.review.sheet import sheet_of
 from hwfront.studies.review.subject import Subject, subject_of
 from hwfront.studies.search_result import SearchResult
+from hwfront.studies.sensitivity import Sensitivity, sensitivity
 from hwfront.studies.sweeps.sweep import Sweep, sweep
+
+MOST_FIXED = 2
 
 
 @dataclass(frozen=True)
@@ -95,6 +104,8 @@ class Report(SearchResult):
     optimum: Optimum | None = field(repr=False)
     frontier: Frontier | None = field(repr=False)
     sweep: Sweep | None = field(repr=False)
+    sensitivity: Sensitivity | None = field(default=None, repr=False)
+    buy_or_build: BuyOrBuild | None = field(default=None, repr=False)
 
     @property
     def outcome(self) -> Outcome:
@@ -128,6 +139,8 @@ class Report(SearchResult):
             optimum.status, " found so far"
         )
         sentence = f"This design {does} with the {aim(scenario, optimum.objective['name'])}{how}."
+        if scenario.has_design:
+            sentence += f" It keeps {listing(optimum.scenario.keep)} as given; with the other defaults, that failed."
         return replace(optimum.status_verdict(sentence), caveat=caveat, subject="")
 
     def _others(self) -> str:
@@ -164,6 +177,8 @@ class Report(SearchResult):
                     [(i + 1, f"{aim(self.scenario, n)} {front.points[i].shown(n)}") for n, i in front.extremes.items()],
                 )
             )
+        if self.buy_or_build:
+            page.say((self.buy_or_build.sentence, BOLD))
         for warning in self.scenario.warnings:
             page.item(("!", CAUTION), warning)
         if self.status == "infeasible":
@@ -172,7 +187,10 @@ class Report(SearchResult):
                 page.heading("The given design, which fails")
                 for violation in self.subject.evaluation.violations:
                     page.item(("✗", BAD), violation.message)
-        return Document([*page, *top_of(self.subject)]) if self.subject else page
+        page += top_of(self.subject) if self.subject else ()
+        if self.optimum and self.subject and self.subject.origin == "best":
+            self.optimum.compose_recommendation(page)
+        return page
 
     def _sections(self) -> list[Block]:
         front, subject, does = self.frontier, self.subject, f"{self.scenario.work[0]} {self.scenario.request}"
@@ -198,6 +216,8 @@ class Report(SearchResult):
             sections.append(
                 Section("sweep", "Sweep", "The sweep", [*blocks[:end], Fold("The sweep in figures", blocks[end:])])
             )
+        if self.sensitivity and self.sensitivity.inputs:
+            sections.append(Section("sensitivity", "Sensitivity", "What it rests on", self.sensitivity.document().body))
         if subject:
             sections.append(Section("detail", "Detail", f"The {subject.origin} design in detail", folds_of(subject)))
         return [*sections, Section("sheet", "Spec sheet", "", [sheets])]
@@ -247,23 +267,39 @@ def sweep_around(
     return swept((start, stop, usual.points), precision=usual.precision)
 
 
+def _fixed_fields(scenario: Scenario) -> list[str]:
+    """Return the fields of a [design] that only fixes a part or two, and leaves most slots to their defaults."""
+    stated = {slot: entry for slot, entry in scenario.stated["design"].items() if slot in scenario.form.slots}
+    if len(stated) > MOST_FIXED or 2 * len(stated) >= len(scenario.design) or PLACEMENT in stated:
+        return []
+    return [*scenario.keep, *(f"{slot}.{name}" for slot, entry in stated.items() for name in entry)]
+
+
 def report(
     scenario: Scenario, sheet: bool, objective: Objective, objectives: object, resolution: object, control: Control
 ) -> Report:
     """The subject is the given design, or without one the best. The sweep takes longest, and so comes last."""
     subject = subject_of("given", evaluate_given(scenario, True)) if scenario.has_design else None
     feasible, optimum, front, swept = bool(subject and subject.evaluation.feasible), None, None, None
-    if subject is None or (sheet and not feasible):
+    if subject and not feasible and (fixed := _fixed_fields(scenario)):
+        with contextlib.suppress(Stopped):
+            if hint := best_design(keeping := scenario.changed({"search.keep": fixed}), objective, control):
+                subject, optimum = None, optimise(keeping, objective, control, hint, with_binding=False)
+    if not optimum and (subject is None or (sheet and not feasible)):
         optimum = optimise(scenario, objective, control, with_binding=False)
     if subject is None and optimum and optimum.best:
         subject, feasible = subject_of("best", evaluate_design(scenario, optimum.best.assessment.design, True)), True
+    more = Data()
     if not sheet:
         if optimum is None or optimum.status != "infeasible":
-            front = frontier(scenario, objectives, resolution, control, scenario.system.study_defaults.resolution)
+            front = frontier(scenario, objectives, resolution, control, scenario.system.study_defaults.resolution, True)
         if subject:
             details = scenario.system.details(subject.evaluation, control)
             subject = replace(subject, headroom=margins.headroom(subject.evaluation, subject.explanation), **details)
         swept = sweep_around(scenario, subject, objective, control)
+        if front and front.points and not control.stopped:
+            more["buy_or_build"] = buy_or_build(scenario, control) if scenario.compares_buying else None
+            more["sensitivity"] = sensitivity(scenario, objective, control, is_brief=True)
     why = next((search for search in (optimum, front) if search and search.status == "infeasible"), None)
     return Report(
         scenario=scenario,
@@ -279,4 +315,5 @@ def report(
         reason=why.reason if why else None,
         conflict=why.conflict if why else [],
         relaxations=why.relaxations if why else [],
+        **more,
     )

@@ -18,6 +18,7 @@ from hwfront.core.control import Control, Stopped
 from hwfront.core.design import ACCELERATOR, PROCESS, Design
 from hwfront.core.documents.blocks import Document
 from hwfront.core.documents.charts import Chart
+from hwfront.core.documents.description import row_by_row
 from hwfront.core.evaluation import Evaluation, evaluate_given, verified
 from hwfront.core.keys import NumericKey, numeric_key
 from hwfront.core.objectives import Objective
@@ -108,8 +109,8 @@ class Sweep(SearchResult):
     def to_rows(self) -> list[Row]:
         return [
             {"scenario": self.scenario.name, self.over: p.value, "status": p.status}
-            | (p.best.words.cells() if p.best else {})
-            for p in self.points
+            | (p.best.words.cells() | {"differs": differs} if p.best else {})
+            for p, differs in zip(self.points, row_by_row([p.best for p in self.points]), strict=True)
         ]
 
     def chart(self) -> Chart | None:

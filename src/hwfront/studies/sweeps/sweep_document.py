@@ -38,7 +38,8 @@ def _strip(sweep: Sweep, field: str) -> Strip:
     spans = []
     for band, after in itertools.zip_longest(bands, bands[1:]):
         high = after.low if after and sweep._key.kind.whole and after.low == band.high + 1 else band.high
-        start = "" if band is bands[0] else axes.tick(band.low, sweep._key.kind.dimension, 3)
+        axis = axes.of_key(sweep._key)
+        start = "" if band is bands[0] else axis.show(band.low / axis.per, 3)
         spans.append(Shading(band.low, high, next(tones) if band.values else "grid", band_name(band), start))
     return Strip(axes.in_words(field), spans)
 

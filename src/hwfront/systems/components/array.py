@@ -144,6 +144,7 @@ class ArrayCompute(Kind):
             flat_out_w=watts,
             die_w=watts,
             area=arrays.area,
+            tiling=speed(arrays.peak) if site.has_platform else 0.0,
             feed=speed(arrays.peak / arrays.reuse) if site.has_platform else 0.0,
             settings={"leakage_scale": arrays.leakage_scale},
         )

@@ -33,6 +33,7 @@ class Compute(Kind):
             flat_out_w=tops * technology.pj_per_op,
             area=tops / technology.tops_per_mm2,
             feed=speed(channel.capacity / site.constant("sram_ops_per_byte")) if site.has_platform else 0.0,
+            tiling=speed(tops * 1e12) if site.has_platform else 0.0,
         )
 
     def describe(self, entry: Entry) -> str:

@@ -109,7 +109,7 @@ class Devices(Kind):
         elif (known := device_speed.measured(visit.run, part, at.site.constants)) and known.is_exact:
             yield note("expected error", False, f"Its speed is {known.factor:.3g} × the model's, as measured on {name}")
         else:
-            scaled = ". It is scaled from a run at another batch or size" * bool(known)
+            scaled = ". It is scaled from a run by itself, or at another batch or size" * bool(known)
             yield note("expected error", True, _doubt(name, part, visit, at.site.constants) + scaled)
         if at.per_node % part.sold_in:
             yield note(

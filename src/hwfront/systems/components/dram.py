@@ -103,6 +103,14 @@ def _holds(options: Options, site: Site) -> Array:
     return _gb(options) * GIB * kept
 
 
+def _fill(options: Options, site: Site, is_the_hosts: bool) -> dict[str, Column]:
+    """Return, on a platform, the share of each option that resident data and the host's own software take."""
+    if not site.has_platform:
+        return {}
+    held = site.visit.resident + is_the_hosts * site.constant("host_software_gb") * GIB
+    return {"filled": held / _holds(options, site)}
+
+
 def _price(options: Options) -> Array:
     """Price in dollars = GB × $/GB × √(grade / the grade that the price is for)."""
     grade = np.sqrt(options.figure("mt_per_s") / options.figure("priced_at_mt_per_s"))
@@ -126,7 +134,17 @@ class _Dram(Kind):
                 return sorted({*part.sold_in_gb, *([given] if part is ranging.usual else [])})
             if ranging.practice.platform:
                 return [None if gb == part.capacity_gb else gb for gb in part.sold_in_gb]
-        return super().default_values(field, part, ranging)
+        values = super().default_values(field, part, ranging)
+        if field == "count" and values and isinstance(part, Dram) and ranging.practice.platform:
+            given = ranging.given[field] if ranging.has_design and self.is_like(part, ranging.usual) else 0
+            real = [count for count in values if count in (0, given) or self._is_built(count, part)]
+            return (ranging.practice.practical and real) or values
+        return values
+
+    def _is_built(self, count: int, part: Dram) -> bool:
+        """Return whether so many units are whole packages: up to four of the narrowest, or more of twice the width."""
+        step = part.per_package or 1
+        return count % (step if count <= 4 * step or not part.per_package else 2 * step) == 0
 
     def unit(self, entry: Entry, part: Part | None) -> Data:
         """Return one unit of the entry. A density that the part is not sold in gives way to its own."""
@@ -172,6 +190,7 @@ class DeviceDram(_Dram):
             packaged_usd=_price(options),
             interposer_mm2=count * stacked * site.constant("interposer_mm2_per_stack"),
             holds=_holds(options, site),
+            limits=_fill(options, site, is_the_hosts=bool(site.stream.unified_memory and site.stream.source == "host")),
             settings={"interposer": stacked.astype(float)},
             **at_the_fabric(site, count * options.figure("channels")),
         )
@@ -234,6 +253,7 @@ class HostDram(_Dram):
             idle_w=options["count"] * options.figure("standby_w"),
             usd=_price(options),
             holds=_holds(options, site),
+            limits=_fill(options, site, is_the_hosts=True),
             smallness=1 / _holds(options, site) if site.has_platform else 0.0,
         )
 
@@ -242,6 +262,11 @@ class HostDram(_Dram):
         if (source := at.site.stream.source) in ("network", "ssd") and at.site.stream.link_in:
             message = f"The input passes through host memory, which is at {show(at.load, 'share')}"
             yield note("host memory", at.load > at.ceiling / 2, message, f'; source = "{source}-direct" avoids it')
+
+    def _is_built(self, count: int, part: Dram) -> bool:
+        """A host has a power of two of channels or, with modules, also one and a half times that."""
+        sizes = (1, 3) if count > 3 and not part.per_package else (1,)
+        return super()._is_built(count, part) and count // (count & -count) in sizes
 
     def suits(self, part: Part) -> bool:
         return isinstance(part, Dram) and part.family not in ("GDDR", "HBM")

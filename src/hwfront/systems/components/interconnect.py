@@ -114,6 +114,8 @@ class OnChipFabric(Kind):
             * area
             * site.constant("logic_area_factor"),
             link_slowness=slowness(channels[0].capacity) if site.has_platform else 0.0,
+            tiling=slowness(options["tiles"] * site.constant("tile_tops") * 1e12) if site.has_platform else 0.0,
+            limits={"masters": options["tiles"] / options.figure("max_tiles")},
         )
 
     def notes(self, at: Installed) -> Iterator[Note]:

@@ -34,6 +34,7 @@ class Sram(Kind):
         m, k, n = (site.stream.matmul[side] for side in "mkn")
         tile = mapping.least_sram(m, k, n, site.array_bits / 8) if site.array_bits else 0.0
         bank_mm2 = site.constant("sram_bank_mm2") * site.constant("logic_area_factor") if site.has_platform else 0.0
+        banked = options["banks"] * site.constant("sram_bank_mb") / options["mb"]
         channel = Channel("all traffic", site.traffic(), raw, {"bank conflicts": site.constant("sram_bank_share")})
         return OptionTable(
             channels=(channel,),
@@ -42,7 +43,7 @@ class Sram(Kind):
             joules=joules,
             die_joules=joules,
             area=options["mb"] * site.constant("sram_mm2_per_mb") + options["banks"] * bank_mm2,
-            limits={"tile": tile, "bytes": options["mb"] * 1e6},
+            limits={"tile": tile, "bytes": options["mb"] * 1e6, "banked": banked},
         )
 
     def describe(self, entry: Entry) -> str:

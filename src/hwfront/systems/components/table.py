@@ -198,6 +198,8 @@ class OptionTable:
     """This is the `slowness` of one link of the fabric."""
     feed: Column = 0.0
     """This is the `speed` of the operands that arithmetic takes, or the `slowness` of the SRAM that gives them."""
+    tiling: Column = 0.0
+    """This is the `speed` of the peak arithmetic, or the `slowness` of the most that a fabric's tiles can have."""
     smallness: Column = 0.0
     """This is 1 / the bytes that a host's memory holds."""
     holds: Column = math.inf

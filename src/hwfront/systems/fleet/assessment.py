@@ -162,9 +162,10 @@ class FleetAssessment(Assessment):
             yield from network_lines(name, switch, pool["switch"], counts, overhead, is_bought)
 
     def bill(self) -> Iterator[BillLine]:
-        for slot, pool in self.fleet.pools.items():
-            suffix = ", prefill" if slot == "prefill" else ""
-            yield from bill_lines.lines(suffix, figures.part_in(self.design, slot), pool, self.design.get("scale_out"))
+        parts = {slot: figures.part_in(self.design, slot) for slot in self.fleet.pools}
+        for part, suffix in zip(dict.fromkeys(parts.values()), ("", ", prefill"), strict=False):
+            pools = [pool for slot, pool in self.fleet.pools.items() if parts[slot] == part]
+            yield from bill_lines.lines(suffix, part, pools, self.design.get("scale_out"))
         yield from self.network_lines("scale_out")
 
     def attributes(self) -> Data:

@@ -77,7 +77,7 @@ def request(a: FleetAssessment) -> Iterator[Step]:
     yield Step("+", "first token", a["first_token"], "seconds")
     if a.scenario.log:
         rest = a["latency"] - a["first_token"] - a["time_per_token"] * _serving(a).scenario.workload.reply
-        yield Step("+", "the log's own replies", rest, "seconds", "the slowest requests are not the same in each")
+        yield Step("+", "the replay's own replies", rest, "seconds", "the slowest requests are not the same in each")
     yield Step("=", "whole request", a["latency"], "seconds")
 
 

@@ -106,12 +106,13 @@ class FleetDescription(FleetWords):
     counts: FleetFigures
 
     def _pool(self, slot: str) -> str:
-        plan = (
-            self.design["parallel"]
-            if slot == ACCELERATOR
-            else {n: self.design[slot][n] for n in ("tensor", "replicas")}
-        )
+        plan = self.design["parallel" if slot == ACCELERATOR else slot]
         return f"{self.counts.pools[slot].part}: {describe_plan(plan)}"
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        super().__init__(evaluation)
+        if "prefill" in self.design:
+            self.load_remark = "The load of decode is that of its memory, and that of prefill is of its time."
 
     @property
     def plan(self) -> str:
@@ -141,10 +142,14 @@ class FleetDescription(FleetWords):
 
     def costs(self) -> Iterator[FigureLine]:
         yield from super().costs()
-        if len(self.counts.pools) > 1:
+        if prefill := self.counts.pools.get("prefill"):
+            owned = self.counts.rent_or_buy.owned.get("prefill", 0) if self.counts.rent_or_buy else 0
+            lends = self.counts.basis in ("purchase", ON_DEMAND) and prefill.bought + owned < prefill.used
             for slot, pool in self.counts.pools.items():
                 label = f"cost of {'decode' if slot == ACCELERATOR else slot}"
-                yield FigureLine(label, show(pool.cost_usd_per_year, "usd"), f"a year, for {pool.used:,} × {pool.part}")
+                shares = lends and "decode pays for the nodes that they share"
+                remark = joined(f"a year, for {pool.used:,} × {pool.part}", shares)
+                yield FigureLine(label, show(pool.cost_usd_per_year, "usd"), remark)
 
     def topics(self) -> Iterator[tuple[str, list[Table]]]:
         if tables := [*tables_of(self.e.networks), *self.profit(), *self._rent_or_buy(), *self._failures()]:
@@ -222,10 +227,13 @@ class ServingDescription(FleetDescription):
 
     def speeds(self) -> Iterator[FigureLine]:
         e, s = self.e, cast(ServingFigures, self.e.serving)
-        for name in ("time_per_token", "first_token"):
+        needs = self.scenario.requirements
+        down = needs.spares and f"with {counted(needs.spares, 'spare replica')} down"
+        is_asked = needs.latency or self.scenario.states("requirements.percentiles.latency")
+        for name in ("time_per_token", "first_token", *["latency"] * bool(is_asked)):
             at = "in the spell" if self.scenario.spell else ""
             at = f"{percentile_in_words(self.scenario.requirements, name)} of the replay" if e.replay else at
-            yield FigureLine(self.scenario.form.metrics[name].label, e.shown(name), joined(at, self.budget(name)))
+            yield FigureLine(self.scenario.form.metrics[name].label, e.shown(name), joined(at, down, self.budget(name)))
         yield FigureLine(
             "tokens a second", show(s.tokens_per_s, "plain"), f"at most {show(s.max_tokens_per_s, 'plain')}"
         )

@@ -1,7 +1,10 @@
 """These notes say what an architect would check about a fleet, beyond pass or fail."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
+
+import numpy as np
 
 from hwfront.core.arrays import number
 from hwfront.core.design import Design
@@ -15,7 +18,7 @@ from hwfront.systems.cluster_network import named_switches
 from hwfront.systems.fleet import engine_rules
 from hwfront.systems.fleet.figures import part_in
 from hwfront.systems.fleet.llm import devices
-from hwfront.systems.fleet.model import chips, rent_or_buy
+from hwfront.systems.fleet.model import chips, prefixes, rent_or_buy
 from hwfront.systems.fleet.model.custom import MEMORY_PATH
 from hwfront.systems.fleet.model.fleet_figures import Fleet
 from hwfront.systems.fleet.model.serving import ServingFleet
@@ -24,10 +27,19 @@ from hwfront.systems.fleet.scenario import FleetScenario
 
 NEARLY_FULL = 0.85
 """A training plan gets a note above this share of memory. Measured peaks are often a tenth above the model's."""
+NOTABLE_POWER = 0.1
+"""Unused accelerators are a problem if, at rest, they would add this share to the power."""
 
 
 def _runs_at(part: Accelerator, weights: str) -> str:
     return precision.peak(part, devices.arithmetic(part, weights))[1]
+
+
+def _unused_places(fleet: Fleet, design: Design) -> dict[str, float]:
+    found = defaultdict[str, float](float)
+    for slot, pool in fleet.pools.items() if fleet.economics.basis == "purchase" else ():
+        found[part_in(design, slot)] += number(pool["bought"] - pool["added"])
+    return found
 
 
 def _parts(fleet: Fleet, design: Design) -> Iterator[Note]:
@@ -43,8 +55,14 @@ def _parts(fleet: Fleet, design: Design) -> Iterator[Note]:
             yield Note("price", "problem", f"{name} has no {basis} price; give one in economics.prices.{name}")
         if math.isnan(number(pool["accelerator_power"])):
             yield Note("power", "problem", f"{name} has no known power; give its tdp_w in a catalogue")
-        if (idle := number(pool["bought"] - pool["added"])) and basis == "purchase":
-            yield Note("boards", "info", f"Whole boards or racks add {idle:,.0f} {name} that are bought and not used")
+    for name, idle in _unused_places(fleet, design).items():
+        chip = next(pool["chip"] for slot, pool in fleet.pools.items() if part_in(design, slot) == name)
+        watts = idle * fleet.constants["resting_share"] * number(chip.full_w + chip.host_w)
+        message = f"Whole boards or racks add {idle:,.0f} {name} that are bought and not used"
+        if watts > NOTABLE_POWER * number(fleet.figure("power")):
+            yield Note("boards", "problem", f"{message}. At rest they would add {show(watts, 'watts')} to the power")
+        elif idle > 0:
+            yield Note("boards", "info", message)
     if (
         "prefill" in design
         and (cooling := fleet.candidates.cooling_for(part_in(design, "prefill"))) != fleet.candidates.cooling
@@ -93,6 +111,20 @@ def _plan(fleet: Fleet, design: Design) -> Iterator[Note]:
     if w.prefix:
         kept = number((fleet.prefill or fleet.fast).reuse.kept[-1])
         yield Note("prefixes", "problem" if kept < 1 else "info", f"Memory keeps {show(kept, 'share')} of the prefixes")
+    if routes_by_prefix(fleet):
+        yield Note("prefixes", "problem", "It needs a router that sends each request to where its prefix is kept")
+    if w.users and fleet.scenario.log and not fleet.prefill:
+        more = show(number(fleet.fast.start_together), "seconds")
+        message = f"The replay is of users under way. If they all start at once, the mean first token is {more} longer"
+        yield Note("users", "problem", message)
+
+
+def routes_by_prefix(fleet: ServingFleet) -> bool:
+    """Return whether the design counts on more prefixes than one replica keeps."""
+    pool, w = fleet.prefill, fleet.scenario.workload
+    reuse, per_node = (pool.reuse, pool.chip.per_node) if pool else (fleet.fast.reuse, fleet.fast.per_node)
+    alone = prefixes.reuse(reuse.replica, np.ones(1), 1.0 if pool else fleet.fast.batch, per_node)
+    return bool(w.prefix) and number(reuse.kept[-1]) > 1.05 * number(alone.kept[-1])
 
 
 def pools_of(scenario: FleetScenario, design: Design) -> list[tuple[Plan, str]]:

@@ -18,7 +18,7 @@ from hwfront.systems.components.device import Devices
 from hwfront.systems.components.kind import Kind
 from hwfront.systems.graph.template import Variant
 from hwfront.systems.work import device_speed
-from hwfront.systems.work.inference import DramTraffic, run_of
+from hwfront.systems.work.inference import DramTraffic
 
 if TYPE_CHECKING:
     from hwfront.systems.graph.scenario import GraphScenario
@@ -65,7 +65,9 @@ def _streamed(scenario: GraphScenario, part: Accelerator) -> tuple[tuple[str, Dr
     """Return what each network on a part moves over the host link beside its items, for each byte of those."""
     found = []
     for key, stream in scenario.networks_on_accelerator.items():
-        if (run := run_of(stream)) and any(moved := device_speed.streamed(run, part, scenario.catalog.constants)):
+        if (run := scenario.run_on_accelerator(stream)) and any(
+            moved := device_speed.streamed(run, part, scenario.catalog.constants)
+        ):
             found.append((key, DramTraffic(*(each / stream.block for each in moved))))
     return tuple(found)
 

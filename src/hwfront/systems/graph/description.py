@@ -102,7 +102,7 @@ class GraphDescription(Description):
     def passes_up_to(self) -> tuple[str, float] | None:
         if self.scenario.has_workloads or not (most := self.e.most_load):
             return super().passes_up_to()
-        return show(most * self.scenario.scale, "rate", 4), most * self.scenario.scale
+        return self.scenario.show_rate(most * self.scenario.scale, 4), most * self.scenario.scale
 
     @property
     def _most_rate(self) -> str:

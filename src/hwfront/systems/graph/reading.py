@@ -20,7 +20,7 @@ from hwfront.systems.cluster_network import SWITCH
 from hwfront.systems.components import KINDS
 from hwfront.systems.components.assembly import Assembly
 from hwfront.systems.components.kind import Kind, LevelsSlot, PlacementSlot
-from hwfront.systems.graph import buying, template
+from hwfront.systems.graph import buying, template, unstated
 from hwfront.systems.graph.scenario import GraphScenario
 from hwfront.systems.graph.system import GraphSystem
 from hwfront.systems.graph.tables import cores, network_keys, workload_tables
@@ -185,6 +185,8 @@ def read(reading: Reading) -> GraphScenario:
     sockets = Sockets(form.slots, parts)
     written = _with_ports(written, used, parts)
     design = reading.design(written, used, sockets, stream, placed)
+    if not problems:
+        reading.search = unstated.searched(reading, design, stream, bool(graph.components))
     if PLACEMENT in placed and graph.separate and not problems:
         for engine in (name for name in graph.separate if layers.get(stated, f"design.{name}.count") is MISSING):
             design[engine]["count"] = cores.named(engine, design[PLACEMENT])

@@ -105,6 +105,10 @@ class GraphScenario(Scenario):
                     found[key] = network_keys.task_as_stream(table, self.runs[key], w.stream, *ends)
         return found
 
+    def run_on_accelerator(self, stream: Stream) -> inference.Run | None:
+        run = inference.run_of(stream)
+        return run and replace(run, takes_turns=len(self.networks_on_accelerator) > 1)
+
     def misfit(self, part: Accelerator) -> str:
         """Return why a bought part cannot do this work, or an empty string if it can."""
         precisions = [run.precision for run in self.runs.values()]
@@ -225,7 +229,13 @@ class GraphScenario(Scenario):
             return "runs", f"{words} in {len(self.modes)} modes" if len(self.modes) > 1 else words
         if run := inference.run_of(w):
             return "carries", f"{run.network.name} at {show(w.rate / w.block, 'items', 4)}"
-        return "carries", show(w.rate, "rate", 4)
+        return "carries", self.show_rate(w.rate, 4)
+
+    @cached_property
+    def in_items(self) -> float | None:
+        written = (layers.get(layer.document, "workload.rate") for layer in self.layers)
+        is_in_items = self.runs or any(workload_tables.items_in(rate) for rate in written)
+        return self.workload.block if is_in_items and not self.listed else None
 
     @property
     def request(self) -> str:

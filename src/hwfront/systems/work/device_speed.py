@@ -70,14 +70,14 @@ def _contexts(run: Run, part: Accelerator, c: Constants) -> int:
 def traffic(run: Run, part: Accelerator, c: Constants) -> DramTraffic:
     """Return the bytes for one item, to and from the part's DRAM or, if it has none, its host's.
 
-    A dataflow chip moves nothing if one context holds the network. Otherwise it loads all the weights for each batch,
-    and each item's maps go out and come back between two contexts.
+    A dataflow chip moves nothing if one context holds its only network. Otherwise it loads all the weights for each
+    batch, and each item's maps go out and come back between two contexts.
     """
     if part.architecture != "dataflow":
         return inference.traffic(run, (part.sram_mb or 0.0) * 1e6)
     swaps = _contexts(run, part, c) - 1
     maps = swaps * c["dataflow_swapped_share"] * run.network.working_set * run.value_bytes
-    return DramTraffic(bool(swaps) * run.weight_bytes / run.batch + maps, maps)
+    return DramTraffic(bool(swaps or run.takes_turns) * run.weight_bytes / run.batch + maps, maps)
 
 
 def _in_contexts(run: Run, part: Accelerator, c: Constants) -> Time:
@@ -157,7 +157,9 @@ def measured(run: Run, part: Accelerator, c: Constants) -> Measured | None:
     if not (known := _nearest(run, part.items_per_s)) or run.network.name not in network_lookup.shipped():
         return None
     as_run = Run(network_lookup.by_name(run.network.name, ()), run.precision, known[0])
-    return Measured(known[1] * sum(modelled(as_run, part, c)), replace(run, software="tuned") == as_run)
+    is_alone = not (run.takes_turns and part.architecture == "dataflow")
+    is_exact = is_alone and (run.network, run.batch) == (as_run.network, as_run.batch)
+    return Measured(known[1] * sum(modelled(as_run, part, c)), is_exact)
 
 
 def seconds(run: Run, part: Accelerator, c: Constants) -> float:

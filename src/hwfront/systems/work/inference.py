@@ -35,6 +35,8 @@ class Run:
     precision: str = "int8"
     batch: int = 1
     software: str = "tuned"
+    takes_turns: bool = False
+    """This says whether other networks run on the same accelerator."""
 
     @property
     def flops(self) -> float:

@@ -15,7 +15,7 @@ class Scale:
     """A scale takes the ends of the axis to 0 and 1."""
 
     def __init__(self, axis: Axis, values: Iterable[float]) -> None:
-        listed = sorted(values)
+        listed = sorted(value / axis.per for value in values)
         low, high = listed[0], listed[-1]
         self.axis, self.log = axis, low > 0 and (high > LOG_ABOVE * low if axis.log is None else axis.log)
         from_zero = axis.zero and not self.log
@@ -30,7 +30,11 @@ class Scale:
 
     def __call__(self, value: float) -> float:
         """Return a value's place on the axis. A value beyond an end stands at that end."""
-        place = (self._plain(value) - self._low) / (self._high - self._low) if value > 0 or not self.log else 0
+        place = (
+            (self._plain(value / self.axis.per) - self._low) / (self._high - self._low)
+            if value > 0 or not self.log
+            else 0
+        )
         return min(max(place, 0), 1)
 
     @property
@@ -59,4 +63,5 @@ class Scale:
         """Return round values, each with a label that has all its digits."""
         values = self._decades(most) if self.log else self._even(self._low, self._high, most)
         exact = [float(f"{value:.12g}") for value in values]
-        return [(v, self.axis.show(v, next(d for d in range(1, 13) if float(f"{v:.{d}g}") == v))) for v in exact]
+        digits = (next(d for d in range(1, 13) if float(f"{v:.{d}g}") == v) for v in exact)
+        return [(v * self.axis.per, self.axis.show(v, d)) for v, d in zip(exact, digits, strict=True)]

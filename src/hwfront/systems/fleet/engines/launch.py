@@ -128,7 +128,10 @@ def _remarks(fleet: ServingFleet, engine: str, servers: list[Server], replicas: 
         why = "as no more fit in memory" if w.model.context else "as the model states no context"
         yield f"Requests of more than {length:,} tokens are refused, {why}."
     if replicas > 1:
+        rule = "where its prefix is kept" if notes.routes_by_prefix(fleet) else "the replicas in turn"
+        rule = "the replica with the fewest unfinished ones" if w.routing == "least-loaded" else rule
         yield "Give each replica its own accelerators and port, and put a router in front."
+        yield f"The design counts on one that sends requests to {rule}."
     for server in servers:
         yield from _WRITERS[engine].remarks(server)
         if lacking := list(_WRITERS[engine].lacks(server)):
@@ -175,7 +178,9 @@ def launch(evaluation: Evaluation, pools: Mapping[str, FleetAssessment], more_re
     for name, a in pools.items():
         engine, own, said = _start(a)
         names.append(engine)
-        own = [replace(each, _engine=engine) for each in own]
+        variable = f"MODEL_{len(names)}" if len(pools) > 1 else "MODEL"
+        own = [replace(each, line=each.line.replace("$MODEL", f"${variable}"), _engine=engine) for each in own]
+        said = [each.replace("Set MODEL ", f"Set {variable} ") for each in said]
         commands += (
             [replace(each, pool=f"{name} prefill" if each.pool == "prefill" else name) for each in own] if name else own
         )

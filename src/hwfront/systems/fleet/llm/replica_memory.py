@@ -127,7 +127,7 @@ class ReplicaMemory:
     @once
     def free(self) -> Column:
         """This much is left for the cache."""
-        return self.usable - self.fixed
+        return (self.usable - self.fixed) * self.constants["cache_room_share"]
 
     @once
     def request_bytes(self) -> Column:

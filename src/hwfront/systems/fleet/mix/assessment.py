@@ -120,7 +120,7 @@ class MixAssessment(Assessment):
     def bill(self) -> Iterator[BillLine]:
         for holding, (name, pool) in zip(self.holdings, self.pools.items(), strict=True):
             suffix = f", {name}" if len(self.pools) > 1 else ""
-            yield from bill_lines.lines(suffix, holding.uses[0].stock.part, pool, None)
+            yield from bill_lines.lines(suffix, holding.uses[0].stock.part, [pool], None)
         for name, a in self._largest.items():
             yield from a.network_lines(name)
 

@@ -107,6 +107,9 @@ class MixScenario(Scenario):
     pools: tuple[Pool, ...] = field(repr=False)
     """These are the pools of the given design."""
 
+    def without_bursts(self) -> None:
+        """A mix's modes are its bursts, so it is not set beside its average."""
+
     @property
     def load_key(self) -> str:
         return "scale"

@@ -11,7 +11,7 @@ from hwfront.core.arrays import Array, Column, Mask, number, once
 from hwfront.systems.fleet.llm.hardware import Device
 from hwfront.systems.fleet.llm.replica import Pace, Replica
 from hwfront.systems.fleet.model.replayer import Replayer, Trial, replayer, setup
-from hwfront.systems.fleet.model.serving import ServingFleet
+from hwfront.systems.fleet.model.serving import START_TOGETHER, ServingFleet
 
 SAFELY = 0.99
 """A bound worked out from the model's formulas stays so far below the replay's tabulated steps."""
@@ -193,9 +193,10 @@ class ReplayedFleet(BoundedFleet):
 
     @once
     def first_token_parts(self) -> dict[str, Column]:
-        return _with_the_rest(self.mean_first_token_parts, self.first_token)
+        steady = {name: seconds for name, seconds in self.mean_first_token_parts.items() if name != START_TOGETHER}
+        return _with_the_rest(steady, self.first_token)
 
 
 def _with_the_rest(at_average: dict[str, Column], replayed: Array) -> dict[str, Column]:
     known = {name: seconds for name, seconds in at_average.items() if np.isfinite(seconds).all()}
-    return known | {"the log's bursts and lengths": replayed - sum(known.values())}
+    return known | {"the replay's bursts and lengths": replayed - sum(known.values())}

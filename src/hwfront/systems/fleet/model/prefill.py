@@ -34,6 +34,7 @@ class Prefill:
     most: Array
     requests_per_s: Array
     """At least this many requests arrive each second."""
+    spares: Column
 
     @once
     def chip(self) -> PoolChip:
@@ -124,7 +125,7 @@ class Prefill:
 
     @once
     def pool(self) -> Values:
-        return self._pool((self.replicas + self.scenario.requirements.spares) * self.width, self.busy_w)
+        return self._pool((self.replicas + self.spares) * self.width, self.busy_w)
 
     def for_each_request(self) -> Values:
         """Return the pool that one request a second would need if replicas, boards and nodes could be divided."""

@@ -39,10 +39,10 @@ class Reuse:
 def reuse(replica: Replica, replicas: Array, batch: Column, per_node: Array) -> Reuse:
     """Requests in flight come first: prefixes get what memory is left. A batch that fits with all of them keeps all.
 
-    A log's requests are dealt round robin, so there a replica finds only what it and its own hosts keep.
+    Under a log or a least-loaded router, a replica finds only what it and its own hosts keep.
     """
     w, width = replica.workload, replica.tensor * replica.pipeline
-    replicas = np.ones_like(replicas) if w.trace else replicas
+    replicas = np.ones_like(replicas) if w.trace or w.routing == "least-loaded" else replicas
     size = np.maximum(replica.cache(w.prefix), 1.0)  # on each of the accelerators that share a request
     spare = np.maximum(replica.free * replica.attention_data - batch * replica.own_bytes, 0)
     nodes = np.ceil(replicas * width * replica.attention_data / per_node)

@@ -14,7 +14,7 @@ from hwfront.inputs.llm_keys import BASES, ON_DEMAND, Serving
 from hwfront.inputs.parts import CUSTOM
 from hwfront.inputs.units import show
 from hwfront.systems.fleet import reuse
-from hwfront.systems.fleet.model import chips, tenure
+from hwfront.systems.fleet.model import boards, chips, tenure
 from hwfront.systems.fleet.model.fleet_figures import Fleet
 from hwfront.systems.fleet.model.pool import repriced
 from hwfront.systems.fleet.scenario import FleetScenario
@@ -61,6 +61,8 @@ def compared(fleet: Fleet) -> RentOrBuy | None:
         other = on_basis(scenario, basis)
         prices = {slot: chips.price(other, _part(scenario, pool)) or math.nan for slot, pool in pools.items()}
         again = [repriced(pool, other, np.array([prices[slot]])) for slot, pool in pools.items()]
+        if len(again) > 1:
+            boards.share(again[0], again[1])
         cost[basis], running[basis] = (sum(number(pool[n]) for pool in again) for n in ("cost", "running_a_year"))
     fixed = (cost["purchase"] - running["purchase"]) - (cost[ON_DEMAND] - running[ON_DEMAND])
     saved = (running[ON_DEMAND] - running["purchase"]) / scenario.economics.duty

@@ -20,6 +20,8 @@ from hwfront.systems.fleet.model.pool import ADDED, LARGEST
 from hwfront.systems.fleet.model.prefill import Prefill, joules_per_token
 from hwfront.systems.fleet.scenario import ServingScenario
 
+START_TOGETHER = "users who start together"
+
 
 @dataclass(eq=False)
 class Corner:
@@ -240,9 +242,11 @@ class ServingFleet(Fleet):
             return None
         spares = self.scenario.requirements.spares
         fewest, most = (np.maximum(self.boxes[f"prefill.replicas{end}"] - spares, 1.0) for end in ("", ".max"))
-        return Prefill(
-            self.scenario, self.candidates.pick(self.boxes, "prefill"), self.nic, fewest, most, self.least_requests
+        pick, down = (
+            self.candidates.pick(self.boxes, "prefill"),
+            self.boxes["prefill.replicas.max"].astype(float) - most,
         )
+        return Prefill(self.scenario, pick, self.nic, fewest, most, self.least_requests, down)
 
     def _either(self, exact: Column, column: str = "") -> Array:
         pick = self.candidates.pick(self.boxes, "prefill")
@@ -256,8 +260,9 @@ class ServingFleet(Fleet):
             return exact
         fluid = pick.low(f"{name} for each request") * self.least_requests if name in ADDED else 0.0
         may_share = (pick.low("serial") <= self.chip.serial) & (self.chip.serial <= pick.high("serial"))
-        shared = may_share * boards.most_saved(self.pools["accelerator"], name)
-        return np.where(pick.is_open, np.maximum(np.maximum(pick.low(f"least {name}"), fluid) - shared, 0), exact)
+        alone = pick.low(f"least {name}")
+        shared = boards.least_beside(self.pools["accelerator"], name, alone, fluid)
+        return np.where(pick.is_open, np.where(may_share, shared, np.maximum(alone, fluid)), exact)
 
     @once
     def _cache_bytes(self) -> Column:
@@ -355,7 +360,7 @@ class ServingFleet(Fleet):
         parts: dict[str, Column]
         if not self.prefill and self.scenario.workload.users:
             parts = {"prefill, in turn": fast.pace.first_token, "fetching a prefix": fast.fetch(self.slow)}
-            parts["users who start together"] = fast.start_together
+            parts[START_TOGETHER] = fast.start_together
         elif not self.prefill:
             parts = fast.first_token_parts(fast.pace) | {"fetching a prefix": fast.fetch(self.slow)}
         else:
@@ -398,7 +403,7 @@ class ServingFleet(Fleet):
         if self.prefill:
             main["others"] = self.prefill.pool["accelerators"]
             tenure.share_owned(main, self.prefill.pool)
-            boards.share(main, self.prefill.pool)
+            boards.share(main, self.prefill.pool, ~self.prefill.pick.is_open)
         return {"accelerator": main} | ({"prefill": self.prefill.pool} if self.prefill else {})
 
     @once

@@ -132,6 +132,14 @@ def instances_needed(accelerators: Column, width: Column, counts: Array, usd: Ar
     return np.where(will_do, np.ceil(accelerators / usable), np.inf)
 
 
+def _rents(instances: Array, usd: Array) -> Array:
+    return np.nan_to_num(instances * usd, nan=np.inf, posinf=np.inf)
+
+
+def least_rent(instances: Array, usd: Array) -> Array:
+    return np.asarray(_rents(instances, usd).min(axis=-1))
+
+
 @_INSTANCES.define("")
 def instances(added: Array, width: Array, instance_counts: Array, instance_usd: Array) -> Array:
     return instances_needed(added, width, instance_counts, instance_usd)
@@ -140,7 +148,7 @@ def instances(added: Array, width: Array, instance_counts: Array, instance_usd: 
 @_INSTANCES.define("")
 def instance(instances: Array, instance_usd: Array) -> Array:
     """Return which kind of instance is cheapest. A pool takes one kind."""
-    return np.asarray(np.nan_to_num(instances * instance_usd, nan=np.inf, posinf=np.inf).argmin(axis=-1))
+    return np.asarray(_rents(instances, instance_usd).argmin(axis=-1))
 
 
 def _of_chosen(by_kind: Array, instance: Array) -> Array:

@@ -119,7 +119,8 @@ def _bound_prefill(candidates: FleetCandidates, rows: list[Data], most: int) -> 
     kd_tree, scenario = candidates.trees["prefill"], candidates.scenario
     assert isinstance(scenario, ServingScenario)
     ones, any_nic = np.ones(len(rows)), Pick(candidates.trees["scale_out"], np.zeros(len(rows), dtype=np.intp))
-    idle = Prefill(scenario, Pick(kd_tree, kd_tree.leaves), any_nic, ones, most * ones, 1e-30 * ones)
+    pick, spares = Pick(kd_tree, kd_tree.leaves), scenario.requirements.spares
+    idle = Prefill(scenario, pick, any_nic, ones, most * ones, 1e-30 * ones, spares)
     busy = idle.for_each_request()
     least: Data = {f"least {name}": idle.pool[name] for name in (*ADDED, *LARGEST)}
     least |= {f"least {name}": seconds for name, seconds in idle.times.items()}

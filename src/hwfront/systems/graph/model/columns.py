@@ -42,7 +42,7 @@ ADDITIVE = frozenset(("watts", "working_w", *AT_FULL_LOAD, "delay", "excess", "o
 Part of `excess` may instead come as `delay`, which counts for at least as much in every figure.
 """
 _PRICED = ("usd", "packaged_usd", "assembly_usd", "interposer_mm2")
-_PRACTICAL = ("link_slowness", "feed", "smallness")
+_PRACTICAL = ("link_slowness", "feed", "tiling", "smallness")
 AT_REST = ("idle_w", "flat_out_w", "die_w", "area", "edge", "height", *_PRICED, *_PRACTICAL)
 WITH_THE_WORK = ("joules", "die_joules", "area_per_rate", "edge_per_rate", "entering", "leaving")
 """These figures of an OptionTable grow with the work, where those AT_REST do not."""

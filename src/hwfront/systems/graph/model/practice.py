@@ -8,9 +8,10 @@ import numpy as np
 
 from hwfront.core.arrays import Array
 from hwfront.core.constraints import Constraint, Wish
-from hwfront.core.design import FABRIC, SRAM
+from hwfront.core.design import COMPUTE, DRAM, FABRIC, SRAM
 from hwfront.core.formulas import Metrics
 from hwfront.systems.components.table import FASTEST
+from hwfront.systems.graph import unstated
 from hwfront.systems.graph.scenario import GraphScenario
 
 PRACTICE = Metrics()
@@ -37,6 +38,17 @@ def log_feed_load(feed: Array) -> Array:
 def feed_load(log_feed_load: Array) -> Array:
     """Feed load = the operands that the arithmetic takes while it runs / the SRAM's capacity."""
     return np.exp(log_feed_load - FASTEST)
+
+
+@PRACTICE.define("")
+def log_tile_load(tiling: Array) -> Array:
+    return tiling
+
+
+@PRACTICE.define("")
+def tile_load(log_tile_load: Array) -> Array:
+    """Tile load = the peak TOPS / (tiles × the most that one tile has)."""
+    return np.exp(log_tile_load - FASTEST)
 
 
 @PRACTICE.define("")
@@ -67,6 +79,17 @@ def every_limit(scenario: GraphScenario) -> Iterator[tuple[Constraint, tuple[str
     if SRAM in scenario.design:
         message = "feeding the arithmetic takes {} of the SRAM's bandwidth; {} is practical"
         yield limit("feed_load", 1.0, message), (SRAM, "banks")
+    if scenario.search.get(FABRIC, {}).get("tiles") == unstated.TILES:
+        yield limit("tile_load", 1.0, "each tile has {} of the arithmetic that one can; {} is practical"), (COMPUTE, "")
+        message = "the fabric has {} of the tiles that it can serve; {} is practical"
+        yield replace(limit("masters", 1.0, message, is_logged=False), slot=FABRIC), (FABRIC, "part")
+    if isinstance(sizes := scenario.search.get(SRAM, {}).get("mb"), tuple) and len(sizes) > 3:
+        message = "its banks, at their least size, take {} of the SRAM; {} is practical"
+        yield replace(limit("banked", 1.0, message, is_logged=False), slot=SRAM), (SRAM, "banks")
+    for slot in (slot for slot in (DRAM, "host_dram") if slot in scenario.design):
+        message = f"resident data and software take {{}} of {slot}; {{}} leaves room to spare"
+        filled = limit("filled", scenario.catalog.constants["dram_fill_share"], message, is_logged=False)
+        yield replace(filled, slot=slot), (slot, "count")
     if (host := scenario.slot_with("host memory")) and staged_bytes(scenario):
         message = "a copy of the accelerators' resident data takes {} of the host's memory; {} is practical"
         yield limit("host_fill", 1.0, message, is_logged=False), (host, "count")

@@ -55,14 +55,14 @@ class Node:
         table = self.kind.table(options, site)
         table = network_batches.delayed(table, site.visit) if isinstance(site.visit, NetworkVisit) else table
         if self.is_own:  # the practical limits set one built-in slot against another
-            table = replace(table, link_slowness=0.0, feed=0.0, smallness=0.0)
+            table = replace(table, link_slowness=0.0, feed=0.0, tiling=0.0, smallness=0.0)
         return table if self.has_silicon else replace(table, area=0.0, edge=0.0, area_per_rate=0.0, edge_per_rate=0.0)
 
 
 def _placed(scenario: GraphScenario, workload: Workload, key: str, variant: Variant) -> tuple[Placement, list[Wire]]:
     """Return the placement and the wires of a stream, or of a network that a task runs on the built-in accelerator."""
     w = scenario.networks_on_accelerator.get(key, workload.stream)
-    run = inference.run_of(w)
+    run = scenario.run_on_accelerator(w)
     w = network_batches.with_traffic(w, run, dict(variant.traffic)[key]) if run and variant.traffic else w
     placement, wires = template.placement(w, splices(scenario.components), variant, key)
     if run:

@@ -79,15 +79,21 @@ class GraphParts:
         return [name for name, own in self.components.items() if own.kind.is_separate]
 
 
+def items_in(rate: object) -> float | None:
+    """Return a rate's items a second, if it is written in those."""
+    with contextlib.suppress(ValueError):
+        if isinstance(rate, str) and not rate.strip()[-1:].isdigit():
+            return ITEMS.read(rate)
+    return None
+
+
 def in_bytes(table: Data, key: str, problems: list[Mistake]) -> Data:
     """Return a stream's table, with a rate in items a second turned into bytes: rate = items × block."""
     with contextlib.suppress(ValueError):  # any other rate, and a bad block, are judged with the rest of the table
-        if isinstance(rate := table.get("rate"), str) and not rate.strip()[-1:].isdigit():
-            items = ITEMS.read(rate)
+        if items := items_in(table.get("rate")):
             if "block" not in table:
-                problems.append(
-                    Mistake(f"{key}.rate", f"is in items a second, so {key}.block must give an item's size", rate)
-                )
+                fix = f"is in items a second, so {key}.block must give an item's size"
+                problems.append(Mistake(f"{key}.rate", fix, table["rate"]))
             return table | {"rate": items * units.parse(table.get("block", 1e6), "bytes")}
     return table
 
