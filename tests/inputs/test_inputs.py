@@ -174,7 +174,7 @@ def test_a_catalogue_adds_parts_and_overrides_figures(tmp_path):
     assert before.metrics["capital_usd"] - after.metrics["capital_usd"] == pytest.approx(saved)
     assert before.to_dict()["catalog"] != after.to_dict()["catalog"]
     (part,) = hwfront.catalog("HBM5", catalog=tmp_path / "quotes.toml").kinds["dram"]
-    assert (part.provenance["pj_per_bit"].source, part.provenance["bits"].basis) == ("a vendor's quote", "published")
+    assert (part.provenance["pj_per_bit"].source, part.provenance["bits"].basis) == ("a vendor's quote", "estimated")
 
     result = hwfront.optimise("cfd-stencil", catalog=tmp_path / "quotes.toml").to_dict()
     (tmp_path / "quotes.toml").unlink()

@@ -20,6 +20,10 @@ FORMAT = fields.whole(1)
 MOST_PARTS = 5000
 
 
+SECOND_HAND = "Second-hand: "
+"""This begins the source of a figure that its maker states, but that was read on someone else's page."""
+
+
 @dataclass(frozen=True)
 class Provenance:
     basis: str
@@ -235,10 +239,17 @@ def shipped() -> Catalog:
             marks = {f: Provenance(group["basis"], group["source"]) for group in entries for f in group["figures"]}
             for key, mark in catalog.provenance.items():
                 if key[0] == kind and mark.source == path.name and key[2] in marks:
-                    stated = own.get(key[1], {})
-                    source = stated.get(key[2], stated.get("all", "")) if marks[key[2]].basis == "published" else ""
-                    catalog.provenance[key] = replace(marks[key[2]], source=source or marks[key[2]].source)
+                    of_data_sheet = key[2] in entries[0]["figures"]
+                    stated = own.get(key[1], {}) if of_data_sheet else {}
+                    catalog.provenance[key] = _as_read(marks[key[2]], stated, key[2])
     return catalog
+
+
+def _as_read(mark: Provenance, stated: Data, figure: str) -> Provenance:
+    """Return the provenance of a figure of a data sheet, by where its part's entry in [sources] says it was read."""
+    if not (source := stated.get(figure, stated.get("all"))):
+        return mark
+    return Provenance(stated["basis"], source) if "basis" in stated else replace(mark, source=SECOND_HAND + source)
 
 
 def _is_shipped(key: tuple[str, ...], value: object) -> bool:

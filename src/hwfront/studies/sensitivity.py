@@ -19,6 +19,7 @@ from hwfront.core.keys import NumericKey, numeric_key
 from hwfront.core.objectives import Objective, aim
 from hwfront.core.results import Row, as_json
 from hwfront.core.scenario import Scenario
+from hwfront.inputs.catalog import SECOND_HAND
 from hwfront.inputs.errors import InputError, listing
 from hwfront.inputs.layers import flat
 from hwfront.inputs.units import percent, show
@@ -156,13 +157,15 @@ class _Watched(dict[str, float]):
 
 
 def _catalogue_keys(best: Evaluation) -> dict[str, str]:
-    """Return the unpublished figures of a design's parts, and the constants that judging it reads, with their bases."""
+    """Return the figures that a design's parts and its judging read, and that no maker states, with their bases."""
     scenario, watched, found = best.scenario, _Watched(best.scenario.catalog.constants), {}
     watched.read = set()
     replace(scenario, catalog=replace(scenario.catalog, constants=watched)).system.assess(
         best.assessment.design
     ).violations()
-    for each in (each for each in assumptions.of(best) if each.basis != "published"):
+    for each in assumptions.of(best):
+        if each.basis == "published" or each.source.startswith(SECOND_HAND):
+            continue
         kinds = [kind for kind, parts in scenario.catalog.parts.items() if each.of in parts]
         for name in each.figures:
             if kinds or name in watched.read:

@@ -138,3 +138,7 @@ def _real_chips(page: Document, found: RealChips) -> None:
     page.table("wrrrrr", rows, ["chip", "node", "die", "error", "TDP", "error"])
     area, power = show(found.area_error, "share"), show(found.power_error, "share")
     page.say(f"The median error is {area} for area and {power} for power.", indent=2)
+    for name, misses in (("area", found.area), ("power", found.power)):
+        p90, guess, guess_p90 = (show(x, "share") for x in (misses.p90, misses.guess_median, misses.guess_p90))
+        guessed = f"A constant guess is off by {guess} at the median, and {guess_p90} at the 90th percentile."
+        page.say(f"For {name}, the 90th percentile is {p90}. {guessed}", indent=2)

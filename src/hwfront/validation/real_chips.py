@@ -1,6 +1,5 @@
 """This module fits the process nodes' five constants to real chips, and gives each chip's error when left out."""
 
-import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -38,11 +37,30 @@ class RealChip:
 
 
 @dataclass(frozen=True)
+class Misses:
+    """These are the median and the 90th percentile of the model's errors, and of those of a constant guess."""
+
+    median: float
+    p90: float
+    guess_median: float
+    guess_p90: float
+
+
+@dataclass(frozen=True)
 class RealChips:
     area_error: float
     """This is the median of |model / published − 1| for area, and `power_error` is the same for power."""
     power_error: float
     chips: list[RealChip]
+    area: Misses
+    power: Misses
+
+
+def _misses(modelled: Sequence[float], real: Sequence[float]) -> Misses:
+    """Sum up |model / real − 1|. The constant guess for a chip is the median of the other chips."""
+    guesses = [np.median(np.delete(real, index)) for index in range(len(real))]
+    errors = (np.abs(np.divide(each, real) - 1) for each in (modelled, guesses))
+    return Misses(*(float(figure) for each in errors for figure in np.percentile(each, [50, 90])))
 
 
 def published() -> list[Data]:
@@ -123,8 +141,6 @@ def left_out() -> RealChips:
         a = modelled(chip, fit(terms[:index] + terms[index + 1 :]))
         figures = chip.get("die_mm2"), a["die_area"], chip["tdp_w"], a["accelerator_power"]
         rows.append(RealChip(chip["name"], chip["nm"], *figures))
-    return RealChips(
-        statistics.median(abs(row.model_mm2 / row.published_mm2 - 1) for row in rows if row.published_mm2),
-        statistics.median(abs(row.model_w / row.published_w - 1) for row in rows),
-        rows,
-    )
+    area = _misses(*zip(*((row.model_mm2, row.published_mm2) for row in rows if row.published_mm2), strict=True))
+    power = _misses([row.model_w for row in rows], [row.published_w for row in rows])
+    return RealChips(area.median, power.median, rows, area, power)

@@ -1,5 +1,7 @@
 """Platforms and process nodes, and what an architect would check of the shipped streams' winners."""
 
+import statistics
+
 import pytest
 
 import hwfront
@@ -105,6 +107,11 @@ def test_a_search_over_nodes_is_the_best_of_a_search_at_each(volume):
 def test_real_chips_left_out_of_the_fit_are_within_a_quarter():
     found = hwfront.accuracy(quick=True).real_chips
     assert found.area_error <= 0.25 and found.power_error <= 0.25 and len(found.chips) == 39
+    watts = [chip.published_w for chip in found.chips]
+    guessed = [abs(statistics.median(watts[:i] + watts[i + 1 :]) / w - 1) for i, w in enumerate(watts)]
+    missed = [abs(chip.model_w / chip.published_w - 1) for chip in found.chips]
+    assert found.power.guess_median == pytest.approx(statistics.median(guessed))
+    assert found.power.p90 == pytest.approx(statistics.quantiles(missed, n=10, method="inclusive")[-1])
 
 
 def test_the_catalogue_holds_the_fitted_constants():

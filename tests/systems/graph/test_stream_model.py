@@ -61,6 +61,12 @@ def test_the_catalogue_holds_the_explorers_figures(reference):
                     assert figures[name] == (text if isinstance(figures[name], str) else float(text))
 
 
+def test_a_figure_is_published_only_if_its_makers_own_page_was_read():
+    marks = {entry.name: entry.provenance["tdp_w"] for entry in hwfront.catalog().kinds["accelerator"]}
+    assert (marks["metis-m2"].basis, marks["metis-m2"].source) == ("published", "docs.axelera.ai")
+    assert marks["rtx-5090"].basis == "estimated" and marks["rtx-5090"].source.startswith("Second-hand: https://fps")
+
+
 def test_every_figure_has_its_provenance():
     kinds = hwfront.catalog().kinds
     assert len(kinds["dram"]) == 58 and len({e.figures["type"] for e in kinds["dram"]}) == 18
