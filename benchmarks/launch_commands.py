@@ -11,6 +11,7 @@ import argparse
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -103,6 +104,7 @@ def cases(found, folder, data, is_served):
         if is_served:
             work = stated.get("workload") or stated["workloads"][command.pool.removesuffix(" prefill")]
             variables |= checkpoint(folder, data, work["model"]["name"])
+            variables |= dict.fromkeys(re.findall(r"MODEL_\d+", command.line), variables["MODEL"])
         for rank in {0, command.nodes - 1}:
             given = variables | {"NODE_RANK": str(rank)}
             words = subprocess.check_output(["bash", "-c", STUBS + command.line], env=given, text=True)

@@ -71,6 +71,16 @@ def test_conflicts_are_minimal_and_relaxations_are_tight(seed):
 WORDS = ("availability", "practical", "deadline", "source", "sink")
 
 
+def test_an_impossible_verdict_says_at_once_that_parts_were_left_out():
+    scenario = hwfront.load(
+        "llama-70b-serving", {"search.accelerator.part": ["b200", "a10"], "limits.accelerators": 32}
+    )
+    assert hwfront.optimise(scenario, "power").best
+    found = hwfront.optimise(scenario, "area")
+    assert found.status == "infeasible" and "b200" in found.left_out
+    assert "for want of a figure" in str(found).splitlines()[1] and "for want of" in found.impossible().caveat
+
+
 def test_two_independent_conflicts_get_a_combination():
     result = hwfront.optimise(hwfront.load("radar", {"limits.power": 20, "limits.area": 10}))
     assert len(result.conflict) == 1

@@ -137,14 +137,20 @@ class SearchResult(Result):
     def impossible(self) -> Verdict:
         """Return the verdict that opens a page, which is the first clause of the reason."""
         what, *why = re.split(r"[:.] ", self.reason or "", maxsplit=1)
-        return Verdict(
-            BAD, "Impossible", what.removesuffix(".") + ".", remark=capital("".join(why)), caveat=self.caveat
-        )
+        caveat = " ".join(filter(None, [self._without_parts(), self.caveat]))
+        return Verdict(BAD, "Impossible", what.removesuffix(".") + ".", remark=capital("".join(why)), caveat=caveat)
+
+    def _without_parts(self) -> str:
+        """Return the warning that a proof that nothing is feasible does not cover the parts that were left out."""
+        parts = counted(len(self.left_out), "part")
+        return f"That leaves out {parts} for want of a figure, and one may meet the request." if self.left_out else ""
 
     def compose_conflict(self, page: Document) -> None:
         told = Document()
         if self.status == "infeasible":
             told.append(self.status_verdict(f"proven over all {self.scenario.system.outer_choices}"))
+            if self.left_out:
+                told.say((self._without_parts(), CAUTION))
             self.compose_proof(told)
         else:
             told.append(self.verdict(*_WORDS["unknown"]))
