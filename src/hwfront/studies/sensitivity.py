@@ -23,8 +23,7 @@ from hwfront.inputs.catalog import SECOND_HAND
 from hwfront.inputs.errors import InputError, listing
 from hwfront.inputs.layers import flat
 from hwfront.inputs.units import percent, show
-from hwfront.studies import conflicts, verdicts
-from hwfront.studies.review import assumptions
+from hwfront.studies import assumptions, conflicts, verdicts
 from hwfront.studies.search_result import SearchResult
 
 STEP = 0.2

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from hwfront.core.arrays import finite
 from hwfront.core.design import PACKAGE, PLACEMENT
 from hwfront.core.documents.blocks import BOLD, CAUTION, QUIET, Block, Document, Table, Words, load_bar, paragraph
 from hwfront.core.documents.sums import worked
 from hwfront.core.findings import Note
 from hwfront.core.metrics import Figure
-from hwfront.core.results import as_json
 from hwfront.core.steps import Step
 from hwfront.inputs import files
 from hwfront.inputs.errors import listing
@@ -208,7 +208,7 @@ class Description(ABC):
         e = self.e
         of_parts = {"workloads": (e.workloads, "latency_s"), "modes": (e.modes, "power_w")}
         each = {
-            f"{table}.{name}.{column}": as_json(figures).get(column)
+            f"{table}.{name}.{column}": None if (value := getattr(figures, column, None)) is None else finite(value)
             for table, (found, column) in (of_parts | {"components": (e.components, "utilisation")}).items()
             for name, figures in (found or {}).items()
         }

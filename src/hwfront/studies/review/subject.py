@@ -11,9 +11,10 @@ from hwfront.core.evaluation import Evaluation
 from hwfront.core.minimum_specs import Sizing
 from hwfront.core.results import Judgement, Result
 from hwfront.core.steps import Breakdown, breakdown_of
+from hwfront.studies import assumptions
+from hwfront.studies.assumptions import Assumption
 from hwfront.studies.explanation import Explanation, explain
-from hwfront.studies.review import assumptions, margins, racks
-from hwfront.studies.review.assumptions import Assumption
+from hwfront.studies.review import margins, racks
 from hwfront.studies.review.margins import Headroom, Margin
 
 
