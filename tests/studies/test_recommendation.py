@@ -92,6 +92,13 @@ def test_sensitivity_ranks_inputs_by_searches_at_a_fifth_less_and_more():
     assert sizes == sorted(sizes, reverse=True)
 
 
+def test_sensitivity_moves_the_figures_of_a_part_with_a_dot_in_its_name():
+    found = {each.key: each for each in hwfront.sensitivity(STREAM | {"search": SEARCH}, "power").inputs}
+    link = found["catalog.host_link.PCIe-6.pj_per_bit"]
+    less = hwfront.load(STREAM | {"search": SEARCH}, {link.key: link.value * 0.8})
+    assert link.origin == "estimated" and link.low == approx(hwfront.optimise(less, "power").best.metrics["power_w"])
+
+
 def test_rows_have_each_workloads_latency_each_modes_power_and_each_load():
     front = hwfront.frontier("driving-soc", ["power", "area"], "20%", keep=["interconnect", "dram", "placement"])
     rows, point = front.to_rows(), front.points[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -118,11 +118,12 @@ class Sensitivity(SearchResult):
         return [{"scenario": self.scenario.name, **as_json(each)} for each in self.inputs]
 
 
-def _keys(scenario: Scenario, names: Sequence[str]) -> Iterator[NumericKey]:
-    for name in names:
+def _keys(scenario: Scenario, origins: dict[str, str]) -> Iterator[tuple[NumericKey, str]]:
+    """Yield the keys that can be moved, each with its origin. A key may spell a part's name in another way."""
+    for name, origin in origins.items():
         with contextlib.suppress(InputError):  # it is no number, or has no effect here
             if (key := numeric_key(scenario, name, "key")).value and not key.kind.among:
-                yield key
+                yield key, origin
 
 
 def _ends(key: NumericKey) -> tuple[float, float]:
@@ -203,23 +204,24 @@ def sensitivity(scenario: Scenario, objective: Objective, control: Control, is_b
     """An objective of several metrics is shown by the one that leads it. A brief study tries only a few inputs."""
     objectives.require_bounded(scenario, objective.leading)
     space, name, design = scenario.system.space(objective.needs), objective.leading[0], None
-    effects, keys = list[Effect](), list[NumericKey]()
+    effects, keys = list[Effect](), list[tuple[NumericKey, str]]()
     with contextlib.suppress(Stopped):
         design = space.find_best(objective.criteria, control).design
     if best := design and verified(scenario, design):
-        own, assumed = _own_keys(scenario), _catalogue_keys(best)
-        certain = [scenario.load_key] if is_brief else [scenario.load_key, *own]
-        keys, own = list(_keys(scenario, list(dict.fromkeys(certain)))), {scenario.load_key: "stated"} | own
+        own = {scenario.load_key: "stated"} | _own_keys(scenario)
+        certain = {scenario.load_key: own[scenario.load_key]} if is_brief else own
+        others = {name: origin for name, origin in (own | _catalogue_keys(best)).items() if name not in certain}
+        keys = list(_keys(scenario, certain))
         with contextlib.suppress(Stopped):
             strains = []
-            for key in _keys(scenario, [name for name in own | assumed if name not in certain]):
+            for key, origin in _keys(scenario, others):
                 control.check()
-                strains.append((_strain(best, key, name), key))
+                strains.append((_strain(best, key, name), (key, origin)))
             strains.sort(key=lambda each: -each[0])
             keys += [key for strain, key in strains[: IN_BRIEF if is_brief else MOST_FIGURES] if strain]
-            for key in keys:
+            for key, origin in keys:
                 control.report(key.name, len(effects) / len(keys))
-                effects.append(_effect(best, key, (own | assumed)[key.name], objective, name, control))
+                effects.append(_effect(best, key, origin, objective, name, control))
     why = conflicts.explain(space, objective, control) if not (best or control.stopped) else {}
     return Sensitivity(
         scenario=scenario,
@@ -228,7 +230,7 @@ def sensitivity(scenario: Scenario, objective: Objective, control: Control, is_b
         objective=name,
         best=best or None,
         inputs=sorted(effects, key=lambda each: -each.size(best.assessment[name] if best else 0)),
-        not_tried=[key.name for key in keys[len(effects) :]],
+        not_tried=[key.name for key, _ in keys[len(effects) :]],
         stopped=control.stopped,
         _is_brief=is_brief,
         **why,
