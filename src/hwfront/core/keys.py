@@ -1,6 +1,5 @@
 """This module finds numeric scenario keys, as `sweep --over` and `optimise --maximise` name them."""
 
-import contextlib
 from dataclasses import dataclass
 
 from hwfront.core.choices import bare_end
@@ -8,7 +7,7 @@ from hwfront.core.scenario import Scenario
 from hwfront.inputs import fields, layers, units
 from hwfront.inputs.catalog import constant_kind
 from hwfront.inputs.errors import InputError, Mistake, suggest
-from hwfront.inputs.fields import ITEMS, Data, Number
+from hwfront.inputs.fields import Data, Number, items_in
 from hwfront.inputs.layers import Overrides
 
 
@@ -40,10 +39,7 @@ class NumericKey:
 
     def in_base_units(self, stated: object) -> object:
         """Return a value for this key in bytes a second if it is written in items a second, and otherwise as it is."""
-        with contextlib.suppress(ValueError):
-            if self.item_size and isinstance(stated, str) and not stated.strip()[-1:].isdigit():
-                return ITEMS.read(stated) * self.item_size
-        return stated
+        return items * self.item_size if self.item_size and (items := items_in(stated)) else stated
 
 
 def _catalogue_key(scenario: Scenario, name: str) -> NumericKey | None:

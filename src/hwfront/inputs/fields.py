@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -253,3 +254,11 @@ def keys_of(model: type[InputTable]) -> dict[str, Key]:
         meaning = next((each for each in field.metadata if isinstance(each, str)), "")
         found[name] = Key(name, kind, None if field.is_required() else field.default, meaning)
     return found
+
+
+def items_in(rate: object) -> float | None:
+    """Return a rate's items a second, if it is written in those."""
+    with contextlib.suppress(ValueError):
+        if isinstance(rate, str) and not rate.strip()[-1:].isdigit():
+            return ITEMS.read(rate)
+    return None

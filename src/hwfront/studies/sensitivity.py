@@ -67,8 +67,7 @@ class Sensitivity(SearchResult):
     _is_brief: bool = False
 
     def _show(self, value: float, digits: int = 3) -> str:
-        spec = self.scenario.form.metrics[self.objective]
-        return show(value, spec.dimension, digits) + spec.suffix
+        return self.scenario.form.metrics[self.objective].show(value, digits)
 
     @property
     def _base(self) -> float:
@@ -183,9 +182,7 @@ def _strain(best: Evaluation, key: NumericKey, objective: str) -> float:
     return 0.0
 
 
-def _effect(
-    best: Evaluation, key: NumericKey, origin: str, objective: Objective, name: str, control: Control
-) -> Effect:
+def _effect(best: Evaluation, key: NumericKey, origin: str, objective: Objective, control: Control) -> Effect:
     found, design = list[Evaluation | None](), best.assessment.design
     for value in _ends(key):
         try:
@@ -195,7 +192,7 @@ def _effect(
             continue
         other = moved.system.space(objective.needs).find_best(objective.criteria, control, [design]).design
         found.append(verified(moved, other) if other else None)
-    low, high = (each.assessment[name] if each else None for each in found)
+    low, high = (each.assessment[objective.leading[0]] if each else None for each in found)
     changes = any(each is None or each.assessment.design != design for each in found)
     return Effect(key.name, origin, key.value or 0.0, low, high, changes, _ends(key), key.show(key.value or 0.0))
 
@@ -221,7 +218,7 @@ def sensitivity(scenario: Scenario, objective: Objective, control: Control, is_b
             keys += [key for strain, key in strains[: IN_BRIEF if is_brief else MOST_FIGURES] if strain]
             for key, origin in keys:
                 control.report(key.name, len(effects) / len(keys))
-                effects.append(_effect(best, key, origin, objective, name, control))
+                effects.append(_effect(best, key, origin, objective, control))
     why = conflicts.explain(space, objective, control) if not (best or control.stopped) else {}
     return Sensitivity(
         scenario=scenario,

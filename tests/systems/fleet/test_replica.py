@@ -13,7 +13,7 @@ from hwfront.systems.fleet.llm import devices
 from hwfront.systems.fleet.llm.hardware import Device, DeviceGroup
 from hwfront.systems.fleet.llm.replica import Replica
 from hwfront.systems.fleet.llm.request_flow import RequestFlow
-from hwfront.systems.fleet.model.serving import Corner
+from hwfront.systems.fleet.model.corner import Corner
 
 CONSTANTS, PARTS = shipped().constants, shipped().parts["accelerator"]
 MODELS = ["llama-3.1-70b", "deepseek-v3", "gpt-oss-20b", "llama-4-scout", "nemotron-h-56b", "mistral-7b-v0.1", "gpt2"]

@@ -1,16 +1,21 @@
 """This module reads a network from an ONNX file. It reads only the shapes of the weights."""
 
+from __future__ import annotations
+
 import math
 import mmap
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hwfront.inputs import files
 from hwfront.inputs.errors import InputError, Mistake, listing
 from hwfront.inputs.networks.network import SMALL, Builder, Network, NetworkLayer
+
+if TYPE_CHECKING:
+    from hwfront.inputs.networks.onnx_shapes import Shapes
 
 MOST_GRAPH_BYTES = 64_000_000
 """A file may hold this much besides its weights."""
@@ -38,7 +43,6 @@ _FUSED = """Abs Add And ArgMax BatchNormalization Cast CastLike Ceil Clip Concat
     Not Unsqueeze Where"""
 """These are operators with no multiply, which a compiler fuses into a neighbour."""
 _KNOWN = {*_MULTIPLIES, *_MOVES.split(), *_FUSED.split()}
-Shapes = dict[str, tuple[int, ...]]
 
 
 def _refuse(message: str) -> InputError:

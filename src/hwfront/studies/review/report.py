@@ -35,7 +35,6 @@ from hwfront.core.results import AMONG_CANDIDATES, Outcome, Row, as_json
 from hwfront.core.scenario import Scenario
 from hwfront.core.system import StudyDefaults
 from hwfront.inputs.errors import listing
-from hwfront.inputs.fields import Data
 from hwfront.inputs.units import counted
 from hwfront.studies.front.frontier import Frontier, frontier
 from hwfront.studies.optimise import Optimum, best_design, optimise
@@ -289,17 +288,18 @@ def report(
         optimum = optimise(scenario, objective, control, with_binding=False)
     if subject is None and optimum and optimum.best:
         subject, feasible = subject_of("best", evaluate_design(scenario, optimum.best.assessment.design, True)), True
-    more = Data()
+    choice = rests_on = None
     if not sheet:
         if optimum is None or optimum.status != "infeasible":
-            front = frontier(scenario, objectives, resolution, control, scenario.system.study_defaults.resolution, True)
+            usual = scenario.system.study_defaults.resolution
+            front = frontier(scenario, objectives, resolution, control, usual, recommends=True)
         if subject:
             details = scenario.system.details(subject.evaluation, control)
             subject = replace(subject, headroom=margins.headroom(subject.evaluation, subject.explanation), **details)
         swept = sweep_around(scenario, subject, objective, control)
         if front and front.points and not control.stopped:
-            more["buy_or_build"] = buy_or_build(scenario, control) if scenario.compares_buying else None
-            more["sensitivity"] = sensitivity(scenario, objective, control, is_brief=True)
+            choice = buy_or_build(scenario, control) if scenario.compares_buying else None
+            rests_on = sensitivity(scenario, objective, control, is_brief=True)
     why = next((search for search in (optimum, front) if search and search.status == "infeasible"), None)
     return Report(
         scenario=scenario,
@@ -315,5 +315,6 @@ def report(
         reason=why.reason if why else None,
         conflict=why.conflict if why else [],
         relaxations=why.relaxations if why else [],
-        **more,
+        buy_or_build=choice,
+        sensitivity=rests_on,
     )

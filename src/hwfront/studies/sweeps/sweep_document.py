@@ -35,10 +35,9 @@ def band_name(band: Band) -> str:
 def _strip(sweep: Sweep, field: str) -> Strip:
     """Return a field's bands as a strip of the chart. An unproven stretch between two bands is left blank."""
     bands, tones = [band for band in sweep.bands if band.field == field], itertools.cycle(("pale", "paler"))
-    spans = []
+    spans, axis = [], axes.of_key(sweep._key)
     for band, after in itertools.zip_longest(bands, bands[1:]):
         high = after.low if after and sweep._key.kind.whole and after.low == band.high + 1 else band.high
-        axis = axes.of_key(sweep._key)
         start = "" if band is bands[0] else axis.show(band.low / axis.per, 3)
         spans.append(Shading(band.low, high, next(tones) if band.values else "grid", band_name(band), start))
     return Strip(axes.in_words(field), spans)

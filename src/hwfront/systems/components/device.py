@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Annotated, cast
+from typing import Annotated
 
 import numpy as np
 
@@ -44,9 +44,9 @@ def _busy(part: Accelerator, site: Site) -> float:
 
 
 def _waiting(part: Accelerator, site: Site) -> float:
-    visit = site.visit
-    is_a_network = isinstance(visit, NetworkVisit) and visit.run_operations and part.npu_cores
-    return device_speed.on_one_core(cast(NetworkVisit, visit).run, part, site.constants) if is_a_network else 0.0
+    if isinstance(visit := site.visit, NetworkVisit) and visit.run_operations and part.npu_cores:
+        return device_speed.on_one_core(visit.run, part, site.constants)
+    return 0.0
 
 
 class Devices(Kind):

@@ -121,10 +121,12 @@ def _plan(fleet: Fleet, design: Design) -> Iterator[Note]:
 
 def routes_by_prefix(fleet: ServingFleet) -> bool:
     """Return whether the design counts on more prefixes than one replica keeps."""
-    pool, w = fleet.prefill, fleet.scenario.workload
+    if not fleet.scenario.workload.prefix:
+        return False
+    pool = fleet.prefill
     reuse, per_node = (pool.reuse, pool.chip.per_node) if pool else (fleet.fast.reuse, fleet.fast.per_node)
     alone = prefixes.reuse(reuse.replica, np.ones(1), 1.0 if pool else fleet.fast.batch, per_node)
-    return bool(w.prefix) and number(reuse.kept[-1]) > 1.05 * number(alone.kept[-1])
+    return number(reuse.kept[-1]) > 1.05 * number(alone.kept[-1])
 
 
 def pools_of(scenario: FleetScenario, design: Design) -> list[tuple[Plan, str]]:

@@ -13,7 +13,7 @@ from hwfront.core.slips import Unused
 from hwfront.core.slots import Form
 from hwfront.inputs import files, layers
 from hwfront.inputs.errors import Mistake, listing
-from hwfront.inputs.fields import Data, Key, Number, Word, keys_of
+from hwfront.inputs.fields import Data, Key, Number, Word, items_in, keys_of
 from hwfront.inputs.order import written_out
 from hwfront.inputs.parts import Accelerator, NetworkSwitch
 from hwfront.inputs.stream_keys import Requirements, Stream
@@ -234,7 +234,7 @@ class GraphScenario(Scenario):
     @cached_property
     def in_items(self) -> float | None:
         written = (layers.get(layer.document, "workload.rate") for layer in self.layers)
-        is_in_items = self.runs or any(workload_tables.items_in(rate) for rate in written)
+        is_in_items = self.runs or any(items_in(rate) for rate in written)
         return self.workload.block if is_in_items and not self.listed else None
 
     @property

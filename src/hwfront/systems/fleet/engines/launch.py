@@ -78,11 +78,11 @@ class Launch(Judgement):
         return [{"scenario": self.scenario.name, "engine": each._engine, **as_json(each)} for each in self.commands]
 
 
-def _model(fleet: ServingFleet) -> str:
+def _model(fleet: ServingFleet, variable: str) -> str:
     """Return a hub id, or else a variable, since a shipped name or a config.json is not a checkpoint."""
     stated = layers.get(fleet.scenario.stated, "workload.model")
     is_id = isinstance(stated, str) and _HUB_ID.fullmatch(stated) and not stated.endswith((".json", ".toml"))
-    return shlex.quote(stated) if is_id else '"$MODEL"'
+    return shlex.quote(stated) if is_id else f'"${variable}"'
 
 
 def _length(fleet: ServingFleet) -> int:
@@ -101,9 +101,9 @@ def _nodes(accelerators: int, per_node: float) -> int:
     return next(n for n in range(math.ceil(accelerators / per_node), accelerators + 1) if accelerators % n == 0)
 
 
-def _servers(fleet: ServingFleet, design: Design) -> Iterator[tuple[str, int, Server]]:
+def _servers(fleet: ServingFleet, design: Design, variable: str) -> Iterator[tuple[str, int, Server]]:
     """Yield each pool's name, how many replicas it has, and one of them."""
-    fast, pool, model, length = fleet.fast, fleet.prefill, _model(fleet), _length(fleet)
+    fast, pool, model, length = fleet.fast, fleet.prefill, _model(fleet, variable), _length(fleet)
     batch = math.ceil(min(number(fast.needed), number(fast.room)) / design["parallel"]["attention_data"])
     pools = [(ACCELERATOR, fast.replica, fleet.chip, "decode" if pool else "", batch)]
     pools += [("prefill", pool.replica, pool.chip, "prefill", 1)] if pool else []
@@ -116,10 +116,10 @@ def _servers(fleet: ServingFleet, design: Design) -> Iterator[tuple[str, int, Se
         yield name, plan["replicas"], server
 
 
-def _remarks(fleet: ServingFleet, engine: str, servers: list[Server], replicas: int) -> Iterator[str]:
+def _remarks(fleet: ServingFleet, engine: str, servers: list[Server], replicas: int, variable: str) -> Iterator[str]:
     w = fleet.scenario.workload
-    if "$" in _model(fleet):
-        yield f"Set MODEL to a checkpoint of {w.model.name} with {w.weights} weights."
+    if "$" in servers[0].model:
+        yield f"Set {variable} to a checkpoint of {w.model.name} with {w.weights} weights."
     elif BYTES[w.weights] < 2:
         yield f"The checkpoint must have {w.weights} weights."
     if w.acceptance:
@@ -151,8 +151,11 @@ def _engines(a: FleetAssessment) -> list[str]:
     )
 
 
-def _start(a: FleetAssessment) -> tuple[str, list[Command], list[str]]:
-    """Return the engine that starts one fleet, its commands, and what those leave to the operator."""
+def _start(a: FleetAssessment, variable: str) -> tuple[str, list[Command], list[str]]:
+    """Return the engine that starts one fleet, its commands, and what those leave to the operator.
+
+    `variable` is the shell's name for a checkpoint that has no hub id.
+    """
     fleet = a.fleet
     if isinstance(fleet, TrainingFleet):
         w, plan, count = fleet.scenario.workload, a.design["parallel"], int(number(fleet.width))
@@ -165,22 +168,21 @@ def _start(a: FleetAssessment) -> tuple[str, list[Command], list[str]]:
         line = megatron.line(w, plan, count // nodes, nodes, number(fleet.device.domain))
         return engine, [Command(ACCELERATOR, 1, nodes, line)], list(megatron.remarks(w, nodes))
     assert isinstance(fleet, ServingFleet)
-    pools = list(_servers(fleet, a.design))
+    pools = list(_servers(fleet, a.design, variable))
     servers = [server for *_, server in pools]
     engine = min(_engines(a), key=lambda name: sum(len(list(_WRITERS[name].lacks(each))) for each in servers))
     commands = [Command(name, count, each.nodes, _WRITERS[engine].line(each)) for name, count, each in pools]
-    return engine, commands, list(dict.fromkeys(_remarks(fleet, engine, servers, sum(c.replicas for c in commands))))
+    remarks = _remarks(fleet, engine, servers, sum(c.replicas for c in commands), variable)
+    return engine, commands, list(dict.fromkeys(remarks))
 
 
 def launch(evaluation: Evaluation, pools: Mapping[str, FleetAssessment], more_remarks: Iterable[str] = ()) -> Launch:
     """Return the commands for each pool of a mix by name, or for a single fleet, whose name is empty."""
     names, commands, remarks = [], list[Command](), list[str]()
-    for name, a in pools.items():
-        engine, own, said = _start(a)
+    for place, (name, a) in enumerate(pools.items(), 1):
+        engine, own, said = _start(a, f"MODEL_{place}" if len(pools) > 1 else "MODEL")
         names.append(engine)
-        variable = f"MODEL_{len(names)}" if len(pools) > 1 else "MODEL"
-        own = [replace(each, line=each.line.replace("$MODEL", f"${variable}"), _engine=engine) for each in own]
-        said = [each.replace("Set MODEL ", f"Set {variable} ") for each in said]
+        own = [replace(each, _engine=engine) for each in own]
         commands += (
             [replace(each, pool=f"{name} prefill" if each.pool == "prefill" else name) for each in own] if name else own
         )

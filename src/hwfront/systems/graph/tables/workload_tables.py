@@ -14,7 +14,7 @@ from hwfront.core.scenario import Mode
 from hwfront.inputs import fields, layers, units
 from hwfront.inputs.catalog import Catalog
 from hwfront.inputs.errors import Mistake
-from hwfront.inputs.fields import ITEMS, Data, InputTable
+from hwfront.inputs.fields import ITEMS, Data, InputTable, items_in
 from hwfront.inputs.order import in_order
 from hwfront.inputs.stream_keys import ReadApart, Requirements, Stream
 from hwfront.systems.components.kind import FULL
@@ -77,14 +77,6 @@ class GraphParts:
     def separate(self) -> list[str]:
         """These are the engines whose units each run their own tasks."""
         return [name for name, own in self.components.items() if own.kind.is_separate]
-
-
-def items_in(rate: object) -> float | None:
-    """Return a rate's items a second, if it is written in those."""
-    with contextlib.suppress(ValueError):
-        if isinstance(rate, str) and not rate.strip()[-1:].isdigit():
-            return ITEMS.read(rate)
-    return None
 
 
 def in_bytes(table: Data, key: str, problems: list[Mistake]) -> Data:
